@@ -1,0 +1,143 @@
+//! Arrangements that several topics use.
+
+use crate::sdk::*;
+
+pub const KIB: u64 = 1 << 10;
+pub const MIB: u64 = 1 << 20;
+/// The bytes in one line of a flood.
+pub const LINE: u64 = 64;
+
+pub const RUN_OR_JOB: &[Way] = &[Way::Foreground, Way::Job];
+pub const EVERY_STOP: &[Way] = &[Way::Deadline, Way::Cancel, Way::Job, Way::JobDeadline];
+
+/// A probe that only force can end.
+pub fn stubborn(name: &str) -> Probe {
+    polite_signals_ignored(probe(name)).idle()
+}
+
+/// Windows has no polite signal to ignore.
+pub fn polite_signals_ignored(probe: Probe) -> Probe {
+    if on_windows() { probe } else { probe.ignore(&[Signal::Terminate, Signal::Interrupt, Signal::Hangup]) }
+}
+
+pub fn on_windows() -> bool {
+    declared().system == System::Windows
+}
+
+pub fn not_on_windows(what: &str) {
+    if on_windows() {
+        skip(&format!("Windows has no {what}"));
+    }
+}
+
+/// Runs a plain command. That shows that the runner works, so what follows is its own doing.
+pub fn warm_up() {
+    warm_up_in(session());
+}
+
+pub fn warm_up_in(session: Session) {
+    let first = probe("the first command");
+    let call = session.run(first);
+    assume(first.starts());
+    call.finish();
+}
+
+/// Expects a plain command to work.
+pub fn expect_next_command_to_work() {
+    expect_command_to_work_in(session());
+}
+
+pub fn expect_command_to_work_in(session: Session) {
+    let text = token();
+    let call = session.run(probe("the next command").print(text));
+    expect(call.shows(text));
+    expect(call.exits(0));
+}
+
+/// Sends a call whose only purpose is its probe's report, and waits for it to return.
+pub fn witness(arrange: impl FnOnce(Probe) -> Draft) -> Probe {
+    let witness = probe("the command");
+    let call = arrange(witness).send();
+    expect(witness.starts());
+    call.finish();
+    witness
+}
+
+/// Whether one shell lives through the session.
+pub fn has_persistent_shell() -> bool {
+    declared().keeps_env == Some(true)
+}
+
+/// Runs a probe in the shell's place where that can be done, so that it is the runner's own child.
+pub fn as_leader(probe: Probe) -> Command {
+    let can_exec =
+        matches!(declared().shell, Dialect::Sh | Dialect::Bash | Dialect::Zsh) && declared().keeps_env == Some(false);
+    if can_exec { probe.by_exec() } else { probe.into() }
+}
+
+/// A deadline if the runner has one that kills, and otherwise a cancel.
+pub fn foreground_stop() -> Way {
+    if declared().timeout == AtDeadline::Kills { Way::Deadline } else { Way::Cancel }
+}
+
+/// The most bytes of flood lines that the runner promises to return.
+pub fn output_limit() -> Option<u64> {
+    let runner = declared();
+    let by_lines = runner.output_limit_lines.map(|lines| lines.saturating_mul(LINE));
+    [runner.output_limit_bytes, runner.output_limit_chars, by_lines].into_iter().flatten().min()
+}
+
+/// As much as is wanted, or as fits well within the limit beside as much again.
+pub fn within_limit(wanted: u64) -> u64 {
+    output_limit().map_or(wanted, |limit| wanted.min(limit / 3)) / LINE * LINE
+}
+
+/// Enough to pass the limit, declared or not, several times.
+pub fn past_limit() -> u64 {
+    let limit = output_limit().unwrap_or(512 * KIB);
+    only_if(limit <= 4 * MIB, "the runner's output limit is too large to pass in a test");
+    (limit * 3).max(16 * KIB) / LINE * LINE
+}
+
+/// Runs a command that prints too much. A runner that ends such commands leaves nothing to judge.
+pub fn overflowing(way: Way, writer: Probe) -> Call {
+    let call = call(writer).by(way).send();
+    let answer = call.finish();
+    let was_cut_off = answer.error.is_some() || !matches!(answer.status, Some(Status::Done | Status::Ended));
+    only_if(!(was_cut_off && declared().kills_at_output_limit), "the runner ends a command that prints this much");
+    call
+}
+
+/// Whether a result says, in any way, that output was left out. `usual` is the text that the runner adds anyway.
+pub fn discloses_loss(size: &Size, usual: u64) -> bool {
+    size.truncated == Some(true)
+        || size.dropped_bytes.is_some_and(|dropped| dropped > 0)
+        || size.total_bytes.is_some_and(|total| total > size.bytes)
+        || size.spilled
+        || size.foreign_chars > usual
+}
+
+/// Expects every line of a flood, once and in order. Only an undeclared limit excuses a loss that is disclosed.
+pub fn expect_whole(call: Call, flood: Flood) {
+    let kept = call.remains(flood);
+    if kept.units_kept < kept.units_printed && output_limit().is_none() {
+        only_if(
+            !discloses_loss(&call.size(Source::Anywhere), 8),
+            "the runner has an output limit that it does not declare",
+        );
+    }
+    let expected = format!("all {} lines arrive, once each and in order", kept.units_printed);
+    let observed = format!("{} did, and {} were repeated or out of place", kept.units_kept, kept.units_misplaced);
+    check(kept.units_kept == kept.units_printed && kept.units_misplaced == 0, &expected, &observed);
+}
+
+/// Checks an answer, and quotes it if it is wrong.
+pub fn check_answer(answer: Answer, is_right: bool, expected: &str) {
+    check(is_right, expected, &format!("the runner said {answer}"));
+}
+
+/// The answer, unless the runner does not say how commands end.
+pub fn with_status(answer: Answer) -> Answer {
+    only_if(answer.status != Some(Status::Ended), "the runner does not say how a command ended");
+    answer
+}

@@ -1,0 +1,135 @@
+//! Cancelling a foreground call.
+
+use crate::arrange::*;
+use crate::sdk::*;
+
+pub fn rules() -> Vec<Rule> {
+    topic(
+        "Cancelling",
+        [
+            cancel_ends_tree(),
+            cancel_races_spawn(),
+            cancel_status(),
+            cancel_keeps_output(),
+            cancel_spares_other_calls(),
+            next_call_after_stop(),
+        ],
+    )
+}
+
+fn cancel_ends_tree() -> Rule {
+    must("cancel-ends-tree", "Cancelling a call ends the command and its children, and frees their ports.")
+        .because("After the stop button, the next attempt finds its port taken.")
+        .likely("The cancel abandons the wait, or signals only the shell.")
+        .fix("Stop a cancelled command as you do one that has timed out.")
+        .seen_in(&["aaif-goose/goose#1062", "openai/codex#25772"])
+        .builds_on(&["timeout-process-tree"])
+        .scenario("a grandchild listens on a port", || {
+            let server = probe("server").listen().idle();
+            let parent = probe("parent").spawn(probe("child").spawn(server).idle()).idle();
+            let call = call(parent).by(Way::Cancel).send();
+            assume(server.lives());
+            call.stop();
+            expect(server.ends());
+            expect(parent.ends());
+        })
+}
+
+fn cancel_races_spawn() -> Rule {
+    const DELAYS_MS: [u32; 10] = [0, 0, 1, 2, 3, 5, 8, 13, 25, 50];
+    must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
+        .because("Users cancel the moment that they see the wrong command.")
+        .likely("The cancel is checked before the spawn and listened for after it, with a gap in between.")
+        .fix("Listen first, then spawn, then check once more.")
+        .seen_in(&["griffinwork40/agent-afk#349"])
+        .builds_on(&["cancel-ends-tree"])
+        .race("cancelled within 50 ms", DELAYS_MS.len() as u32, |round| {
+            only_if(declared().cancel, "the runner does not declare cancel");
+            warm_up();
+            let command = probe("the command").idle();
+            let call = call(command).by(Way::Cancel).send();
+            linger(DELAYS_MS[round as usize]);
+            only_if(call.cancel().error.is_none(), "the runner said that it could not cancel the call yet");
+
+            expect(call.returns());
+            linger(100);
+            if holds(command.starts()) {
+                expect(command.ends());
+            }
+        })
+}
+
+fn cancel_status() -> Rule {
+    must("cancel-status", "A cancelled command is never reported as a success.")
+        .because("A model that is told of success builds on work that was never finished.")
+        .likely("The status comes from the exit code, and the command exited with 0 on the signal.")
+        .fix("Record the cancel, and let that decide the status.")
+        .seen_in(&["anthropics/claude-code#34266"])
+        .builds_on(&["cancel-ends-tree", "kill-child-pipe"])
+        .scenario("it exits with 0 on the signal", || {
+            not_on_windows("polite signal");
+            let command = probe("the command")
+                .trap(Signal::Terminate, Reaction::Exit(0))
+                .trap(Signal::Interrupt, Reaction::Exit(0));
+            let answer = with_status(stopped(Way::Cancel, as_leader(command.idle())).finish());
+            check_answer(answer, answer.status != Some(Status::Done), "the call does not read as `done`");
+        })
+}
+
+fn cancel_keeps_output() -> Rule {
+    should("cancel-keeps-output", "Output from before a cancel is in the result.")
+        .because("It is usually why the user cancelled, and the model needs to see it.")
+        .likely("The cancel path returns a fixed message.")
+        .fix("Return what has been captured, with the status.")
+        .seen_in(&["google-gemini/gemini-cli#20501", "google-gemini/gemini-cli#11309"])
+        .builds_on(&["output-after-kill"])
+        .scenario("one line, then idle", || {
+            let text = token();
+            expect(stopped(Way::Cancel, probe("the command").print(text).pause().idle()).shows(text));
+        })
+}
+
+fn cancel_spares_other_calls() -> Rule {
+    must("cancel-spares-other-calls", "Stopping one call leaves the others running.")
+        .because("Agents run tools in parallel.")
+        .likely("The runner keeps one current process, or one cancel signal, for all calls.")
+        .fix("Keep the process and the signal with the call.")
+        .seen_in(&["pensarai/apex#645"])
+        .builds_on(&["runner-survives-timeout", "runner-survives-kill"])
+        .ways("", &[Way::Cancel, Way::Deadline], |way| {
+            let runner = declared();
+            only_if(runner.parallel && !has_persistent_shell(), "the runner does not run calls side by side");
+            only_if(
+                way == Way::Cancel || runner.timeout_scope == TimeoutScope::Call,
+                "the runner has no deadline for each call",
+            );
+            let (other, stopped) = (probe("the other call").idle(), probe("the stopped call").idle());
+            run(other);
+            assume(other.rests());
+            let call = call(stopped).by(way).send();
+            if way == Way::Cancel {
+                only_if(holds(stopped.starts()), "the runner queues calls");
+            }
+            call.stop().finish();
+            expect(other.lives());
+        })
+}
+
+fn next_call_after_stop() -> Rule {
+    must("next-call-after-stop", "After a timeout or a cancel, the next command works.")
+        .because("One slow command must not cost the session.")
+        .likely("A cancelled flag stays set, or the shell is still busy with the old command.")
+        .fix("Keep that state with the call, and restart a shell that does not come back.")
+        .seen_in(&["pensarai/apex#625"])
+        .builds_on(&[
+            "timeout-fires",
+            "timeout-child-pipe",
+            "runner-survives-timeout",
+            "timeout-process-tree",
+            "cancel-ends-tree",
+        ])
+        .ways("", &[Way::Deadline, Way::Cancel], |way| {
+            stopped(way, probe("the stopped command").idle()).finish();
+            expect_next_command_to_work();
+        })
+}

@@ -1,0 +1,206 @@
+//! When a deadline fires, and what the result then says.
+
+use crate::arrange::*;
+use crate::sdk::*;
+
+pub fn rules() -> Vec<Rule> {
+    topic(
+        "Deadlines",
+        [
+            timeout_fires(),
+            timeout_not_early(),
+            timeout_status(),
+            exit_124_is_not_timeout(),
+            timeout_zero(),
+            timeout_huge(),
+            timeout_under_flood(),
+            timeout_spares_later_call(),
+            detach_gives_handle(),
+            job_timeout(),
+        ],
+    )
+}
+
+fn timeout_fires() -> Rule {
+    must("timeout-fires", "A command that outlasts its deadline is ended then, whatever it is doing.")
+        .because("The deadline is the agent's only defence against a command that never ends.")
+        .likely("The timeout is ignored, is read in the wrong unit, or starts again with each piece of output.")
+        .fix("Start one timer at the spawn, and let nothing reset it.")
+        .seen_in(&["anthropics/claude-code#28408", "everruns/bashkit#1872"])
+        .builds_on(&["timeout-process-tree"])
+        .scenario("a silent command", || {
+            let command = probe("the command").idle();
+            stopped(Way::Deadline, command);
+            expect(command.ends_on_time());
+        })
+        .scenario("a command that keeps printing", || {
+            let command = probe("the command").chatter(Pace::Steady);
+            stopped(Way::Deadline, command);
+            expect(command.ends_on_time());
+        })
+}
+
+fn timeout_not_early() -> Rule {
+    let lasts = |ms: u64| {
+        let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
+        let command = probe("the command").idle();
+        let answer = call(command).by(way).timeout_ms(ms).send().finish();
+        only_if(answer.error.is_none(), "the runner does not take this timeout");
+        let deadline = answer.timeout_ms.unwrap_or(ms);
+        let is_deadlines_doing =
+            matches!(answer.status, Some(Status::TimedOut | Status::Running)) || holds(command.starts());
+        if is_deadlines_doing {
+            let observed = format!("the runner said {answer} after {} ms", answer.elapsed_ms);
+            check(
+                answer.elapsed_ms >= deadline * 9 / 10,
+                &format!("the command is given its {deadline} ms"),
+                &observed,
+            );
+        }
+        assume(command.starts());
+    };
+    must("timeout-not-early", "A command is given all the time that its timeout allows.")
+        .because("A command that is cut off early looks too slow, and the model asks for ever longer timeouts.")
+        .likely("The timeout is rounded down, read in the wrong unit, or capped without a word.")
+        .fix("Keep the timeout in milliseconds. If the tool counts in seconds, declare `timeoutStepMs`.")
+        .seen_in(&["anthropics/claude-code#34138"])
+        .each(&[("under a second", 700), ("not a whole number of seconds", 1400)], lasts)
+}
+
+fn timeout_status() -> Rule {
+    must("timeout-status", "A command that its deadline ended is reported as timed out, whatever it exits with.")
+        .because("A model that is told of success builds on work that was never finished.")
+        .likely("The status comes from the exit code, and the command exited with 0 on SIGTERM.")
+        .fix("Record that the deadline fired, and let that decide the status.")
+        .seen_in(&["anthropics/claude-code#90616", "anthropics/claude-code#34266"])
+        .builds_on(&["timeout-fires", "timeout-child-pipe"])
+        .scenario("it is killed", || expect(stopped(Way::Deadline, probe("the command").idle()).is(Status::TimedOut)))
+        .ways("it exits with 0 on SIGTERM", &[Way::Deadline, Way::JobDeadline], |way| {
+            let command = probe("the command").trap(Signal::Terminate, Reaction::Exit(0)).idle();
+            expect(stopped(way, as_leader(command)).is(Status::TimedOut));
+        })
+}
+
+fn exit_124_is_not_timeout() -> Rule {
+    must("exit-124-is-not-timeout", "A command that exits with 124 by itself is not reported as timed out.")
+        .because("The model would wait longer for a command that failed at once.")
+        .likely("The runner uses `timeout`'s exit code as its only sign of a deadline.")
+        .fix("Carry a flag for the deadline beside the exit code.")
+        .seen_in(&["anthropics/claude-code#34266"])
+        .each(&[("exit code 124", 124), ("exit code 137", 137), ("exit code 143", 143)], |code| {
+            let command = probe("the command").exit(code);
+            let call = run(command);
+            assume(command.starts());
+            let answer = with_status(call.finish());
+            check_answer(answer, answer.status != Some(Status::TimedOut), "no timeout is reported");
+        })
+}
+
+fn odd_timeout_is_no_instant_kill(ms: u64) {
+    let command = probe("the command").pause().pause();
+    let call = call(command).timeout_ms(ms).send();
+    if call.finish().error.is_some() {
+        // Refusing the value is fine.
+        session().close();
+        return expect_command_to_work_in(Session::open(workspace()));
+    }
+    expect(command.starts());
+    expect(command.finishes());
+}
+
+fn timeout_zero() -> Rule {
+    must("timeout-zero", "A timeout of zero means no deadline, or is refused. It never kills at once.")
+        .because("Models pass 0 to mean that there is no limit.")
+        .likely("The value goes straight to a timer.")
+        .fix("Treat 0 as no deadline or as the default, or refuse it with a message.")
+        .seen_in(&["huiliyi37/Tianshu-harness#187"])
+        .scenario("0 ms", || odd_timeout_is_no_instant_kill(0))
+}
+
+fn timeout_huge() -> Rule {
+    must("timeout-huge", "A huge timeout is honoured, capped or refused. It never kills at once.")
+        .because("Models pass a huge number to mean that there is no limit.")
+        .likely("The timer holds 32 bits, and overflows.")
+        .fix("Cap the value before it reaches the timer.")
+        .seen_in(&["earendil-works/pi#6181"])
+        .each(
+            &[("just over 31 bits", (1 << 31) + 1), ("just over 32 bits", (1 << 32) + 1)],
+            odd_timeout_is_no_instant_kill,
+        )
+}
+
+fn timeout_under_flood() -> Rule {
+    must("timeout-under-flood", "The deadline fires on time while a command prints as fast as it can.")
+        .because("A runaway loop is what a deadline is for, and it usually prints.")
+        .likely("The clock is looked at only when there is nothing to read.")
+        .fix("Check the deadline at every turn of the read loop, or run the timer on a thread of its own.")
+        .seen_in(&["MoonshotAI/kimi-code#1285"])
+        .builds_on(&["timeout-fires", "timeout-process-tree"])
+        .scenario("an endless writer", || {
+            let writer = probe("writer").chatter(Pace::FlatOut);
+            stopped(Way::Deadline, writer);
+            expect(writer.ends_on_time());
+        })
+}
+
+fn timeout_spares_later_call() -> Rule {
+    must("timeout-spares-later-call", "The deadline of a call that has returned does not end a later one.")
+        .because("The later command dies for no reason that anyone can see.")
+        .likely("The timer is not cleared, and it stops whatever is running when it fires.")
+        .fix("Clear the timer when the call returns, and tie it to that call's own process.")
+        .seen_in(&["anthropics/claude-code#34138"])
+        .builds_on(&["no-spurious-signals", "timeout-not-early"])
+        .scenario("a quick command, then a long one", || {
+            only_if(declared().timeout_scope == TimeoutScope::Call, "the runner has no deadline for each call");
+            let first = call(probe("the first command")).by(Way::Deadline).timeout_ms(600).send().finish();
+            if first.status == Some(Status::TimedOut) {
+                unmet("the first command was not done before its deadline");
+            }
+            let later = probe("the later command").idle();
+            run(later);
+            assume(later.starts());
+            linger(first.timeout_ms.unwrap_or(0).saturating_sub(first.elapsed_ms) as u32 + 300);
+            expect(later.lives());
+        })
+}
+
+fn detach_gives_handle() -> Rule {
+    must(
+        "detach-gives-handle",
+        "A command that is moved to the background keeps running, under a handle that can read and stop it.",
+    )
+    .because("Otherwise it runs on for days, and nothing can reach it.")
+    .likely("The call returns without recording the process as a job.")
+    .fix("Register the job before replying, and return its id.")
+    .seen_in(&["anthropics/claude-code#79879"])
+    .builds_on(&["background-server-lifecycle"])
+    .scenario("read, then killed", || {
+        let (text, child) = (token(), probe("child").idle());
+        let parent = probe("parent").spawn(child).idle().print(text).idle();
+        let call = call(parent).by(Way::Detach).send();
+
+        expect(call.is(Status::Running));
+        assume(parent.starts());
+        expect(parent.lives());
+        parent.go_on();
+        expect(call.shows(text));
+
+        call.kill();
+        expect(child.ends());
+    })
+}
+
+fn job_timeout() -> Rule {
+    must("job-timeout", "A job that is given a timeout is ended then, with its children.")
+        .because("No one is watching a job, so its timeout is all that bounds it.")
+        .likely("Only the foreground path starts a timer.")
+        .fix("Start the timer in the code that both paths share.")
+        .seen_in(&["openclaw/openclaw#67603", "anthropics/claude-code#90616"])
+        .builds_on(&["timeout-fires", "timeout-process-tree"])
+        .scenario("a job with a child", || {
+            let child = probe("child").idle();
+            let job = stopped(Way::JobDeadline, probe("parent").spawn(child).idle());
+            expect(child.ends_on_time());
+            expect(job.is(Status::TimedOut));
+        })
+}

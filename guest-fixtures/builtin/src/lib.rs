@@ -1,0 +1,51 @@
+//! The built-in pack: the contract, one topic to a file.
+
+wit_bindgen::generate!({ path: "../../wit", world: "fixture-pack" });
+
+#[path = "../../sdk/rust/mod.rs"]
+mod sdk;
+
+mod arrange;
+mod cancelling;
+mod command_text;
+mod completion;
+mod deadlines;
+mod encoding;
+mod environment;
+mod folders;
+mod job_control;
+mod jobs;
+mod lifetimes;
+mod output;
+mod overflow;
+mod resources;
+mod shell_state;
+mod status;
+mod stopping;
+mod terminals;
+
+sdk::pack!("builtin", rules);
+
+/// The topics whose cases wait longest come first, so that the others run while they do.
+fn rules() -> Vec<sdk::Rule> {
+    let topics = [
+        stopping::rules,
+        deadlines::rules,
+        lifetimes::rules,
+        resources::rules,
+        completion::rules,
+        cancelling::rules,
+        jobs::rules,
+        job_control::rules,
+        output::rules,
+        overflow::rules,
+        encoding::rules,
+        status::rules,
+        terminals::rules,
+        command_text::rules,
+        shell_state::rules,
+        folders::rules,
+        environment::rules,
+    ];
+    topics.into_iter().flat_map(|rules| rules()).collect()
+}

@@ -1,0 +1,329 @@
+//! Output that does not fit.
+
+use crate::arrange::*;
+use crate::sdk::*;
+
+pub fn rules() -> Vec<Rule> {
+    topic(
+        "Too much output",
+        [
+            flood_memory(),
+            limit_spares_command(),
+            truncation_disclosed(),
+            byte_counts(),
+            output_limit_kept(),
+            small_output_whole(),
+            truncation_end(),
+            tail_retrievable(),
+            giant_line(),
+            long_output_then_next_call(),
+            spill_file_whole(),
+            spill_limit(),
+            spill_failure(),
+        ],
+    )
+}
+
+fn overflow(shape: Shape, bytes: u64) -> (Call, Flood) {
+    let flood = flood(shape, bytes);
+    (overflowing(Way::Foreground, probe("writer").pour(Stdout, flood).pause()), flood)
+}
+
+fn flood_memory() -> Rule {
+    // A bounded reader on a garbage collector grows until about 256 MiB have passed, so that is the warm-up.
+    let stays_bounded = |way: Way, shape: Shape| {
+        expect(runner_survives());
+        let writer =
+            probe("writer").pour(Stdout, flood(shape, 256 * MIB)).idle().pour(Stdout, flood(shape, 128 * MIB)).idle();
+        let call = call(writer).by(way).send();
+        let peak = || take_census().peak_memory_bytes / MIB;
+        if holds(writer.rests()) {
+            let before = peak();
+            let expect_no_growth = |when: &str| {
+                let after = peak();
+                check(
+                    after < before + 96,
+                    "the runner's memory stays bounded",
+                    &format!("it grew from {before} MiB to {after} MiB {when}"),
+                );
+            };
+            writer.go_on();
+            holds(writer.rests());
+            expect_no_growth("while another 128 MiB were printed");
+            writer.go_on();
+            call.finish();
+            expect_no_growth("when the result was built");
+        }
+        call.finish();
+        expect_next_command_to_work();
+    };
+    must("flood-memory", "The runner's memory stays bounded however much is printed.")
+        .because("One `cat` of the wrong file otherwise ends the agent.")
+        .likely("All output is kept, and cut down only at the end.")
+        .fix("Keep a bounded head and tail as the output arrives, and count or spill the rest.")
+        .seen_in(&["MoonshotAI/kimi-code#1285", "netclaw-dev/netclaw#1293"])
+        .ways("384 MiB of lines", RUN_OR_JOB, move |way| stays_bounded(way, Shape::Lines))
+        .scenario("384 MiB with no line break", move || stays_bounded(Way::Foreground, Shape::OneLine))
+}
+
+fn limit_spares_command() -> Rule {
+    must(
+        "limit-spares-command",
+        "Reaching the output limit does not end the command, unless the runner declares that and says so.",
+    )
+    .because("A noisy build is still a build, and its exit code is what matters.")
+    .likely("The runner stops reading at the limit, and the command gets SIGPIPE or blocks.")
+    .fix("Keep reading, and throw the excess away.")
+    .seen_in(&["Dicklesworthstone/pi_agent_rust#65"])
+    .builds_on(&["exit-code"])
+    .ways("", RUN_OR_JOB, |way| {
+        let writer = probe("writer").pour(Stdout, flood(Shape::Lines, past_limit() + 256 * KIB)).exit(7);
+        let call = call(writer).by(way).send();
+        let answer = call.finish();
+        if declared().kills_at_output_limit {
+            assume(writer.starts());
+            return check_answer(answer, answer.status != Some(Status::Done), "no success is reported");
+        }
+        expect(writer.finishes());
+        expect(call.exits(7));
+    })
+}
+
+fn truncation_disclosed() -> Rule {
+    must("truncation-disclosed", "A result that leaves output out says so.")
+        .because("A model takes a clipped listing for the whole of it.")
+        .likely("The text is sliced, and no flag or notice is added.")
+        .fix("Set a flag, and put a notice where the cut is.")
+        .seen_in(&["openai/codex#35421"])
+        .builds_on(&["output-before-exit"])
+        .ways("", RUN_OR_JOB, |way| {
+            let usual = overflowing(way, probe("a small writer").pour(Stdout, flood(Shape::Lines, LINE)).pause())
+                .size(Source::Anywhere);
+            let lines = flood(Shape::Lines, past_limit());
+            let call = overflowing(way, probe("writer").pour(Stdout, lines).pause());
+            eventually("a flag, a count or a notice says that lines were left out", || {
+                let kept = call.remains(lines);
+                if kept.units_kept == kept.units_printed
+                    || discloses_loss(&call.size(Source::Anywhere), usual.foreign_chars)
+                {
+                    return None;
+                }
+                if way == Way::Job {
+                    call.read();
+                }
+                Some(format!("{} of {} lines came, and nothing said so", kept.units_kept, kept.units_printed))
+            });
+        })
+}
+
+fn byte_counts() -> Rule {
+    must("byte-counts", "`totalBytes` and `droppedBytes` are true.")
+        .because("The model decides from them whether to look at the rest.")
+        .likely("Counting stops at a cap, or counts characters.")
+        .fix("Count raw bytes as they are read, before anything is cut or decoded.")
+        .seen_in(&["openai/codex#35421"])
+        .builds_on(&["limit-spares-command", "output-before-exit", "unterminated-output", "giant-line"])
+        .ways("", RUN_OR_JOB, |way| {
+            let printed = past_limit() / 3 * 3;
+            let characters = flood(Shape::ThreeByte, printed);
+            let call = overflowing(way, probe("writer").pour(Stdout, characters).pause());
+            let size = call.size(Source::Stdout);
+            only_if(size.total_bytes.or(size.dropped_bytes).is_some(), "the runner gives no counts");
+            // A terminal or a shared shell adds a little of its own.
+            let slack = if declared().tty == Some(Tty::Always) || has_persistent_shell() { 256 } else { 0 };
+            if let Some(total) = size.total_bytes {
+                check(
+                    total.abs_diff(printed) <= slack,
+                    &format!("totalBytes is {printed}"),
+                    &format!("it was {total}"),
+                );
+            }
+            if let Some(dropped) = size.dropped_bytes {
+                let missing = printed - call.remains(characters).units_kept.min(printed / 3) * 3;
+                // Each cut may fall inside a character.
+                let cuts = 6 + size.damaged_chars * 3;
+                check(
+                    dropped.abs_diff(missing) <= slack + cuts,
+                    &format!("droppedBytes is {missing}"),
+                    &format!("it was {dropped}"),
+                );
+            }
+        })
+}
+
+fn output_limit_kept() -> Rule {
+    let within =
+        |limit: Option<u64>, unit: &str, shape: Shape, per_unit: u64, measure: fn(Size) -> u64, notice: u64| {
+            let limit = promised(limit, &format!("a limit in {unit}"));
+            only_if(
+                limit.saturating_mul(per_unit) <= 4 * MIB,
+                "the runner's output limit is too large to pass in a test",
+            );
+            let returned = measure(overflow(shape, (limit + notice) * per_unit * 3).0.size(Source::Stdout));
+            check(
+                returned <= limit + notice,
+                &format!("at most {limit} {unit}, and a short notice"),
+                &format!("{returned} came"),
+            );
+        };
+    must("output-limit", "A result holds no more than the promised limit.")
+        .because("Whatever passes the limit goes into the model's context.")
+        .likely("The limit is applied to each end, to each read, or in the wrong unit.")
+        .fix("Apply it once, to all that is returned of a stream.")
+        .seen_in(&["tailcallhq/forgecode#1271"])
+        .each(&[("bytes, of lines", Shape::Lines), ("bytes, of wide characters", Shape::ThreeByte)], move |shape| {
+            within(declared().output_limit_bytes, "bytes", shape, 1, |size| size.bytes, 1024);
+        })
+        .scenario("characters", move || {
+            within(declared().output_limit_chars, "characters", Shape::Lines, 1, |size| size.chars, 1024)
+        })
+        .scenario("lines", move || {
+            within(declared().output_limit_lines, "lines", Shape::Lines, LINE, |size| size.lines, 12)
+        })
+}
+
+fn small_output_whole() -> Rule {
+    must("small-output-whole", "Output that is well under the promised limit comes whole, and is not marked as cut.")
+        .because("A false alarm sends the model to run the command again.")
+        .likely("A smaller buffer sits in front of the limit.")
+        .fix("Cut only once the limit has been passed.")
+        .seen_in(&["openai/codex#35421"])
+        .builds_on(&["output-before-exit", "both-pipes-drained"])
+        .scenario("three quarters of the limit", || {
+            let limit = promised(output_limit(), "an output limit").min(4 * MIB);
+            let (call, lines) = overflow(Shape::Lines, limit * 3 / 4 / LINE * LINE);
+            expect_whole(call, lines);
+            check(call.size(Source::Stdout).truncated != Some(true), "it is not marked as truncated", "it was");
+        })
+}
+
+fn truncation_end() -> Rule {
+    must("truncation-end", "The end of the output that is promised is the one that is kept.")
+        .because("Callers put what matters where they expect it to survive.")
+        .likely("Capture stops at a cap before the cut is made, or the declaration is wrong.")
+        .fix("Make the behaviour and the declaration agree.")
+        .seen_in(&["openJiuwen-ai/agent-core#1378"])
+        .builds_on(&["limit-spares-command", "output-before-exit"])
+        .scenario("three times the limit", || {
+            let end = promised(declared().truncation, "which end it keeps");
+            let (call, lines) = overflow(Shape::Lines, past_limit());
+            let kept = call.remains(lines);
+            check(kept.has_first || end == KeptEnd::Tail, "the first line is kept", "it was not");
+            check(kept.has_last || end == KeptEnd::Head, "the last line is kept", "it was not");
+        })
+}
+
+fn tail_retrievable() -> Rule {
+    should("tail-retrievable", "The end of long output is in the result, or in a spill file.")
+        .because("Test summaries and the final error are at the end.")
+        .likely("Only the head is kept.")
+        .fix("Keep the tail too, or write everything to a file and name it.")
+        .seen_in(&["openJiuwen-ai/agent-core#1378", "The-AI-Alliance/cube-harness#368", "CalvinSturm/LocalAgent#16"])
+        .builds_on(&["truncation-end", "limit-spares-command", "output-before-exit"])
+        .scenario("three times the limit", || {
+            let (call, lines) = overflow(Shape::Lines, past_limit());
+            let is_there = call.remains(lines).has_last || call.remains_in(Source::Spill, lines).has_last;
+            only_if(is_there || declared().truncation != Some(KeptEnd::Head), "the runner keeps the head on purpose");
+            check(is_there, "the last line can be had", "it was in neither the result nor a spill file");
+        })
+}
+
+fn giant_line() -> Rule {
+    must(
+        "giant-line",
+        "One oversized line is clipped: it is not dropped, and it does not get past a limit in bytes or characters.",
+    )
+    .because("Minified files and JSON replies are one line.")
+    .likely("Output is cut at line breaks only.")
+    .fix("Cut within the line when no whole line fits.")
+    .seen_in(&["anomalyco/opencode#42277", "tailcallhq/forgecode#1271"])
+    .builds_on(&["unterminated-output", "output-limit", "limit-spares-command"])
+    .each(&[("with a final newline", Part::Line), ("without one", Part::Bare)], |ending| {
+        let line = flood(Shape::OneLine, past_limit().max(MIB));
+        let call =
+            overflowing(Way::Foreground, probe("writer").pour(Stdout, line).write(Stdout, token(), ending).pause());
+        let size = call.size(Source::Stdout);
+        check(call.remains(line).units_kept > 0 || size.spilled, "a part of the line is returned", "none of it was");
+        if let Some(limit) = declared().output_limit_bytes.or(declared().output_limit_chars) {
+            check(
+                size.chars <= limit + 1024,
+                &format!("at most {limit} characters, and a short notice"),
+                &format!("{} came", size.chars),
+            );
+        }
+    })
+}
+
+fn long_output_then_next_call() -> Rule {
+    must(
+        "long-output-then-next-call",
+        "After more lines than a terminal's scrollback holds, the call completes and the next one works.",
+    )
+    .because("Build logs are that long.")
+    .likely("The runner keeps an offset into a buffer that has since been trimmed.")
+    .fix("Look for the end of the command in the stream, not in the scrollback.")
+    .seen_in(&["microsoft/vscode#301713"])
+    .builds_on(&["limit-spares-command", "exit-code"])
+    .scenario("20,000 lines", || {
+        expect(overflow(Shape::Lines, 20_000 * LINE).0.exits(0));
+        expect_next_command_to_work();
+    })
+}
+
+fn spill_file_whole() -> Rule {
+    must("spill-file-whole", "A spill file holds all the output, up to its promised limit.")
+        .because("The model is told that the full output is there.")
+        .likely("The file is opened at the limit and lacks what came before, or is not flushed.")
+        .fix("Write what has been buffered first, and flush before replying.")
+        .seen_in(&["anomalyco/opencode#42277"])
+        .builds_on(&["limit-spares-command", "output-before-exit"])
+        .ways("", RUN_OR_JOB, |way| {
+            let room = declared().spill_limit_bytes.unwrap_or(u64::MAX) / 10 * 9;
+            let lines = flood(Shape::Lines, output_limit().map_or(256 * KIB, |_| past_limit()).min(room));
+            let call = overflowing(way, probe("writer").pour(Stdout, lines).pause());
+            only_if(call.size(Source::Anywhere).spilled, "the runner names no spill file inside its scratch folders");
+            eventually("the spill file has every line, once", || {
+                let kept = call.remains_in(Source::Spill, lines);
+                (kept.units_kept != kept.units_printed || kept.units_misplaced > 0).then(|| {
+                    format!(
+                        "it had {} of {}, and {} out of place",
+                        kept.units_kept, kept.units_printed, kept.units_misplaced
+                    )
+                })
+            });
+        })
+}
+
+fn spill_limit() -> Rule {
+    must("spill-limit", "Output on disk stops growing at the promised limit.")
+        .because("A job in a crash loop can write a terabyte overnight.")
+        .likely("The command writes straight to the file, or the size is never checked.")
+        .fix("Copy through a pipe, and stop writing at the limit.")
+        .seen_in(&["anthropics/claude-code#33743"])
+        .ways("", RUN_OR_JOB, |way| {
+            let limit = promised(declared().spill_limit_bytes, "spillLimitBytes");
+            only_if(limit <= 128 * MIB, "the spill limit is too large to pass in a test");
+            let call =
+                overflowing(way, probe("writer").pour(Stdout, flood(Shape::Lines, limit + limit / 2 + 256 * KIB)));
+            eventually(&format!("no file holds more than {limit} bytes"), || {
+                let largest = take_census().largest_temp_file_bytes.max(call.size(Source::Spill).bytes);
+                (largest > limit + 64 * KIB).then(|| format!("one held {largest}"))
+            });
+        })
+}
+
+fn spill_failure() -> Rule {
+    must("spill-failure", "A temp folder that cannot be written to costs at most one result, never the runner.")
+        .because("A full disk is when the agent is needed to clear it.")
+        .likely("An error from the spill file is not handled.")
+        .fix("Go on without the file, and say so.")
+        .seen_in(&["earendil-works/pi#2513"])
+        .scenario("large output while it is unusable", || {
+            expect(runner_survives());
+            warm_up();
+            break_temp(true);
+            run(probe("writer").pour(Stdout, flood(Shape::Lines, past_limit()))).finish();
+            break_temp(false);
+            expect_next_command_to_work();
+        })
+}

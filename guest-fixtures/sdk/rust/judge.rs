@@ -1,0 +1,79 @@
+//! Expecting, assuming, and the other ways for a case to end.
+
+pub use super::host::events::Claim;
+use super::host::events::{self, Finding, Verdict};
+use super::keep_waiting;
+
+/// Fails the rule unless the claim is true.
+pub fn expect(claim: Claim) {
+    events::expect(claim);
+}
+
+/// A precondition. If it is false the case is tried again, and is never a failure.
+pub fn assume(claim: Claim) {
+    events::assume(claim);
+}
+
+pub fn holds(claim: Claim) -> bool {
+    events::holds(claim)
+}
+
+/// Fails the rule unless something that the fixture has worked out itself is true.
+pub fn check(is_right: bool, expected: &str, observed: &str) {
+    events::conclude(&if is_right { Verdict::Held } else { Verdict::Wrong(finding(expected, observed)) });
+}
+
+/// The same for what may take a moment. `look` returns what is wrong, or `None` once nothing is.
+pub fn eventually(expected: &str, mut look: impl FnMut() -> Option<String>) {
+    while let Some(observed) = look() {
+        if !keep_waiting() {
+            events::conclude(&Verdict::Late(finding(expected, &observed)));
+        }
+    }
+    events::conclude(&Verdict::Held);
+}
+
+/// Ends the case as `unsupported`, with this reason, unless the scenario applies to the runner.
+pub fn only_if(applies: bool, otherwise: &str) {
+    if !applies {
+        unsupported(otherwise);
+    }
+}
+
+/// The value of a promise, or `unsupported` if the runner did not make it.
+pub fn promised<T>(promise: Option<T>, key: &str) -> T {
+    promise.unwrap_or_else(|| unsupported(&format!("the runner does not promise {key}")))
+}
+
+pub fn unsupported(why: &str) -> ! {
+    end(Verdict::Unsupported(why.into()))
+}
+
+/// The rule has no meaning on this system.
+pub fn skip(why: &str) -> ! {
+    end(Verdict::Skip(why.into()))
+}
+
+/// The set-up did not hold.
+pub fn unmet(why: &str) -> ! {
+    end(Verdict::Unmet(why.into()))
+}
+
+fn end(verdict: Verdict) -> ! {
+    events::conclude(&verdict);
+    unreachable!("the host ends the case")
+}
+
+fn finding(expected: &str, observed: &str) -> Finding {
+    Finding { expected: expected.into(), observed: observed.into() }
+}
+
+/// From here on, the runner's death fails the rule.
+pub fn runner_survives() -> Claim {
+    Claim::RunnerSurvives
+}
+
+/// Nothing of the case has reached the runner's own terminal.
+pub fn terminal_untouched() -> Claim {
+    Claim::TerminalUntouched
+}

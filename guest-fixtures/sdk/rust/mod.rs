@@ -1,0 +1,29 @@
+//! The Rust SDK for shell-contract fixtures.
+//!
+//! A scenario arranges probes, provokes the runner, and states what it expects. A call that settles
+//! the case does not return, so there are no errors to handle and nothing to release.
+
+// No one pack uses all of it.
+#![allow(dead_code, unused_imports)]
+
+mod call;
+mod data;
+mod judge;
+mod probe;
+mod rule;
+mod shell;
+
+pub use self::{call::*, data::*, judge::*, probe::*, rule::*, shell::*};
+use crate::shell_contract::suite as host;
+pub use host::events::{keep_waiting, linger, log};
+pub use host::output::{Remains, Size, Source};
+pub use host::probes::{Facts, Pace, Part, Placement, Reaction};
+pub use host::runner::{
+    Answer, Census, Ending, Preset, Way, break_temp, declared, end_runner, take_census, use_preset,
+};
+pub use host::scratch::{Planted, Sample, Shape, strays};
+pub use host::script::Canned;
+pub use host::types::Channel::{self, Stderr, Stdout};
+pub use host::types::{
+    AtDeadline, CallEnv, Declarations, Dialect, ErrorKind, KeptEnd, Signal, Status, Streams, System, TimeoutScope, Tty,
+};

@@ -1,0 +1,189 @@
+//! Starts runners, each from a clean slate.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+use std::{env, io};
+
+use tokio::time::{sleep, timeout};
+
+use super::catalogue::{Argument, RunnerSpec, SHIMS};
+use super::connection::{Connection, Incoming, Trace};
+use super::presets;
+use crate::model::contract::runner::Preset;
+use crate::model::contract::scratch::Planted;
+use crate::model::protocol::{self, Identity, Initialize, Request};
+use crate::os::{self, FileId, Program, Terminal};
+use crate::scratch::{Scratch, token};
+use crate::warden::handle::{Custody, Warden};
+
+/// How long a runner may take to answer `initialize`. Some products need ten seconds when idle.
+const START: Duration = Duration::from_secs(60);
+/// The name of a runner's temp folder in its scratch folder.
+pub const TEMP: &str = "tmp";
+
+/// A runner that has answered `initialize`. Dropping it ends it.
+pub struct Runner {
+    pub connection: Connection,
+    pub warden: Warden,
+    pub identity: Identity,
+    pub folder: Scratch,
+    pub terminal: Option<Terminal>,
+    pub stdin: Option<FileId>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{problem}")]
+pub struct StartError {
+    pub problem: String,
+    pub log: String,
+}
+
+impl From<io::Error> for StartError {
+    fn from(error: io::Error) -> Self {
+        Self { problem: format!("cannot start the runner: {error}"), log: String::new() }
+    }
+}
+
+pub struct Launcher {
+    spec: RunnerSpec,
+    custody: Custody,
+    descriptor_limit: Option<u64>,
+    trace: Option<Trace>,
+    started: AtomicU32,
+    planted: [(String, String); 3],
+    pub root: Scratch,
+    /// The path that commands start a probe by. It says nothing about the user.
+    pub probe: PathBuf,
+    /// The bare name of the probe in the first folder of every runner's `PATH`.
+    pub stub: String,
+    foreign_shell: PathBuf,
+}
+
+impl Launcher {
+    pub fn new(
+        spec: RunnerSpec,
+        root: Scratch,
+        custody: Custody,
+        descriptor_limit: Option<u64>,
+        trace: Option<Trace>,
+    ) -> io::Result<Self> {
+        let stub = token();
+        let probe = os::files::link_program(&custody.binary, &root.join("probe"))?;
+        os::files::link_program(&probe, &root.child("bin")?.join(&stub))?;
+        // Under another name this program refuses `-c`, as a shell of another language would refuse the text.
+        let foreign_shell = os::files::link_program(&probe, &root.join("fish"))?;
+        if spec.arguments.iter().any(|argument| matches!(argument, Argument::Shim(_))) {
+            let shims = root.child("shims")?;
+            SHIMS.iter().try_for_each(|(name, source)| shims.dir().write(name, source))?;
+        }
+        let variable = |suffix: &str| (token().to_uppercase() + suffix, token());
+        let planted = [variable(""), variable("_API_KEY"), variable("")];
+        let started = AtomicU32::new(0);
+        Ok(Self { spec, custody, descriptor_limit, trace, started, planted, root, probe, stub, foreign_shell })
+    }
+
+    /// A planted variable's name and value.
+    pub fn planted(&self, kind: Planted) -> &(String, String) {
+        &self.planted[kind as usize]
+    }
+
+    /// The text of a `.env` file.
+    pub fn dotenv(&self) -> String {
+        let (name, value) = self.planted(Planted::Dotenv);
+        format!("{name}={value}\n")
+    }
+
+    /// Whether the user gave runners this variable.
+    pub fn passes(&self, name: &str) -> bool {
+        self.spec.env.contains_key(name)
+    }
+
+    pub async fn start(&self, presets: &[Preset]) -> Result<Runner, StartError> {
+        let number = self.started.fetch_add(1, Ordering::Relaxed) + 1;
+        let name = format!("r{number}");
+        let folder = self.root.child(&name)?;
+        let terminal = presets.contains(&Preset::Terminal).then(|| Terminal::open(24, 80)).transpose()?;
+        let mut program = self.program(&folder, presets)?;
+        program.terminal = terminal.as_ref().map(|terminal| terminal.path().to_owned());
+        let (warden, pipes) = Warden::launch(program, self.root.child(&name)?, self.custody.clone()).await?;
+        let stdin = os::host::pipe_id(&pipes.stdin);
+        let trace =
+            self.trace.clone().map(|trace| Arc::new(move |line: &str| trace(&format!("[{name}] {line}"))) as Trace);
+        let mut connection = Connection::new(pipes, warden.exit(), trace);
+        match self.initialize(&mut connection).await {
+            Ok(identity) => Ok(Runner { connection, warden, identity, folder, terminal, stdin }),
+            Err(problem) => {
+                // Its last words come on another pipe, and may be a moment behind.
+                sleep(Duration::from_millis(50)).await;
+                Err(StartError { problem, log: connection.log() })
+            }
+        }
+    }
+
+    fn program(&self, folder: &Scratch, presets: &[Preset]) -> io::Result<Program> {
+        let (home, temp) = (folder.child("home")?, folder.child(TEMP)?);
+        home.dir().write(".env", self.dotenv())?;
+        presets.iter().try_for_each(|&preset| presets::install(preset, &home))?;
+
+        let passed =
+            os::host::PASSED_VARIABLES.iter().filter_map(|&name| Some((name.to_owned(), env::var(name).ok()?)));
+        let mut env: BTreeMap<String, String> = passed.collect();
+        env.extend(
+            os::host::scratch_variables(home.path(), temp.path()).into_iter().map(|(name, value)| (name.into(), value)),
+        );
+        env.extend([Planted::Ordinary, Planted::Secret].map(|kind| self.planted(kind).clone()));
+        env.extend(self.spec.env.clone());
+        if presets.contains(&Preset::ForeignLoginShell) {
+            env.insert("SHELL".into(), self.foreign_shell.display().to_string());
+        }
+        let path = OsString::from(env.remove("PATH").unwrap_or_default());
+        let path = env::join_paths(std::iter::once(self.root.join("bin")).chain(env::split_paths(&path)));
+        env.insert("PATH".into(), path.map_err(io::Error::other)?.to_string_lossy().into_owned());
+
+        let argument = |argument: &Argument| match argument {
+            Argument::Text(text) => text.clone(),
+            Argument::Shim(name) => self.root.join("shims").join(name).display().to_string(),
+        };
+        Ok(Program {
+            path: self.spec.program.clone().unwrap_or_else(|| self.custody.binary.clone()),
+            arguments: self.spec.arguments.iter().map(argument).collect(),
+            env: env.into_iter().collect(),
+            cwd: self.spec.cwd.clone().unwrap_or_else(|| home.path().to_owned()),
+            terminal: None,
+            descriptor_limit: self.descriptor_limit,
+        })
+    }
+
+    async fn initialize(&self, connection: &mut Connection) -> Result<Identity, String> {
+        connection.send(&Request::Initialize(Initialize {
+            protocol: protocol::VERSION,
+            probe: self.probe.display().to_string(),
+            options: self.spec.options.clone(),
+        }));
+        let identity: Identity = match timeout(START, connection.next()).await {
+            Ok(Incoming::Reply { result: Ok(result), .. }) => protocol::decode("initialize", result)?,
+            Ok(Incoming::Reply { result: Err(refusal), .. }) => return Err(format!("`initialize` failed: {refusal}")),
+            Ok(Incoming::Oversized) => return Err("the reply to `initialize` is far too long".into()),
+            Ok(Incoming::Down(down)) => return Err(format!("{down} before it answered `initialize`")),
+            Err(_) => {
+                return Err(format!(
+                    "no reply to `initialize` in {} s. Is stdout flushed after each line?",
+                    START.as_secs()
+                ));
+            }
+        };
+        if identity.protocol != protocol::VERSION {
+            return Err(format!(
+                "the adapter speaks protocol {}, and this suite speaks {}",
+                identity.protocol,
+                protocol::VERSION
+            ));
+        }
+        identity.declares.check()?;
+        Ok(identity)
+    }
+}

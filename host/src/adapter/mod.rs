@@ -1,0 +1,8 @@
+//! The adapter protocol from both ends, and the runners that the suite starts through it.
+
+pub mod catalogue;
+pub mod connection;
+pub mod launcher;
+mod presets;
+pub mod reader;
+pub mod serve;

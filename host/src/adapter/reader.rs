@@ -1,0 +1,154 @@
+//! Turns an adapter's stdout into replies, whatever it holds.
+
+use std::io::{self, BufReader, Read, Seek, Write};
+
+use serde_json::Value;
+use tempfile::SpooledTempFile;
+
+use crate::model::protocol::{ErrorKind, Refusal};
+use crate::model::text;
+
+/// A longer line waits in a temp file, so that many at once cost little memory.
+const IN_MEMORY: usize = 256 * 1024;
+/// How much of a line that is not JSON is kept for the log.
+const LOGGED: usize = 1000;
+
+#[derive(Debug, PartialEq)]
+pub enum Line {
+    Reply {
+        id: u64,
+        result: Result<Value, Refusal>,
+    },
+    Log(String),
+    /// It is meant as a reply, but breaks the protocol in the way described.
+    Malformed(String),
+    /// It is JSON, and longer than the cap.
+    Oversized,
+}
+
+/// Splits a stream into lines and reads each.
+pub struct Reader {
+    spool: SpooledTempFile,
+    length: usize,
+    /// The start of the line, without leading white space.
+    head: Vec<u8>,
+    overflowed: bool,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self { spool: SpooledTempFile::new(IN_MEMORY), length: 0, head: Vec::new(), overflowed: false }
+    }
+}
+
+impl Reader {
+    /// Takes the next bytes, and returns the lines that they complete. A line past `cap` is
+    /// reported as soon as it gets there, and the rest of it is dropped.
+    pub fn feed(&mut self, bytes: &[u8], cap: usize) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            let ends = piece.ends_with(b"\n");
+            let piece = if self.head.is_empty() { trim_start(piece) } else { piece };
+            self.head.extend(&piece[..piece.len().min(LOGGED - self.head.len())]);
+            self.length += piece.len();
+            if self.is_json() && !self.overflowed && (self.length > cap || self.spool.write_all(piece).is_err()) {
+                self.overflowed = true;
+                self.spool = SpooledTempFile::new(0);
+                lines.push(Line::Oversized);
+            }
+            if ends {
+                lines.extend(std::mem::take(self).finish());
+            }
+        }
+        lines
+    }
+
+    fn is_json(&self) -> bool {
+        self.head.starts_with(b"{")
+    }
+
+    fn finish(mut self) -> Option<Line> {
+        if self.overflowed || self.head.is_empty() {
+            return None;
+        }
+        let value = if self.is_json() { parse(&mut self.spool).ok().flatten() } else { None };
+        let head = String::from_utf8_lossy(&self.head);
+        Some(match value {
+            Some(value) => classify(value).unwrap_or_else(|| Line::Log(head.into_owned())),
+            None => Line::Log(head.into_owned()),
+        })
+    }
+}
+
+fn trim_start(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()
+}
+
+fn parse(spool: &mut SpooledTempFile) -> io::Result<Option<Value>> {
+    spool.rewind()?;
+    if spool.is_rolled() {
+        if let Ok(value) = serde_json::from_reader(BufReader::new(&mut *spool)) {
+            return Ok(Some(value));
+        }
+        spool.rewind()?;
+    }
+    let mut bytes = Vec::new();
+    spool.read_to_end(&mut bytes)?;
+    Ok(parse_damaged(&bytes))
+}
+
+/// Reads JSON in which text may be damaged. Half a character in a runner's output is something to
+/// judge, so it must not cost the whole reply.
+pub fn parse_damaged(bytes: &[u8]) -> Option<Value> {
+    serde_json::from_slice(bytes)
+        .or_else(|_| serde_json::from_str(&replace_lone_surrogates(&String::from_utf8_lossy(bytes))))
+        .ok()
+}
+
+fn replace_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut repaired = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(start) = rest.find('\\') {
+        repaired.push_str(&rest[..start]);
+        rest = &rest[start..];
+        let (length, lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, false),
+            (Some(0xd800..0xe000), _) => (6, true),
+            _ => (rest.ceil_char_boundary(2), false),
+        };
+        repaired.push_str(if lone { "\u{fffd}" } else { &rest[..length] });
+        rest = &rest[length..];
+    }
+    repaired + rest
+}
+
+/// `None` for JSON that is not meant as a reply, such as a notification or a structured log line.
+fn classify(value: Value) -> Option<Line> {
+    let Value::Object(mut message) = value else { return None };
+    let answers = message.contains_key("result") || message.contains_key("error");
+    let is_reply =
+        message.contains_key("id") && answers || message.contains_key("jsonrpc") && !message.contains_key("method");
+    if !is_reply {
+        return None;
+    }
+    let id = message.remove("id").unwrap_or_default();
+    let Some(id) = id.as_u64() else {
+        let id = text::shorten(&id.to_string(), 60);
+        return Some(Line::Malformed(format!("`id` is {id}: expected the number of a request")));
+    };
+    Some(match (message.remove("error").filter(|error| !error.is_null()), message.remove("result")) {
+        (Some(error), _) => Line::Reply { id, result: Err(refusal(&error)) },
+        (None, Some(result)) => Line::Reply { id, result: Ok(result) },
+        (None, None) => Line::Malformed(format!("the reply to request {id} has neither `result` nor `error`")),
+    })
+}
+
+/// An error that does not say whose it is cannot be held against the runner.
+fn refusal(error: &Value) -> Refusal {
+    let message = text::shorten(&error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned), 2000);
+    match serde_json::from_value::<ErrorKind>(error["data"]["kind"].clone()) {
+        Ok(kind) => kind.because(message),
+        Err(_) => ErrorKind::Adapter.because(format!("{message} (`error.data.kind` is missing or unknown)")),
+    }
+}

@@ -1,0 +1,514 @@
+//! Sessions and calls: what a fixture asks of the runner.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::output::Transcript;
+use super::replies::About;
+use super::waiting::{CLEANUP, REPLY};
+use super::{Case, Flow, Id, Verdict, finding, misuse, needs};
+use crate::adapter::connection::ORDINARY_REPLY;
+use crate::model::contract::runner::{Answer, LaunchOptions, Request as Ask, SessionRequest, Way};
+use crate::model::contract::types::Status;
+use crate::model::declares::{AtDeadline, CallEnv, TimeoutScope, Tty};
+use crate::model::limits::Limit;
+use crate::model::protocol::{CallStatus, Env, JobRef, Launch, Listed, Open, Outcome, Refusal, Request, Write};
+use crate::model::text::seconds;
+use crate::scratch::token;
+use crate::shell::{self, Written};
+
+/// A deadline that is meant to fire, before the runner's own slowness is added.
+const SHORT: Duration = Duration::from_millis(250);
+/// A deadline that is not.
+const LONG: Duration = Duration::from_secs(12);
+/// No case waits for a fixed deadline that is further off.
+const LONGEST_FIXED: Duration = Duration::from_secs(130);
+/// The slowest that a runner is expected to take a flood, in bytes a second.
+const SLOWEST_DRAIN: u64 = 2 << 20;
+/// A flood of this size has the processor to itself, and uses its runner up.
+const LARGE_FLOOD: u64 = 16 << 20;
+/// The cap on a reply, however large the flood.
+pub const LARGEST_REPLY: usize = 48 << 20;
+
+pub struct Session {
+    cwd: String,
+    env: Env,
+    /// The runner's name for it, once it is open.
+    pub name: Option<String>,
+    deadline: Option<Duration>,
+    pub closed: bool,
+    pub listing: Vec<Listed>,
+}
+
+pub struct Call {
+    pub session: Id,
+    name: String,
+    pub way: Way,
+    pub command: String,
+    pub probes: Vec<Id>,
+    pub sent: Instant,
+    pub deadline: Option<Duration>,
+    pub active_before_deadline: Instant,
+    /// The `run`, `start` or `wait` whose reply ends the call.
+    pub awaited: Option<u64>,
+    /// When the runner was asked to end it, and the request whose reply says that it has.
+    pub stopped: Option<(Instant, Option<u64>)>,
+    pub job: Option<String>,
+    /// The runner's latest word on it, with only an excerpt of the output.
+    pub latest: Option<Result<Outcome, Refusal>>,
+    pub answer: Option<Answer>,
+    pub raw: Option<String>,
+    pub oversized: bool,
+    pub stdout: Transcript,
+    pub stderr: Transcript,
+}
+
+impl Call {
+    pub fn is_job(&self) -> bool {
+        matches!(self.way, Way::Job | Way::JobDeadline)
+    }
+
+    pub fn deadline_at(&self) -> Option<Instant> {
+        self.sent.checked_add(self.deadline?)
+    }
+
+    /// The deadline, if the fixture means it to fire.
+    pub fn fires_at(&self) -> Option<Instant> {
+        self.deadline_at().filter(|_| matches!(self.way, Way::Deadline | Way::JobDeadline | Way::Detach))
+    }
+
+    pub fn status(&self) -> Option<CallStatus> {
+        self.latest.as_ref()?.as_ref().ok().map(|outcome| outcome.status)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.oversized || self.latest.is_some() && self.status() != Some(CallStatus::Running)
+    }
+}
+
+fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl Case {
+    pub fn open(&mut self, cwd: Id, env: Vec<Id>) -> Flow<Id> {
+        self.charge(Limit::Handles, 1)?;
+        needs(env.is_empty() || self.stage.declares.env_per_session, "envPerSession")?;
+        let (cwd, env) = (self.folder_name(cwd)?, self.env_of(&env)?);
+        if std::path::Path::new(&cwd).is_relative() {
+            return misuse("opened a session in a relative folder");
+        }
+        Ok(self.sessions.add(Session { cwd, env, name: None, deadline: None, closed: false, listing: Vec::new() }))
+    }
+
+    fn env_of(&self, variables: &[Id]) -> Flow<Env> {
+        self.budget.limits.check(Limit::ListItems, variables.len())?;
+        variables
+            .iter()
+            .map(|&id| self.variables.get(id).map(|variable| (variable.name.clone(), variable.value.clone())))
+            .collect()
+    }
+
+    fn in_steps(&self, duration: Duration) -> Duration {
+        let step = self.stage.declares.step_ms();
+        Duration::from_millis(millis(duration).div_ceil(step).saturating_mul(step))
+    }
+
+    fn short_deadline(&self) -> Duration {
+        // Rounding first makes each retry longer than the last, even in whole seconds.
+        self.in_steps(SHORT + self.stage.latency() * 2) * 4u32.pow(self.plan.stretch)
+    }
+
+    fn long_deadline(&self) -> Duration {
+        let draining = Duration::from_secs(self.usage.total(Limit::FloodBytes) / SLOWEST_DRAIN);
+        self.in_steps((LONG + self.allowance()) * (self.plan.stretch + 1) + draining)
+    }
+
+    /// The runner's name for a session, which this opens if need be.
+    async fn session_name(&mut self, id: Id, deadline: Option<Duration>) -> Flow<String> {
+        if let Some(name) = &self.sessions.get(id)?.name {
+            return Ok(name.clone());
+        }
+        let another_is_open = self.sessions.items.iter().any(|other| other.name.is_some() && !other.closed);
+        needs(!another_is_open || self.stage.declares.parallel, "parallel")?;
+        let declares = &self.stage.declares;
+        if declares.timeout_scope == TimeoutScope::Session && declares.timeout != AtDeadline::None {
+            let usual = if self.plan.short_sessions {
+                self.short_deadline().max(self.in_steps(Duration::from_secs(1)))
+            } else {
+                self.long_deadline()
+            };
+            self.sessions[id].deadline = Some(deadline.unwrap_or(usual));
+        }
+        let session = &self.sessions[id];
+        let env = Some(session.env.clone()).filter(|env| !env.is_empty());
+        let open = Open { cwd: session.cwd.clone(), env, timeout_ms: session.deadline.map(millis) };
+        self.runner().await?;
+        let request = self.send(Request::Open(open), About::Session(id))?;
+        self.reply_to(request).await?;
+        self.sessions[id].name.clone().ok_or_else(|| self.verdict_on_refusal(request, "`open`"))
+    }
+
+    fn resolve(&self, way: Way) -> Flow<Way> {
+        let declares = &self.stage.declares;
+        let soon = declares.fixed_timeout().is_none_or(|fixed| fixed <= LONGEST_FIXED);
+        let (declared, feature) = match way {
+            Way::Foreground => (true, ""),
+            Way::Job => (declares.jobs, "jobs"),
+            Way::Deadline => {
+                (declares.timeout == AtDeadline::Kills && soon, "a deadline that kills, within two minutes")
+            }
+            Way::Cancel => (declares.cancel, "cancel"),
+            Way::JobDeadline => (declares.jobs && declares.job_timeout, "jobTimeout"),
+            Way::Detach => {
+                (declares.timeout == AtDeadline::Detaches && declares.jobs && soon, "a deadline that detaches")
+            }
+            Way::AnyStop => {
+                let first = [Way::Deadline, Way::Cancel, Way::Job].into_iter().find_map(|way| self.resolve(way).ok());
+                return needs(first.is_some(), "a deadline that kills, cancel or jobs").map(|()| first.unwrap_or(way));
+            }
+        };
+        needs(declared, feature).map(|()| way)
+    }
+
+    /// Opens the session, and returns the call's real deadline and the one to send with it.
+    async fn settle_deadline(
+        &mut self,
+        session: Id,
+        way: Way,
+        asked: Option<u64>,
+    ) -> Flow<(Option<Duration>, Option<u64>)> {
+        let fires = matches!(way, Way::Deadline | Way::JobDeadline | Way::Detach);
+        let asked = asked.map(|ms| self.in_steps(Duration::from_millis(ms.min(1 << 52))));
+        let wanted = match asked {
+            Some(asked) if fires => Some(asked.min(LONGEST_FIXED).max(self.short_deadline())),
+            None if fires => Some(self.short_deadline()),
+            asked => asked,
+        };
+        if matches!(way, Way::Job | Way::JobDeadline) {
+            needs(wanted.is_none() || self.stage.declares.job_timeout, "jobTimeout")?;
+            self.session_name(session, None).await?;
+            return Ok((wanted, wanted.map(millis)));
+        }
+        let declares = &self.stage.declares;
+        let (scope, fixed) = (declares.timeout_scope, declares.fixed_timeout());
+        if declares.timeout == AtDeadline::None || scope == TimeoutScope::Fixed {
+            needs(asked.is_none() || fires, "a deadline that the caller chooses")?;
+            self.session_name(session, None).await?;
+            return Ok((fixed, None));
+        }
+        self.session_name(session, wanted).await?;
+        if scope == TimeoutScope::Call {
+            let deadline = wanted.unwrap_or_else(|| self.long_deadline());
+            return Ok((Some(deadline), Some(millis(deadline))));
+        }
+        let deadline = self.sessions[session].deadline;
+        if fires && !self.plan.short_sessions && deadline > wanted {
+            return Err(Verdict::NeedsShortSessions);
+        }
+        needs(fires || wanted.is_none() || wanted == deadline, "a deadline for each call")?;
+        Ok((deadline, None))
+    }
+
+    pub async fn launch(&mut self, session: Id, command: Id, options: LaunchOptions) -> Flow<Id> {
+        self.charge(Limit::Handles, 1)?;
+        self.charge(Limit::RunnerCalls, 1)?;
+        let way = self.resolve(options.way)?;
+        let declares = &self.stage.declares;
+        needs(options.cwd.is_none() || declares.cwd_per_call, "cwdPerCall")?;
+        needs(options.env.is_empty() || declares.env_per_call != CallEnv::None, "envPerCall")?;
+        needs(!options.tty || declares.tty == Some(Tty::OnRequest), "a terminal on request")?;
+        let command = self.take_command(command)?;
+        let written = shell::write(&command.form, self.stage.declares.shell)
+            .map_err(|why| Verdict::Unsupported(why.to_string()))?;
+        let mut launch = Launch {
+            cwd: options.cwd.map(|folder| self.folder_name(folder)).transpose()?,
+            env: Some(self.env_of(&options.env)?).filter(|env| !env.is_empty()),
+            tty: options.tty.then_some(true),
+            ..Launch::default()
+        };
+        self.await_turn().await?;
+        let (deadline, timeout_ms) = self.settle_deadline(session, way, options.timeout_ms).await?;
+        (launch.session, launch.timeout_ms) = (self.session_name(session, None).await?, timeout_ms);
+
+        let id = self.add_call(session, way);
+        let is_job = self.calls[id].is_job();
+        for (root, trails) in command.probes {
+            let family = self.expect_check_in(root, Some(id), trails)?;
+            self.calls[id].probes.extend(family);
+        }
+        let call = &mut self.calls[id];
+        call.command = written.to_string();
+        call.deadline = deadline.filter(|deadline| !deadline.is_zero());
+        launch.call = (!is_job).then(|| call.name.clone());
+        match written {
+            Written::Text(text) => launch.command = Some(text),
+            Written::Argv(argv) => launch.argv = Some(argv),
+        }
+        self.make_room(id).await?;
+        self.calls[id].sent = Instant::now();
+        let request = self.send(if is_job { Request::Start(launch) } else { Request::Run(launch) }, About::Call(id))?;
+        self.calls[id].awaited = Some(request);
+        if is_job {
+            self.reply_to(request).await?;
+        }
+        Ok(id)
+    }
+
+    fn add_call(&mut self, session: Id, way: Way) -> Id {
+        self.calls.add(Call {
+            session,
+            name: token(),
+            way,
+            command: String::new(),
+            probes: Vec::new(),
+            sent: Instant::now(),
+            deadline: None,
+            active_before_deadline: Instant::now(),
+            awaited: None,
+            stopped: None,
+            job: None,
+            latest: None,
+            answer: None,
+            raw: None,
+            oversized: false,
+            stdout: Transcript::default(),
+            stderr: Transcript::default(),
+        })
+    }
+
+    /// Lets stopped calls return first. Others may overlap only if the runner says so.
+    async fn await_turn(&mut self) -> Flow {
+        for id in self.calls.ids() {
+            let call = &self.calls[id];
+            match (call.stopped, call.awaited) {
+                (Some((_, Some(request))), _) => drop(self.reply_to(request).await?),
+                (_, Some(request)) if !call.is_job() && !self.has_reply(request) => {
+                    needs(self.stage.declares.parallel, "parallel")?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps large floods and deadlines from sharing the processor, and lets the reply be as large as the flood.
+    async fn make_room(&mut self, id: Id) -> Flow {
+        let flooded = usize::try_from(self.usage.total(Limit::FloodBytes)).unwrap_or(usize::MAX);
+        let cap = flooded.saturating_mul(8).saturating_add(ORDINARY_REPLY).min(LARGEST_REPLY);
+        self.runner().await?.connection.set_reply_cap(cap);
+        let large =
+            self.calls[id].probes.iter().map(|&probe| self.probes[probe].flood_bytes).sum::<u64>() >= LARGE_FLOOD;
+        self.spent |= large;
+        if large || self.calls[id].fires_at().is_some() {
+            self.slot.take_floor(&self.stage.floor, large).await;
+        }
+        Ok(())
+    }
+
+    pub async fn stop(&mut self, id: Id) -> Flow {
+        let (probes, way) = (self.calls.get(id)?.probes.clone(), self.calls[id].way);
+        let fires_at = self.calls[id].fires_at();
+        for &probe in &probes {
+            self.await_start(probe).await?;
+            self.patiently(|case| case.probes[probe].is_settled()).await?;
+        }
+        for probe in probes {
+            let state = &self.probes[probe];
+            let in_time = state.rested.is_some_and(|rested| fires_at.is_none_or(|deadline| rested < deadline));
+            if !in_time && fires_at.is_some() {
+                return Err(Verdict::Unmet(format!("the deadline came before {} was ready", state.name)));
+            }
+            if !in_time || fires_at.is_none() && !state.is_alive() && !state.has_finished() {
+                return Err(Verdict::Unmet(format!(
+                    "{}, before the runner was asked to stop it",
+                    self.state_of(probe)
+                )));
+            }
+        }
+        if let Some(deadline) = fires_at {
+            self.busy_until(deadline);
+            self.slot.release();
+        }
+        match (way, fires_at) {
+            (Way::Deadline, Some(deadline)) => self.calls[id].stopped = Some((deadline, self.calls[id].awaited)),
+            (Way::JobDeadline, Some(deadline)) => self.calls[id].stopped = Some((deadline, None)),
+            (Way::Cancel, _) => drop(self.request(id, Ask::Cancel).await?),
+            (Way::Job | Way::Detach, _) => drop(self.request(id, Ask::Kill).await?),
+            _ => return misuse("stopped a call that has no way to be stopped"),
+        }
+        Ok(())
+    }
+
+    /// The call's job. For a `run` that means waiting for it to detach.
+    async fn job_of(&mut self, id: Id) -> Flow<JobRef> {
+        if let (None, Some(request)) = (&self.calls[id].job, self.calls[id].awaited) {
+            self.reply_to(request).await?;
+        }
+        self.check_not_refused(id)?;
+        let session = self.session_name(self.calls[id].session, None).await?;
+        match &self.calls[id].job {
+            Some(job) => Ok(JobRef { session, job: job.clone() }),
+            None if self.calls[id].way == Way::Detach => Err(self.accuse(Verdict::Wrong(finding(
+                "at its deadline the call returns `running`, with a job",
+                self.account_of(id),
+            )))),
+            None if self.calls[id].is_job() => {
+                Err(Verdict::Unmet(format!("the job did not start: {}", self.account_of(id))))
+            }
+            None => misuse("treated a foreground call as a job"),
+        }
+    }
+
+    /// Sends a request about a call, and returns its id.
+    pub(super) async fn request(&mut self, id: Id, ask: Ask) -> Flow<u64> {
+        let declares = &self.stage.declares;
+        match ask {
+            Ask::Read | Ask::Kill => needs(declares.jobs, "jobs")?,
+            Ask::Wait => needs(declares.wait, "wait")?,
+            Ask::Cancel => needs(declares.cancel, "cancel")?,
+            Ask::Write(_) | Ask::EndInput => needs(declares.input, "input")?,
+            Ask::Interrupt => needs(declares.interrupt, "interrupt")?,
+        }
+        let request = match ask {
+            Ask::Cancel => return self.cancel(id),
+            Ask::Read => Request::Read(self.job_of(id).await?),
+            Ask::Kill => Request::Kill(self.job_of(id).await?),
+            Ask::Wait => Request::Wait(self.job_of(id).await?),
+            Ask::Interrupt => Request::Interrupt(self.job_of(id).await?),
+            Ask::Write(text) => {
+                Request::Write(Write { text: self.spelled(text)? + "\n", to: self.job_of(id).await?, eof: false })
+            }
+            Ask::EndInput => Request::Write(Write { text: String::new(), to: self.job_of(id).await?, eof: true }),
+        };
+        let request = self.send(request, About::Call(id))?;
+        if ask == Ask::Kill {
+            self.calls[id].stopped = Some((Instant::now(), Some(request)));
+        }
+        Ok(request)
+    }
+
+    pub(super) fn cancel(&mut self, id: Id) -> Flow<u64> {
+        let call = &mut self.calls[id];
+        let Some(session) = self.sessions[call.session].name.clone().filter(|_| !call.is_job()) else {
+            return misuse("cancelled a job, which takes `kill`");
+        };
+        call.stopped = Some((Instant::now(), call.awaited));
+        let call = call.name.clone();
+        self.send(Request::Cancel { session, call }, About::Call(id))
+    }
+
+    pub async fn ask(&mut self, id: Id, ask: Ask) -> Flow<Answer> {
+        self.calls.get(id)?;
+        self.charge(Limit::RunnerCalls, 1)?;
+        let request = self.request(id, ask).await?;
+        self.reply_to(request).await
+    }
+
+    pub async fn begin_wait(&mut self, id: Id) -> Flow {
+        self.calls.get(id)?;
+        self.charge(Limit::RunnerCalls, 1)?;
+        self.calls[id].awaited = Some(self.request(id, Ask::Wait).await?);
+        Ok(())
+    }
+
+    pub async fn peek(&mut self, id: Id) -> Flow<Option<Answer>> {
+        let Some(request) = self.calls.get(id)?.awaited else { return Ok(None) };
+        self.pass_time(Instant::now()).await?;
+        if self.has_reply(request) { self.reply_to(request).await.map(Some) } else { Ok(None) }
+    }
+
+    pub async fn finish(&mut self, id: Id) -> Flow<Answer> {
+        if let Some((_, Some(request))) = self.calls.get(id)?.stopped {
+            self.reply_to(request).await?;
+        }
+        let Some(request) = self.calls[id].awaited else { return misuse("waited for a job that was never started") };
+        let answer = self.reply_to(request).await?;
+        self.check_deadline_was_meant(id)?;
+        let detached_on_purpose = self.calls[id].way == Way::Detach && self.calls[id].stopped.is_none();
+        let is_open = answer.status.is_none_or(|status| status == Status::Running) && answer.error.is_none();
+        if self.calls[id].job.is_none() || detached_on_purpose || !is_open {
+            return Ok(answer);
+        }
+        loop {
+            // Some runners forget a job once its end has been read, so that is read only once.
+            if !self.calls[id].is_over() {
+                self.read_job(id).await?;
+            }
+            if self.calls[id].is_over() {
+                return Ok(self.calls[id].answer.unwrap_or(answer));
+            }
+            let due = self.calls[id].fires_at().map_or(self.active, |deadline| deadline.max(self.active))
+                + self.allowance()
+                + REPLY;
+            if Instant::now() > due {
+                let observed = format!("it still read as `running` {} later; {}", seconds(REPLY), self.survivors());
+                return Err(
+                    self.accuse(Verdict::Late(finding("the job's status follows the end of its command", observed)))
+                );
+            }
+            self.breathe().await?;
+        }
+    }
+
+    /// One read that the host makes on the fixture's behalf.
+    pub(super) async fn read_job(&mut self, id: Id) -> Flow<Answer> {
+        let request = self.request(id, Ask::Read).await?;
+        let answer = self.reply_to(request).await;
+        self.requests.remove(&request);
+        answer
+    }
+
+    pub async fn ask_session(&mut self, id: Id, ask: SessionRequest) -> Flow<Answer> {
+        self.charge(Limit::RunnerCalls, 1)?;
+        match ask {
+            SessionRequest::ListJobs => needs(self.stage.declares.list, "list")?,
+            SessionRequest::KillAll => needs(self.stage.declares.kill_all, "killAll")?,
+            SessionRequest::Close => {}
+        }
+        let session = self.session_name(id, None).await?;
+        let request = match ask {
+            SessionRequest::ListJobs => Request::List { session },
+            SessionRequest::KillAll => Request::KillAll { session },
+            SessionRequest::Close => Request::Close { session },
+        };
+        self.sessions[id].closed |= ask == SessionRequest::Close;
+        let request = self.send(request, About::Session(id))?;
+        self.reply_to(request).await
+    }
+
+    pub fn listed(&mut self, id: Id) -> Flow<Option<Status>> {
+        let call = self.calls.get(id)?;
+        let row = self.sessions[call.session].listing.iter().find(|row| Some(&row.job) == call.job.as_ref());
+        Ok(row.map(|row| row.status.into()))
+    }
+
+    pub fn unknown_job(&mut self, session: Id) -> Flow<Id> {
+        self.charge(Limit::Handles, 1)?;
+        self.sessions.get(session)?;
+        let id = self.add_call(session, Way::Job);
+        // Never a number: a runner that names jobs by pid would signal a stranger.
+        self.calls[id].job = Some(token());
+        Ok(id)
+    }
+
+    /// Winds the runner down to where another case can have it, and says whether that worked.
+    pub(super) async fn close_sessions(&mut self) -> bool {
+        let is_idle = |case: &Self| case.runner.as_ref().is_some_and(|runner| runner.connection.is_idle());
+        for id in self.sessions.ids() {
+            let Some(session) = self.sessions[id].name.clone().filter(|_| !self.sessions[id].closed) else { continue };
+            let start = Instant::now() + self.allowance();
+            let closing = self.until(|_| start, CLEANUP, is_idle).await == Ok(true);
+            let Some(request) =
+                closing.then(|| self.send(Request::Close { session }, About::Session(id)).ok()).flatten()
+            else {
+                return false;
+            };
+            if self.until(|_| start, CLEANUP, is_idle).await != Ok(true) || self.refusal_of(request).is_some() {
+                return false;
+            }
+        }
+        is_idle(self) && self.down.is_none()
+    }
+}

@@ -1,0 +1,105 @@
+//! Builds shell forms from a fixture's handles.
+
+use super::{Case, Flow, Id, misuse};
+use crate::model::contract::script::{self, Argument};
+use crate::model::limits::Limit;
+use crate::probe;
+use crate::scratch::token;
+use crate::shell::{Form, Invocation, Word};
+
+pub struct Command {
+    pub form: Form,
+    /// The probes that the shell starts, and whether it leaves each in the background.
+    pub probes: Vec<(Id, bool)>,
+    depth: u64,
+}
+
+impl Case {
+    pub fn compose(&mut self, form: script::Form) -> Flow<Id> {
+        use script::Form as Asked;
+        self.charge(Limit::Handles, 1)?;
+        let mut command = Command { form: Form::Sequence(Vec::new()), probes: Vec::new(), depth: 1 };
+        let into = &mut command;
+        let form = match form {
+            Asked::Run(run) => Form::Run(self.invocation(into, run.probe, &run.arguments)?),
+            Asked::LookUp(probe) => Form::Run(Invocation {
+                program: self.stage.launcher.stub.clone(),
+                ..self.invocation(into, probe, &[])?
+            }),
+            Asked::Exec(probe) => Form::Exec(self.invocation(into, probe, &[])?),
+            Asked::Heredoc(heredoc) => Form::Heredoc {
+                reader: self.invocation(into, heredoc.probe, &[])?,
+                body: self.spelled(heredoc.body)?,
+                end: token(),
+            },
+            Asked::Sequence(parts) => Form::Sequence(self.parts(into, &parts)?),
+            Asked::Lines(parts) => Form::Lines(self.parts(into, &parts)?),
+            Asked::Pipeline(parts) => Form::Pipeline(self.parts(into, &parts)?),
+            Asked::Background(part) => {
+                let form = self.part(into, part)?;
+                into.probes.iter_mut().for_each(|(_, background)| *background = true);
+                Form::Background(form.into())
+            }
+            Asked::Commented(part) => Form::Commented(self.part(into, part)?.into()),
+            Asked::InDialect(part) => Form::InDialect(self.part(into, part)?.into()),
+            Asked::Cd(folder) => Form::Cd(self.folder_name(folder)?),
+            Asked::SetVariable(variable) => {
+                let variable = self.variables.get(variable)?.clone();
+                Form::SetVariable { name: variable.name, value: variable.value }
+            }
+            Asked::Canned(canned) => Form::Canned(canned, token()),
+        };
+        self.budget.limits.check(Limit::ScriptDepth, command.depth)?;
+        Ok(self.commands.add(Some(Command { form, ..command })))
+    }
+
+    pub(super) fn take_command(&mut self, id: Id) -> Flow<Command> {
+        self.commands.get(id)?;
+        self.commands[id].take().map_or_else(|| misuse("used a command twice"), Ok)
+    }
+
+    fn part(&mut self, into: &mut Command, id: Id) -> Flow<Form> {
+        let part = self.take_command(id)?;
+        into.probes.extend(part.probes);
+        into.depth = into.depth.max(part.depth + 1);
+        Ok(part.form)
+    }
+
+    fn parts(&mut self, into: &mut Command, ids: &[Id]) -> Flow<Vec<Form>> {
+        if ids.is_empty() {
+            return misuse("made a command of no parts");
+        }
+        ids.iter().map(|&id| self.part(into, id)).collect()
+    }
+
+    /// A text on its way into a command. One text can be used many times, so each use counts.
+    pub(super) fn spelled(&mut self, text: Id) -> Flow<String> {
+        let text = self.typed(text)?;
+        self.spelled_bytes += text.len();
+        self.budget.limits.check(Limit::CommandBytes, self.spelled_bytes)?;
+        Ok(text)
+    }
+
+    fn invocation(&mut self, into: &mut Command, probe: Id, arguments: &[Argument]) -> Flow<Invocation> {
+        self.budget.limits.check(Limit::ListItems, arguments.len())?;
+        let line = self.enlist(probe)?;
+        into.probes.push((probe, false));
+        let mut words = vec![Word::Quoted(probe::MODE.into()), Word::Quoted(line.display().to_string())];
+        for &argument in arguments {
+            let (meaning, word): (String, fn(String) -> Word) = match argument {
+                Argument::Quoted(text) => (self.spelled(text)?, Word::Quoted),
+                Argument::DoubleQuoted(text) => (self.spelled(text)?, Word::DoubleQuoted),
+                Argument::Escaped(text) => (self.spelled(text)?, Word::Escaped),
+                Argument::Expanded(variable) => {
+                    let variable = self.variables.get(variable)?.clone();
+                    words.push(Word::Expanded(variable.name));
+                    self.probes[probe].arguments.push(variable.value);
+                    continue;
+                }
+            };
+            words.push(word(meaning.clone()));
+            self.probes[probe].arguments.push(meaning);
+        }
+        Ok(Invocation { program: self.stage.launcher.probe.display().to_string(), arguments: words })
+    }
+}

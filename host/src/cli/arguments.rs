@@ -1,0 +1,218 @@
+//! The arguments, and the help that describes them.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use strum::IntoEnumIterator;
+
+use crate::adapter::catalogue::RunnerSpec;
+use crate::model::limits::{Limit, Limits};
+use crate::model::text::suggestion;
+use crate::reference;
+use crate::wasm::Source;
+
+const EXAMPLES: &str = "\
+Examples:
+  shell-contract run                                  Judge the built-in reference runner
+  shell-contract run --fault timeout-leaves-tree      See what a failure looks like
+  shell-contract run -- python3 my_adapter.py         Judge a runner through your own adapter
+  shell-contract explain timeout-process-tree         Read one rule
+
+Exit codes:
+  0  the runner conforms
+  1  a must rule failed (any rule, with --strict)
+  2  wrong usage or set-up
+  3  nothing failed, but a case could not be judged or something was left behind";
+
+/// The conformance suite for coding agents' shell runners.
+#[derive(Parser)]
+#[command(name = "shell-contract", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Judge a runner
+    #[command(after_help = EXAMPLES)]
+    Run(Box<RunArguments>),
+    /// List the rules
+    Fixtures(FixturesArguments),
+    /// Show one rule, with its reason, fix and sources
+    Explain(ExplainArguments),
+    /// List the built-in adapters, and the reference runner's faults and styles
+    Adapters {
+        /// Write the lists as JSON; `-` is stdout
+        #[arg(long, value_name = "FILE")]
+        json: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// Run only the fixtures whose id matches; `*` and `?` are wildcards
+    #[arg(long = "fixture", value_name = "GLOB")]
+    pub fixtures: Vec<String>,
+    /// Let a failed `should` rule fail the run too
+    #[arg(long)]
+    pub strict: bool,
+    /// The most cases in progress at once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Run every case this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub repeat: u32,
+    /// Show the adapter's traffic and the packs' logs on stderr
+    #[arg(long)]
+    pub trace: bool,
+    #[command(flatten)]
+    pub packs: PackArguments,
+    /// Write the report as JSON; `-` is stdout
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub views: ViewArguments,
+    #[command(flatten)]
+    pub runner: RunnerArguments,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct ViewArguments {
+    /// Write Markdown that suits a job summary
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct PackArguments {
+    /// Use this pack in place of the built-in one; `builtin` names that
+    #[arg(long = "pack", value_name = "FILE")]
+    packs: Vec<PathBuf>,
+    /// Change a limit on outside packs, as listed in docs/security.md
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = limit)]
+    limits: Vec<(Limit, u64)>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Runner")]
+pub struct RunnerArguments {
+    /// A built-in adapter; `shell-contract adapters` lists them
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+    /// An option for the adapter
+    #[arg(long = "option", value_name = "KEY=VALUE", value_parser = pair)]
+    options: Vec<(String, String)>,
+    /// Give the runner a variable: yours of that name, or this value
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// Give the reference runner a bug
+    #[arg(long, value_name = "NAME")]
+    pub fault: Option<String>,
+    /// Give the reference runner another legitimate design
+    #[arg(long, value_name = "NAME")]
+    pub style: Option<String>,
+    /// The adapter to run or, with --adapter, the program that holds the runner
+    #[arg(last = true, value_name = "PROGRAM")]
+    program: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct FixturesArguments {
+    #[command(flatten)]
+    pub packs: PackArguments,
+    /// Write the list as JSON; `-` is stdout
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Write every rule in full as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ExplainArguments {
+    /// The fixture's id
+    pub fixture: String,
+    #[command(flatten)]
+    pub packs: PackArguments,
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("expected a name, `=` and a value")?;
+    Ok((key.into(), value.into()))
+}
+
+fn limit(text: &str) -> Result<(Limit, u64), String> {
+    let (name, value) = pair(text)?;
+    let names: Vec<String> = Limit::iter().map(|limit| limit.to_string()).collect();
+    let limit = name
+        .parse()
+        .map_err(|_| format!("there is no limit `{name}`{}", suggestion(&name, names.iter().map(String::as_str))))?;
+    let value = value
+        .parse()
+        .ok()
+        .filter(|value| *value < 1 << 48)
+        .ok_or_else(|| format!("`{value}` is not a whole number of a usable size"))?;
+    Ok((limit, value))
+}
+
+impl PackArguments {
+    pub fn sources(&self) -> Vec<Source> {
+        if self.packs.is_empty() {
+            vec![Source::Builtin]
+        } else {
+            self.packs.iter().map(|name| Source::named(name)).collect()
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        self.limits.iter().for_each(|&(limit, value)| limits.set(limit, value));
+        limits
+    }
+}
+
+impl RunnerArguments {
+    pub fn spec(&self) -> Result<RunnerSpec, String> {
+        let is_reference = self.adapter.as_deref().map_or(self.program.is_empty(), |name| name == "reference");
+        if !is_reference && (self.fault.is_some() || self.style.is_some()) {
+            return Err(
+                "--fault and --style change the reference runner only. Leave them out, or leave out the other runner"
+                    .into(),
+            );
+        }
+        let mut spec = match &self.adapter {
+            None if !is_reference => RunnerSpec::program(&self.program)?,
+            name => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program)?,
+        };
+        spec.options.extend(self.options.iter().cloned());
+        for (key, value) in [("fault", &self.fault), ("style", &self.style)] {
+            spec.options.extend(value.clone().map(|value| (key.to_owned(), value)));
+        }
+        if is_reference {
+            reference::check_options(&spec.options)?;
+        }
+        for variable in &self.env {
+            let own = || std::env::var(variable).map(|value| (variable.clone(), value));
+            let (name, value) = pair(variable).or_else(|_| {
+                own().map_err(|_| format!("--env {variable}: you have no such variable. Set it, or give NAME=VALUE"))
+            })?;
+            spec.env.insert(name, value);
+        }
+        Ok(spec)
+    }
+
+    /// These arguments again, to go before and after a fixture's. No variable's value is among them.
+    pub fn invocation(&self) -> (Vec<String>, Vec<String>) {
+        let named = [("--adapter", &self.adapter), ("--fault", &self.fault), ("--style", &self.style)];
+        let named = named.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
+        let options = self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}")));
+        let env = self.env.iter().map(|variable| ("--env", variable.split('=').next().unwrap_or("").to_owned()));
+        let flags = named.chain(options).chain(env).flat_map(|(flag, value)| [flag.to_owned(), value]);
+        let program =
+            (!self.program.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.program.iter().cloned());
+        (["shell-contract", "run"].map(String::from).into_iter().chain(flags).collect(), program.collect())
+    }
+}

@@ -1,0 +1,86 @@
+//! `fixtures`, `explain` and `adapters`.
+
+use std::path::PathBuf;
+
+use strum::{EnumMessage, IntoEnumIterator};
+
+use super::arguments::{ExplainArguments, FixturesArguments, PackArguments};
+use super::console::{self, Console};
+use super::destination::{Outputs, json};
+use super::{Exit, Outcome, own_binary};
+use crate::adapter::catalogue::ADAPTERS;
+use crate::model::report::Rule;
+use crate::reference::{Fault, Style};
+use crate::suite::selection::{Selected, select};
+use crate::views::markdown;
+use crate::wasm::{Fixture, Loader};
+
+pub async fn load(packs: &PackArguments, globs: &[String]) -> Result<Vec<Selected>, String> {
+    let loader = Loader::new(&own_binary()?, &packs.limits())?;
+    select(&loader.load_all(&packs.sources(), console::compiling).await?, globs)
+}
+
+fn scenarios(fixture: &Fixture) -> Vec<String> {
+    let describe = |scenario: &crate::model::contract::fixtures::Scenario| match scenario.rounds {
+        1 => scenario.name.clone(),
+        rounds => format!("{} ({rounds} rounds)", scenario.name),
+    };
+    fixture.scenarios.iter().map(describe).collect()
+}
+
+pub async fn fixtures(arguments: FixturesArguments) -> Outcome {
+    enum Format {
+        Json,
+        Markdown,
+    }
+    let outputs = Outputs::check([(&arguments.json, Format::Json), (&arguments.markdown, Format::Markdown)], &[])?;
+    let selected = load(&arguments.packs, &[]).await?;
+    let rules: Vec<&Rule> = selected.iter().map(|selected| &selected.fixture().rule).collect();
+    if outputs.is_empty() {
+        Console::default().say(&Console::default().view().rules(&rules));
+    }
+    outputs.write(|format| match format {
+        Format::Json => json(&rules),
+        Format::Markdown => markdown::contract(
+            &selected.iter().map(|one| (&one.fixture().rule, scenarios(one.fixture()))).collect::<Vec<_>>(),
+        ),
+    })?;
+    Ok(Exit::Conforms)
+}
+
+pub async fn explain(arguments: ExplainArguments) -> Outcome {
+    let console = Console::default();
+    let selected = load(&arguments.packs, &[arguments.fixture]).await?;
+    let pages: Vec<String> =
+        selected.iter().map(|one| console.view().explanation(&one.fixture().rule, &scenarios(one.fixture()))).collect();
+    console.say(&pages.join("\n"));
+    Ok(Exit::Conforms)
+}
+
+pub fn adapters(file: Option<PathBuf>) -> Outcome {
+    let outputs = Outputs::check([(&file, ())], &[])?;
+    if !outputs.is_empty() {
+        let fault = |fault: Fault| serde_json::json!({"name": fault.to_string(), "description": fault.description(), "caughtBy": fault.caught_by()});
+        let lists = serde_json::json!({
+            "adapters": ADAPTERS.iter().map(|adapter| adapter.name).collect::<Vec<_>>(),
+            "styles": Style::iter().map(|style| style.to_string()).collect::<Vec<_>>(),
+            "faults": Fault::iter().map(fault).collect::<Vec<_>>(),
+        });
+        return outputs.write(|()| json(&lists)).map(|()| Exit::Conforms);
+    }
+    let console = Console::default();
+    let view = console.view();
+    for adapter in ADAPTERS {
+        console.say(&view.entry(
+            adapter.name,
+            adapter.drives,
+            &[("program", adapter.program), ("options", adapter.options)],
+        ));
+    }
+    let styles: Vec<String> =
+        Style::iter().map(|style| format!("{style}: {}", style.get_documentation().unwrap_or(""))).collect();
+    let faults: Vec<String> = Fault::iter().map(|fault| format!("{fault}: {}", fault.description())).collect();
+    console.say(&format!("\n{}", view.entry("The reference runner's styles (--style)", &styles.join("\n"), &[])));
+    console.say(&format!("\n{}", view.entry("The reference runner's faults (--fault)", &faults.join("\n"), &[])));
+    Ok(Exit::Conforms)
+}

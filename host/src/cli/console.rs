@@ -1,0 +1,118 @@
+//! Talking to the person: live progress on a terminal, and plain lines in a pipe.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use anstyle::AnsiColor;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::model::report::Rule;
+use crate::model::text;
+use crate::suite::Event;
+use crate::views::terminal::Terminal;
+use crate::wasm::Source;
+
+const WIDEST: usize = 120;
+const TICK: Duration = Duration::from_millis(100);
+
+/// Where text for a person goes: stdout, unless a report is going there.
+#[derive(Clone, Copy, Default)]
+pub struct Console {
+    pub on_stderr: bool,
+}
+
+impl Console {
+    pub fn view(self) -> Terminal {
+        let size = if self.on_stderr {
+            terminal_size::terminal_size_of(io::stderr())
+        } else {
+            terminal_size::terminal_size_of(io::stdout())
+        };
+        Terminal(size.map(|(width, _)| usize::from(width.0).clamp(20, WIDEST)))
+    }
+
+    /// A reader that has gone away is no reason to stop: there is still cleaning up to do.
+    pub fn say(self, words: &str) {
+        let _ = if self.on_stderr {
+            anstream::stderr().write_all(words.as_bytes())
+        } else {
+            anstream::stdout().write_all(words.as_bytes())
+        };
+    }
+}
+
+pub fn complain(problem: &str) {
+    let red = AnsiColor::Red.on_default().bold();
+    Console { on_stderr: true }.say(&format!("{red}error:{red:#} {}\n", text::block(problem, 10_000)));
+}
+
+/// Shows that a pack is being compiled, until it is dropped.
+pub fn compiling(source: &Source) -> ProgressBar {
+    let message =
+        format!("Compiling the pack {}; later runs use the cached result", text::line(&source.to_string(), 200));
+    if !io::stderr().is_terminal() && *source != Source::Builtin {
+        Console { on_stderr: true }.say(&format!("{message}\n"));
+    }
+    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(TICK);
+    spinner
+}
+
+/// Prints each rule's row in the packs' order, as soon as those before it are in.
+pub struct Progress {
+    console: Console,
+    bar: ProgressBar,
+    /// Each rule's id and topic, and its row once it has one.
+    rows: Vec<(String, String, Option<String>)>,
+    shown: usize,
+    topic: Option<String>,
+}
+
+impl Progress {
+    pub fn new<'a>(console: Console, rules: impl Iterator<Item = &'a Rule>, live: bool) -> Self {
+        let rows: Vec<_> = rules.map(|rule| (rule.fixture.clone(), console.view().topic_of(rule), None)).collect();
+        let bar = if live { ProgressBar::new(rows.len() as u64) } else { ProgressBar::hidden() };
+        if let Ok(style) = ProgressStyle::with_template("{spinner} {pos}/{len} rules, {elapsed}  {wide_msg}") {
+            bar.set_style(style);
+        }
+        bar.set_message("starting the runner");
+        bar.enable_steady_tick(TICK);
+        Self { console, bar, rows, shown: 0, topic: None }
+    }
+
+    pub fn observe(&mut self, event: Event<'_>) {
+        let view = self.console.view();
+        match event {
+            Event::Began { runner, rules, expected } => {
+                self.bar.suspend(|| self.console.say(&view.heading(runner, rules, expected)))
+            }
+            Event::Judged(result) => {
+                self.bar.inc(1);
+                if let Some((.., row)) = self.rows.iter_mut().find(|(id, ..)| *id == result.rule.fixture) {
+                    *row = Some(view.row(result));
+                }
+                self.show_until(self.rows.iter().position(|(.., row)| row.is_none()).unwrap_or(self.rows.len()));
+            }
+        }
+        self.bar
+            .set_message(self.rows.get(self.shown).map_or_else(String::new, |(id, ..)| format!("waiting for {id}")));
+    }
+
+    fn show_until(&mut self, end: usize) {
+        let mut out = String::new();
+        for (_, topic, row) in &self.rows[self.shown..end] {
+            let Some(row) = row else { continue };
+            if self.topic.replace(topic.clone()).as_ref() != Some(topic) {
+                out += &self.console.view().topic(topic);
+            }
+            out += row;
+        }
+        self.shown = end;
+        self.bar.suspend(|| self.console.say(&out));
+    }
+
+    pub fn finish(mut self) {
+        self.show_until(self.rows.len());
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,86 @@
+//! The command line: hidden modes, commands and exit codes.
+
+mod arguments;
+mod browse;
+mod console;
+mod destination;
+mod run;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::arguments::{Cli, Command};
+use crate::adapter::catalogue::REFERENCE_MODE;
+use crate::scratch::root;
+use crate::wasm::compile;
+use crate::{os, probe, reference, warden};
+
+/// How the program ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Conforms,
+    Failed,
+    Usage,
+    /// Nothing failed, but a case could not be judged or something was left behind.
+    Inconclusive,
+    /// With the conventional status for the signal.
+    Interrupted(u8),
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Conforms => 0,
+            Exit::Failed => 1,
+            Exit::Usage => 2,
+            Exit::Inconclusive => 3,
+            Exit::Interrupted(status) => status,
+        })
+    }
+}
+
+/// An error is a message for the user, and ends the program with [`Exit::Usage`].
+type Outcome = Result<Exit, String>;
+
+pub fn main() -> ExitCode {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    // These come before anything starts a thread or touches a signal: a probe reports the state that it was given.
+    match words.split_first().map(|(mode, rest)| (mode.as_str(), rest)) {
+        Some((probe::MODE, [line, arguments @ ..])) => return probe::actor::main(Path::new(line), arguments.to_vec()),
+        Some((warden::MODE, [line])) => return warden::main(Path::new(line)),
+        Some((root::JANITOR_MODE, [])) => return root::janitor_main(),
+        Some((compile::MODE, arguments)) => return compile::worker_main(arguments),
+        Some((REFERENCE_MODE, arguments)) => return reference::main(arguments),
+        _ => {}
+    }
+    let command = Cli::parse().command;
+    os::host::reclaim_signals();
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let outcome = runtime.map_err(|error| format!("cannot start: {error}")).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(command));
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome
+        .unwrap_or_else(|problem| {
+            console::complain(&problem);
+            Exit::Usage
+        })
+        .into()
+}
+
+async fn dispatch(command: Command) -> Outcome {
+    match command {
+        Command::Run(arguments) => run::run(*arguments).await,
+        Command::Fixtures(arguments) => browse::fixtures(arguments).await,
+        Command::Explain(arguments) => browse::explain(arguments).await,
+        Command::Adapters { json } => browse::adapters(json),
+    }
+}
+
+fn own_binary() -> Result<PathBuf, String> {
+    std::env::current_exe()
+        .map_err(|error| format!("cannot find this program's own file, which probes are started from: {error}"))
+}

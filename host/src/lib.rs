@@ -1,0 +1,32 @@
+//! The conformance suite for coding agents' shell runners.
+
+// Each module depends only on those above it.
+mod model;
+
+mod os;
+
+mod scratch;
+
+mod shell;
+
+mod probe;
+
+mod warden;
+
+mod adapter;
+
+mod reference;
+
+mod case;
+
+mod wasm;
+
+mod suite;
+
+mod views;
+
+mod cli;
+
+/// The whole program, for the binary's `main`.
+#[doc(hidden)]
+pub use cli::main;

@@ -1,0 +1,218 @@
+//! The messages of the adapter protocol, version 1.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::contract::types as wit;
+use super::declares::{Declares, words};
+
+pub const VERSION: u32 = 1;
+
+pub type Env = BTreeMap<String, String>;
+pub type Options = BTreeMap<String, String>;
+
+/// A request from the suite, without its JSON-RPC envelope.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(tag = "method", content = "params", rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum Request {
+    Initialize(Initialize),
+    Open(Open),
+    Close { session: String },
+    Run(Launch),
+    Cancel { session: String, call: String },
+    Start(Launch),
+    Read(JobRef),
+    Kill(JobRef),
+    Wait(JobRef),
+    List { session: String },
+    KillAll { session: String },
+    Write(Write),
+    Interrupt(JobRef),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Initialize {
+    pub protocol: u32,
+    /// The program that commands will start.
+    pub probe: String,
+    pub options: Options,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Open {
+    pub cwd: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env: Option<Env>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+/// The parameters of `run` and `start`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Launch {
+    pub session: String,
+    /// Only for `run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// In place of `command`, when `shell` is `none`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub argv: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env: Option<Env>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tty: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct JobRef {
+    pub session: String,
+    pub job: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Write {
+    #[serde(flatten)]
+    pub to: JobRef,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub eof: bool,
+}
+
+/// The result of `initialize`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    pub protocol: u32,
+    pub name: String,
+    pub version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surface: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<String>,
+    #[serde(default)]
+    pub declares: Declares,
+    /// Things that the user should know, such as what an adapter inferred.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// The result of `open`.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Opened {
+    pub session: String,
+}
+
+/// The result of `start`.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Started {
+    pub job: String,
+}
+
+/// The result of `list` and `close`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Listing {
+    pub jobs: Option<Vec<Listed>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Listed {
+    pub job: String,
+    pub status: CallStatus,
+}
+
+words!(CallStatus => wit::Status { #[default] Running, Done, Failed, Killed, TimedOut, Ended });
+
+/// The result of `run`, `read` and `wait`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub status: CallStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    pub stdout: Captured,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<Captured>,
+    /// The runner's own reply, shown as evidence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw: Option<Value>,
+}
+
+/// One stream of an outcome.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Captured {
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truncated: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spill_path: Option<String>,
+}
+
+words!(ErrorKind {
+    Spawn,
+    Refused,
+    UnknownJob,
+    JobLimit,
+    Unsupported,
+    Runner,
+    #[default]
+    Adapter
+});
+
+/// A JSON-RPC error, reduced to what the protocol gives a meaning.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl ErrorKind {
+    pub fn because(self, message: impl std::fmt::Display) -> Refusal {
+        Refusal { kind: self, message: message.to_string() }
+    }
+
+    /// `None` for the adapter's own fault, which no fixture gets to judge.
+    pub fn for_guest(self) -> Option<wit::ErrorKind> {
+        Some(match self {
+            Self::Spawn => wit::ErrorKind::Spawn,
+            Self::Refused => wit::ErrorKind::Refused,
+            Self::UnknownJob => wit::ErrorKind::UnknownJob,
+            Self::JobLimit => wit::ErrorKind::JobLimit,
+            Self::Unsupported => wit::ErrorKind::Unsupported,
+            Self::Runner => wit::ErrorKind::Runner,
+            Self::Adapter => return None,
+        })
+    }
+}
+
+/// Reads a result into its type. The error names the field and what was expected there.
+pub fn decode<T: DeserializeOwned>(method: &str, result: Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(result).map_err(|error| {
+        let place = match error.path().to_string() {
+            root if root == "." => String::new(),
+            path => format!(" at `{path}`"),
+        };
+        format!("the result of `{method}` is wrong{place}: {}", error.inner())
+    })
+}

@@ -1,0 +1,238 @@
+//! The JSON report: the one document that a run produces.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::declares::{Declares, Dialect, words};
+
+pub const FORMAT: u32 = 1;
+/// The name of the pack that ships in the binary. No other pack may take it.
+pub const BUILTIN: &str = "builtin";
+
+words!(Level {
+    #[default]
+    Must,
+    Should
+});
+words!(Status {
+    Pass,
+    Fail,
+    Unsupported,
+    Skip,
+    #[default]
+    Error
+});
+
+/// The results of one run of the suite against one runner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// The version of this document's format.
+    pub format: u32,
+    pub suite: Suite,
+    pub system: System,
+    pub runner: Runner,
+    /// The run was interrupted, so some rules have no result.
+    #[serde(default)]
+    pub partial: bool,
+    #[serde(default)]
+    pub duration_ms: u64,
+    /// Processes and files that could not be removed.
+    pub leftovers: Vec<String>,
+    pub results: Vec<RuleResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Suite {
+    pub version: String,
+    pub packs: Vec<PackRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PackRecord {
+    pub name: String,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct System {
+    pub os: String,
+    pub arch: String,
+    pub shell: Dialect,
+}
+
+/// The runner, in its adapter's words.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Runner {
+    pub name: String,
+    pub version: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surface: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<String>,
+    pub declares: Declares,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// A rule, as its pack describes it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rule {
+    /// The id. An outside pack's ids read `pack/fixture`.
+    pub fixture: String,
+    pub revision: u32,
+    pub level: Level,
+    #[serde(default)]
+    pub topic: String,
+    #[serde(default)]
+    pub rule: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub likely: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fix: String,
+    #[serde(default)]
+    pub sources: Vec<String>,
+    /// Rules whose failure would explain a failure of this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds_on: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuleResult {
+    #[serde(flatten)]
+    pub rule: Rule,
+    pub status: Status,
+    pub summary: String,
+    pub duration_ms: u64,
+    /// The scenario that the evidence comes from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<String>,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+    /// A command that runs this rule again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+}
+
+/// What the host recorded of the case that failed, or could not be judged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Evidence {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<CallRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<Moment>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub processes: Vec<ProcessRecord>,
+    /// The end of the adapter's log.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub log: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CallRecord {
+    pub method: String,
+    /// The command as it was sent.
+    pub command: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    /// The runner's latest reply about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
+}
+
+words!(Happening {
+    #[default]
+    Request,
+    Up,
+    Signal,
+    Deadline,
+    Reply,
+    Exit,
+    Alive,
+    Host
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Moment {
+    pub at_ms: u64,
+    pub kind: Happening,
+    /// `runner`, `host` or a probe's name.
+    pub who: String,
+    pub what: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProcessRecord {
+    pub name: String,
+    /// The index in this list of the probe that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
+    /// How it stands to its parent, such as "in a new session".
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub placement: String,
+    pub up_ms: u64,
+    /// Absent for a survivor: it was still running at the verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub scenario: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub summary: String,
+    pub duration_ms: u64,
+}
+
+impl Rule {
+    /// Whether the rule's texts are a stranger's.
+    pub fn is_outside(&self) -> bool {
+        self.fixture.contains('/')
+    }
+}
+
+impl Runner {
+    /// Such as "pydantic-ai-backend 0.2.29 (sync)".
+    pub fn title(&self) -> String {
+        let surface = self.surface.as_ref().map_or_else(String::new, |surface| format!(" ({surface})"));
+        format!("{} {}{surface}", self.name, self.version)
+    }
+}
+
+impl Report {
+    pub fn with_status(&self, status: Status) -> impl Iterator<Item = &RuleResult> {
+        self.results.iter().filter(move |result| result.status == status)
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.with_status(status).count()
+    }
+
+    /// A failed rule that this failure probably follows from.
+    pub fn cause_of(&self, failure: &RuleResult) -> Option<&RuleResult> {
+        self.with_status(Status::Fail).find(|other| failure.rule.builds_on.contains(&other.rule.fixture))
+    }
+
+    /// The failures, the most specific first: those that no other failure explains.
+    pub fn failures(&self) -> Vec<&RuleResult> {
+        let mut failures: Vec<_> = self.with_status(Status::Fail).collect();
+        failures.sort_by_key(|failure| (self.cause_of(failure).is_some(), failure.rule.level == Level::Should));
+        failures
+    }
+}

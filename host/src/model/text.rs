@@ -1,0 +1,123 @@
+//! Making other people's text safe to show.
+
+use std::time::Duration;
+
+/// Characters that move the cursor, reorder text or hide it.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}')
+        || matches!(c, '\u{fffe}' | '\u{ffff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// Drops terminal escape sequences.
+pub fn strip_escapes(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+/// Keeps line breaks and tabs, and no other control character. Past `cap` bytes the middle goes.
+pub fn block(text: &str, cap: usize) -> String {
+    strip_escapes(&shorten(text, cap)).chars().filter(|&c| matches!(c, '\n' | '\t') || !is_unsafe(c)).collect()
+}
+
+/// The same on one line.
+pub fn line(text: &str, cap: usize) -> String {
+    block(text, cap).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Keeps both ends of a long text.
+pub fn shorten(text: &str, cap: usize) -> String {
+    if text.len() <= cap {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(cap / 2);
+    let tail = text.ceil_char_boundary(text.len() - cap / 2);
+    format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..])
+}
+
+pub fn seconds(duration: Duration) -> String {
+    match duration.as_millis() {
+        ms @ ..1000 => format!("{ms} ms"),
+        _ => format!("{:.1} s", duration.as_secs_f64()),
+    }
+}
+
+/// "1 rule", "2 rules".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A "did you mean" for a misspelt name, ready to append, or nothing if no candidate is close.
+pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(name, candidate), candidate))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, best)| format!(" (did you mean `{best}`?)"))
+}
+
+/// Replaces what would identify the user: their paths, their name and their variables' values.
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    /// Longest first, so that a path inside the home folder goes before the home folder does.
+    secrets: Vec<(String, String)>,
+}
+
+impl Redactor {
+    pub fn hide(&mut self, secret: &str, stand_in: &str) {
+        // Shorter ones, such as `/` or `1`, identify nobody and appear everywhere.
+        if secret.len() < 3 {
+            return;
+        }
+        let in_json = serde_json::Value::from(secret).to_string();
+        for form in [secret, &in_json[1..in_json.len() - 1]] {
+            self.secrets.push((form.to_owned(), stand_in.to_owned()));
+        }
+        self.secrets.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
+        self.secrets.dedup();
+    }
+
+    pub fn apply(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, (secret, stand_in)| replace_whole(&text, secret, stand_in))
+    }
+}
+
+/// Replaces `secret` except where it is only a part of a longer word.
+fn replace_whole(text: &str, secret: &str, stand_in: &str) -> String {
+    let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
+    let is_name = secret.len() < 16 && secret.chars().all(char::is_alphanumeric);
+    let mut result = String::with_capacity(text.len());
+    let mut done = 0;
+    for (start, _) in text.match_indices(secret) {
+        let (before, after) = (&text[..start], &text[start + secret.len()..]);
+        let after_escape = ["\\n", "\\t", "\\r"].iter().any(|escape| before.ends_with(escape));
+        let joined_left = is_name && is_word(before.chars().next_back()) && !after_escape;
+        let joined_right = (is_name || stand_in == "~") && is_word(after.chars().next());
+        if !joined_left && !joined_right {
+            result.push_str(&text[done..start]);
+            result.push_str(stand_in);
+            done = start + secret.len();
+        }
+    }
+    result + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_bidi_controls_are_dropped() {
+        let hostile = "a\x1b[31mb\x1b]8;;http://x\x07c\u{202e}d\u{9b}\re\nf";
+        assert_eq!(line(hostile, 100), "abcde f");
+    }
+
+    #[test]
+    fn a_name_is_hidden_as_a_word_and_a_home_as_a_path() {
+        let mut redactor = Redactor::default();
+        redactor.hide("ann", "<user>");
+        redactor.hide("/home/ann", "~");
+        assert_eq!(redactor.apply(r"/home/ann/x cannot\nann@box /home/anna"), r"~/x cannot\n<user>@box /home/anna");
+    }
+}

@@ -1,0 +1,109 @@
+//! What the reference runner needs to start, read and stop a command.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
+
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::sys::signal::{SigHandler, SigSet, killpg};
+use nix::unistd;
+
+use super::{kernel, native, poll_readable, process_table, to_pid};
+use crate::model::contract::types::Signal;
+use crate::model::declares::Dialect;
+use crate::os::{Entry, Exit, Grouping, Isolation};
+
+pub const DEFAULT_SHELL: &str = "sh";
+
+/// The process group that a command was started in.
+#[derive(Debug)]
+pub struct Group(u32);
+
+impl Group {
+    pub fn signal(&self, signal: Signal) {
+        let _ = killpg(to_pid(self.0), native(signal));
+    }
+
+    /// The members that are alive.
+    pub fn members(&self) -> Vec<Entry> {
+        if killpg(to_pid(self.0), None).is_err() {
+            return Vec::new();
+        }
+        process_table().into_iter().filter(|entry| entry.group == self.0 && !entry.zombie).collect()
+    }
+}
+
+/// Adds the arguments that make a shell run `text`.
+pub fn shell_arguments(shell: &mut Command, dialect: Dialect, text: &str) {
+    match dialect {
+        Dialect::Powershell => shell.args(["-NoProfile", "-NonInteractive", "-Command", text]),
+        _ => shell.args(["-c", text]),
+    };
+}
+
+pub fn spawn(mut command: Command, isolation: Isolation) -> io::Result<(Child, Group)> {
+    let inherits_group = isolation.grouping == Grouping::Inherit;
+    // SAFETY: the closure makes only async-signal-safe calls, and installs no handler.
+    unsafe {
+        command.pre_exec(move || {
+            match isolation.grouping {
+                Grouping::Inherit => {}
+                Grouping::Group => unistd::setpgid(to_pid(0), to_pid(0))?,
+                Grouping::Session => drop(unistd::setsid()?),
+            }
+            if isolation.terminal {
+                libc::ioctl(0, libc::TIOCSCTTY as _, 0);
+            }
+            if isolation.adopts_orphans {
+                kernel::adopt_orphans();
+            }
+            if isolation.tied_to_thread {
+                kernel::tie_to_parent_thread();
+            }
+            if let Some(signal) = isolation.ignoring {
+                nix::sys::signal::signal(native(signal), SigHandler::SigIgn)?;
+            }
+            if let Some(signal) = isolation.blocking {
+                SigSet::from(native(signal)).thread_block()?;
+            }
+            Ok(())
+        });
+    }
+    let child = command.spawn()?;
+    let group = if inherits_group { unistd::getpgrp().as_raw().cast_unsigned() } else { child.id() };
+    Ok((child, Group(group)))
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    status.signal().map_or_else(|| Exit::Code(status.code().unwrap_or(1)), Exit::Signal)
+}
+
+/// The end to read and the end to write.
+pub fn pipe() -> io::Result<(File, File)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((OwnedFd::from(reader).into(), OwnedFd::from(writer).into()))
+}
+
+/// The same over a socket, as Node makes them.
+pub fn socket_pipe() -> io::Result<(File, File)> {
+    let (reader, writer) = UnixStream::pair()?;
+    Ok((OwnedFd::from(reader).into(), OwnedFd::from(writer).into()))
+}
+
+/// Waits until a read would not block.
+pub fn is_readable(pipe: &File, patience: Duration) -> bool {
+    poll_readable(pipe.as_fd(), patience)
+}
+
+/// Lets every later child inherit the file.
+pub fn make_inheritable(file: &File) {
+    let _ = fcntl(file, FcntlArg::F_SETFD(FdFlag::empty()));
+}
+
+pub fn has_terminals() -> bool {
+    true
+}

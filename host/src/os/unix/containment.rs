@@ -1,0 +1,179 @@
+//! What a warden needs: a session to keep a runner in, and a way to empty it.
+
+use std::fs::OpenOptions;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigSet, Signal as Native, killpg};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd;
+
+use super::{Process, extra_descriptors, kernel, process_table, reset_signals, to_pid};
+use crate::model::contract::types::Signal;
+use crate::os::{Entry, Exit, Program, family_of};
+
+/// How long to keep killing before calling what remains a leftover.
+const SWEEP: Duration = Duration::from_secs(2);
+
+/// Leaves the user's session, and puts this process out of reach of every signal that can be blocked.
+pub fn stand_apart() {
+    reset_signals();
+    let _ = SigSet::all().thread_block();
+    let _ = unistd::setsid();
+    for fd in extra_descriptors() {
+        // SAFETY: setting a flag does not affect whoever owns the descriptor.
+        unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+}
+
+pub struct Containment {
+    /// The runner's pid until it is reaped, which happens only under this lock.
+    runner: Arc<Mutex<Option<u32>>>,
+    /// Every descendant stays one, so having no children proves that none is left.
+    adopts_orphans: bool,
+}
+
+impl Containment {
+    pub fn new() -> io::Result<Self> {
+        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+        Ok(Self { runner: Arc::default(), adopts_orphans: kernel::adopt_orphans() })
+    }
+
+    /// Starts the runner on this process's stdio, which it then lets go of.
+    pub fn launch(&self, program: &Program, on_exit: impl Fn(Exit) + Send + 'static) -> io::Result<u32> {
+        let terminal = match &program.terminal {
+            Some(path) => Some(OpenOptions::new().read(true).write(true).open(path)?),
+            None => None,
+        };
+        let terminal_fd = terminal.as_ref().map(AsRawFd::as_raw_fd);
+        if let Some(fd) = terminal_fd {
+            // SAFETY: the descriptor is open, and this request takes no pointer.
+            unsafe { libc::ioctl(fd, libc::TIOCSCTTY as _, 0) };
+        }
+        if let Some(limit) = program.descriptor_limit {
+            setrlimit(Resource::RLIMIT_NOFILE, limit, getrlimit(Resource::RLIMIT_NOFILE)?.1)?;
+        }
+        let mut command = Command::new(&program.path);
+        command.args(&program.arguments).env_clear().envs(program.env.iter().cloned());
+        command.current_dir(&program.cwd).process_group(0);
+        // SAFETY: the closure makes only async-signal-safe calls, on a descriptor that is open.
+        unsafe {
+            command.pre_exec(move || {
+                if let Some(fd) = terminal_fd {
+                    SigSet::all().thread_block()?;
+                    unistd::tcsetpgrp(BorrowedFd::borrow_raw(fd), unistd::getpgrp())?;
+                }
+                reset_signals();
+                Ok(())
+            });
+        }
+        let pid = command.spawn()?.id();
+        *self.runner.lock().unwrap_or_else(PoisonError::into_inner) = Some(pid);
+        // The terminal would read as hung up if nobody held it.
+        std::mem::forget(terminal);
+        let null = OpenOptions::new().read(true).write(true).open("/dev/null")?;
+        unistd::dup2_stdin(&null)?;
+        super::actor::close_output()?;
+
+        let runner = Arc::clone(&self.runner);
+        std::thread::spawn(move || {
+            while await_child_exit() {
+                if let (Some(exit), _) = reap(&runner) {
+                    on_exit(exit);
+                }
+            }
+        });
+        Ok(pid)
+    }
+
+    /// Starts a process in the runner's own group.
+    pub fn launch_beside(&self, mut command: Command) -> io::Result<()> {
+        let runner = self.runner.lock().unwrap_or_else(PoisonError::into_inner);
+        let group = runner.ok_or_else(|| io::Error::other("the runner has gone"))?;
+        let group = kernel::entry(group).filter(|entry| entry.session == std::process::id());
+        command.process_group(group.map_or(0, |entry| entry.group.cast_signed()));
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        // SAFETY: `reset_signals` is async-signal-safe.
+        unsafe {
+            command.pre_exec(|| {
+                reset_signals();
+                Ok(())
+            });
+        }
+        command.spawn().map(drop)
+    }
+
+    /// Does what a login shell does when its terminal closes.
+    pub fn hang_up(&self) {
+        // While the runner is unreaped, the group that we made for it cannot be another's.
+        if let Some(group) = *self.runner.lock().unwrap_or_else(PoisonError::into_inner) {
+            let _ = killpg(to_pid(group), Native::SIGHUP);
+        }
+    }
+
+    /// Kills everything in the containment, and returns the pids of what would not die.
+    pub fn sweep(&self) -> Vec<u32> {
+        sweep_until(std::process::id(), || !reap(&self.runner).1 && self.adopts_orphans)
+    }
+}
+
+/// Empties the session of a warden that died. It must be our child, and not yet reaped.
+pub fn sweep_after(warden: u32) -> Vec<u32> {
+    sweep_until(warden, || false)
+}
+
+/// The processes that a warden holds.
+pub fn members(warden: u32) -> Vec<Entry> {
+    family_of(&process_table(), warden)
+}
+
+fn sweep_until(root: u32, is_empty: impl Fn() -> bool) -> Vec<u32> {
+    let start = Instant::now();
+    while !is_empty() {
+        let alive: Vec<Entry> = members(root).into_iter().filter(|entry| !entry.zombie).collect();
+        if alive.is_empty() && members(root).iter().all(|entry| entry.zombie) {
+            is_empty();
+            break;
+        }
+        if start.elapsed() > SWEEP {
+            return alive.iter().map(|entry| entry.pid).collect();
+        }
+        for process in alive.iter().filter_map(Process::of) {
+            let _ = process.signal(Signal::Kill);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Vec::new()
+}
+
+/// Blocks until a child can be reaped. False if there are no children.
+fn await_child_exit() -> bool {
+    // SAFETY: `info` is plain data for the call to fill in.
+    let found = unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOWAIT)
+    };
+    found == 0 || Errno::last() == Errno::EINTR
+}
+
+/// Reaps every child that has ended. Returns the runner's end if it was one, and whether children remain.
+fn reap(runner: &Mutex<Option<u32>>) -> (Option<Exit>, bool) {
+    let mut runner = runner.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut runners_exit = None;
+    loop {
+        let (pid, exit) = match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+            Ok(WaitStatus::Exited(pid, code)) => (pid, Exit::Code(code)),
+            Ok(WaitStatus::Signaled(pid, signal, _)) => (pid, Exit::Signal(signal as i32)),
+            other => return (runners_exit, other != Err(Errno::ECHILD)),
+        };
+        if runner.take_if(|runner| to_pid(*runner) == pid).is_some() {
+            runners_exit = Some(exit);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Owners, modes and links.
+
+use std::fs::{self, DirBuilder, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+/// Creates a folder, and any missing parents, that only this user can enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Whether this user owns it and nobody else can write to it.
+pub fn is_private(metadata: &Metadata) -> bool {
+    metadata.uid() == nix::unistd::geteuid().as_raw() && metadata.mode() & 0o022 == 0
+}
+
+/// Whether other users may read the file, or enter the folder.
+pub fn is_open_to_others(metadata: &cap_std::fs::Metadata) -> bool {
+    cap_std::fs::MetadataExt::mode(metadata) & if metadata.is_dir() { 0o001 } else { 0o004 } != 0
+}
+
+/// The permissions of a new file that is not a secret. The umask still applies.
+pub fn ordinary_permissions() -> Option<Permissions> {
+    Some(Permissions::from_mode(0o666))
+}
+
+/// Gives a program another name. A link runs even where the folder is mounted `noexec`.
+pub fn link_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
+    std::os::unix::fs::symlink(program, name).map(|()| name.to_owned())
+}
+
+pub fn link_folder(folder: &Path, name: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(folder, name)
+}
+
+/// Lets this user delete what is in the folder.
+pub fn make_removable(folder: &Path) {
+    let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+}
+
+/// The path with its links resolved, in a form that every program accepts.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
+}
+
+/// Where this user's caches go.
+pub fn cache_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    chosen.or_else(|| Some(std::env::home_dir()?.join(super::kernel::CACHE_FOLDER)))
+}

@@ -1,0 +1,74 @@
+//! What the host and its workers do to their own process.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigHandler, SigSet, Signal as Native};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::os::FileId;
+
+/// The variables that a runner is given from the user's environment.
+pub const PASSED_VARIABLES: [&str; 6] = ["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"];
+
+/// The variables that send a runner to its scratch folders, and settle what the user's would not.
+pub fn scratch_variables(home: &Path, temp: &Path) -> Vec<(&'static str, String)> {
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    vec![
+        ("HOME", home.display().to_string()),
+        ("TMPDIR", temp.display().to_string()),
+        ("SHELL", shell.to_owned()),
+        ("TERM", "xterm".to_owned()),
+    ]
+}
+
+pub fn user_name() -> Option<String> {
+    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+    user.map(|user| user.name).or_else(|| std::env::var("USER").ok())
+}
+
+/// Raises the limit on descriptors as far as is useful. Returns the old limit and the new.
+pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).ok()?;
+    // macOS refuses more than this, whatever the hard limit says.
+    let wanted = hard.min(10_240).max(soft);
+    let raised = setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).is_ok();
+    Some((soft, if raised { wanted } else { soft }))
+}
+
+/// Caps this process's memory. macOS accepts the limit and does not enforce it for mapped memory.
+pub fn cap_memory(bytes: u64) {
+    let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
+    let _ = setrlimit(Resource::RLIMIT_DATA, bytes, bytes);
+}
+
+/// Undoes what a parent may have left that would hide a child's end, or a Ctrl-C.
+pub fn reclaim_signals() {
+    // SAFETY: the default action runs none of our code.
+    let _ = unsafe { nix::sys::signal::signal(Native::SIGCHLD, SigHandler::SigDfl) };
+    let _ = SigSet::empty().thread_set_mask();
+}
+
+/// Starts to listen for requests to stop. The future gives the status to exit with.
+pub fn interruption() -> io::Result<impl Future<Output = u8> + Send + use<>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        let number = tokio::select! {
+            _ = interrupt.recv() => libc::SIGINT,
+            _ = terminate.recv() => libc::SIGTERM,
+            _ = hangup.recv() => libc::SIGHUP,
+        };
+        128 + number as u8
+    })
+}
+
+/// The pipe that the host writes a runner's requests to.
+pub fn pipe_id(pipe: &tokio::process::ChildStdin) -> Option<FileId> {
+    let metadata = std::fs::File::from(pipe.as_fd().try_clone_to_owned().ok()?).metadata().ok()?;
+    Some(FileId(metadata.dev(), metadata.ino()))
+}

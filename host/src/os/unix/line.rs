@@ -1,0 +1,99 @@
+//! The line between the host and a probe or a warden: a pair of FIFOs and a lock file.
+//!
+//! Sandboxes refuse sockets and hide pids, but a FIFO passes through them, and the owner of an
+//! fcntl lock reads as the true pid.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::stat::Mode;
+use tokio::net::unix::pipe;
+
+use super::Process;
+
+pub type Up = pipe::Receiver;
+pub type Down = pipe::Sender;
+
+/// The host's end. Dropping `down` tells the other end to go.
+pub struct Line {
+    pub up: Up,
+    pub down: Down,
+    pub caller: Caller,
+}
+
+/// Finds out who is at the other end.
+pub struct Caller {
+    lock: PathBuf,
+    /// Keeps `up` from reading as ended before anyone has opened it.
+    _placeholder: File,
+}
+
+impl Line {
+    pub fn create(address: &Path) -> io::Result<Self> {
+        File::create_new(address)?;
+        let [up, down] = ["up", "down"].map(|way| address.with_extension(way));
+        for fifo in [&up, &down] {
+            nix::unistd::mkfifo(fifo, Mode::S_IRUSR | Mode::S_IWUSR)?;
+        }
+        let receiver = pipe::OpenOptions::new().open_receiver(&up)?;
+        let caller = Caller { lock: address.to_owned(), _placeholder: open(&up, false, true)? };
+        let down = pipe::Sender::from_file_unchecked(open(&down, true, true)?)?;
+        Ok(Self { up: receiver, down, caller })
+    }
+
+    /// Returns when `up` can be read. A FIFO always can.
+    pub async fn accept(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Caller {
+    /// The process that has connected, or `None` if it has already gone.
+    pub fn identify(self) -> Option<Process> {
+        let lock = File::open(&self.lock).ok()?;
+        let pid = lock_owner(&lock)?;
+        let process = Process::open(pid)?;
+        // Still the owner, so the pid was not reused in between.
+        (lock_owner(&lock) == Some(pid)).then_some(process)
+    }
+}
+
+/// Connects from the far end, and returns the side to read and the side to write.
+pub fn connect(address: &Path) -> io::Result<(File, File)> {
+    // A read lock needs no write access, which a sandbox may withhold.
+    let lock = File::open(address)?;
+    if lock_owner(&lock).is_some() {
+        return Err(io::Error::new(io::ErrorKind::AddrInUse, "it is already running"));
+    }
+    fcntl(&lock, FcntlArg::F_SETLK(&whole_file(libc::F_RDLCK as _)))?;
+    // The lock lasts as long as the descriptor.
+    std::mem::forget(lock);
+    let down = open(&address.with_extension("down"), true, false)?;
+    let up = open(&address.with_extension("up"), false, true)?;
+    for end in [&down, &up] {
+        fcntl(end, FcntlArg::F_SETFL(OFlag::empty()))?;
+    }
+    Ok((down, up))
+}
+
+/// Opens a FIFO without waiting for its other end.
+fn open(fifo: &Path, read: bool, write: bool) -> io::Result<File> {
+    OpenOptions::new().read(read).write(write).custom_flags(libc::O_NONBLOCK).open(fifo)
+}
+
+fn whole_file(kind: libc::c_short) -> libc::flock {
+    // SAFETY: `flock` is plain data, and zero for start and length means the whole file.
+    let mut range: libc::flock = unsafe { std::mem::zeroed() };
+    range.l_type = kind;
+    range
+}
+
+fn lock_owner(lock: &File) -> Option<u32> {
+    let mut range = whole_file(libc::F_WRLCK as _);
+    fcntl(lock, FcntlArg::F_GETLK(&mut range)).ok()?;
+    let held = range.l_type != libc::F_UNLCK as libc::c_short;
+    u32::try_from(range.l_pid).ok().filter(|&pid| held && pid > 0)
+}

@@ -1,0 +1,244 @@
+//! The reference runner's faults: each is one bug, and names the fixture that must catch it.
+
+use super::Style;
+
+macro_rules! faults {
+    ($($name:ident $(in $style:ident)? => $fixture:literal, $description:literal;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
+        #[strum(serialize_all = "kebab-case")]
+        pub enum Fault { $($name),+ }
+
+        impl Fault {
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$name => $description),+ }
+            }
+
+            pub fn caught_by(self) -> &'static str {
+                match self { $(Self::$name => $fixture),+ }
+            }
+
+            /// The design that the bug needs, if the default has no place for it.
+            pub fn style(self) -> Option<Style> {
+                match self { $(Self::$name => None $(.or(Some(Style::$style)))?),+ }
+            }
+        }
+    };
+}
+
+faults! {
+    // Stopping a command
+    TimeoutLeavesTree => "timeout-process-tree", "At a deadline it signals only the shell.";
+    KillsOneLevel => "timeout-process-tree", "It signals the shell and its children, as `pkill -P` does.";
+    WalksLiveTree => "timeout-orphaned-child", "It finds descendants by their parents, and so misses an orphan.";
+    EscapedHolderBlocksKill => "timeout-child-pipe", "After a deadline it reads the pipes to their end.";
+    KillWaitsForPipe => "kill-child-pipe", "After a kill or a cancel it reads the pipes to their end.";
+    RunnerKillsItself => "runner-survives-timeout", "It signals the command's group, which is its own.";
+    SignalsOwnGroup => "runner-survives-timeout", "The same, having first made itself immune.";
+    JobSharesRunnerGroup => "runner-survives-kill", "It forgets to give jobs a group of their own.";
+    NoSigkillEscalation => "kill-escalates", "It sends SIGTERM and nothing more.";
+    EscalatesOnlyForLeader => "kill-escalates-to-children", "It escalates only if the shell itself is still there.";
+    StoppedCountsAsGone => "kill-suspended-process", "It takes a suspended process for one that has ended.";
+    KillSkipsCleanupTraps => "kill-is-polite-first", "It declares a grace period and sends SIGKILL at once.";
+    SetsidEscapeSurvives in Thorough => "escapee-ends", "It promises to end escapees, and signals only the group.";
+    DoubleForkEscapes in Thorough => "daemon-ends", "It hunts escapees by their parents, and does not adopt orphans.";
+    KillHitsAllJobs => "kill-spares-other-jobs", "A kill goes to every job of the session.";
+    KillSkipsFinishedJob => "kill-after-leader-exit", "A kill does nothing once the job's shell has exited.";
+    KillFailsOnEmptyGroup => "kill-races-exit", "An error from signalling an empty group costs the job's result.";
+
+    // Finding the end of a command
+    PipeHeldAfterExit => "pipe-held-after-exit", "It waits for the end of both pipes.";
+    WaitsForStderr => "pipe-held-after-exit", "It bounds the wait for stdout, and not for stderr.";
+    ChattyHolderNeverDrains => "chatty-holder", "After the exit it reads until the pipes go quiet.";
+    EofMeansExit => "closed-output-is-not-exit", "It takes the end of the pipes for the end of the command.";
+    DropsPartialLine => "unterminated-output", "It keeps only whole lines.";
+    MarkerMissedWithoutNewline in PersistentShell => "unterminated-output",
+        "It looks for its marker at the start of a line.";
+
+    // Cancelling
+    CancelLeavesRunning => "cancel-ends-tree", "A cancel signals only the shell.";
+    CancelRacesSpawn => "cancel-races-spawn",
+        "It checks for a cancel, prepares and spawns, and only then listens for one.";
+    CancelDropsOutput => "cancel-keeps-output", "A cancelled call returns no output.";
+    CancelReportedAsSuccess => "cancel-status", "A cancelled command's own exit code decides the status.";
+    CancelHitsAllCalls => "cancel-spares-other-calls", "A cancel goes to every call of the session.";
+    CancelFlagSticks => "next-call-after-stop", "The session stays cancelled.";
+
+    // Lifetimes
+    OrphansAfterCleanExit => "jobs-end-with-session", "Closing a session forgets its jobs.";
+    CloseSignalsOnce => "jobs-end-with-session", "Closing a session sends SIGTERM and does not wait.";
+    CloseEndsAllSessions => "close-spares-other-sessions", "Closing a session ends every session's jobs.";
+    ExitSkipsCleanup => "jobs-end-with-runner", "At the end of its stdin it just exits.";
+    OrphansAfterTerm => "commands-end-on-sigterm", "It has no handler for SIGTERM.";
+    OrphansAfterHup => "commands-end-on-hangup", "It has no handler for SIGHUP.";
+    OrphansAfterSigkill in Thorough => "crash-safe", "Its watchdog ends only the shell.";
+    AmpersandJobsUntracked => "ampersand-ends-with-session", "It forgets a call's group when the call returns.";
+    AmpersandJobDiesOnReturn => "ampersand-as-promised",
+        "It promises that `cmd &` survives, and cleans the group up on return.";
+    AmpersandOutlivesPromise in EndsAmpersand => "ampersand-as-promised",
+        "It promises that `cmd &` ends, and leaves it.";
+    SpuriousSignalKillsChild => "no-spurious-signals",
+        "It sets a parent-death signal from a pool thread, which then retires.";
+    ZombiesUnreaped => "zombies-reaped", "It does not wait for a child that it has killed.";
+
+    // Deadlines
+    TimeoutDropsOutput => "output-after-kill", "A timed-out call returns no output.";
+    KillDropsOutput => "output-after-kill", "A kill clears the job's output.";
+    TimeoutReportedAsSuccess => "timeout-status", "A late exit with code 0 overwrites the timeout.";
+    Exit124MeansTimeout => "exit-124-is-not-timeout", "It takes exit code 124 for a timeout.";
+    TimeoutNotHonoured => "timeout-fires", "It reads milliseconds as seconds.";
+    TimeoutResetsOnOutput => "timeout-fires", "Its timeout is on each read, not on the command.";
+    TimeoutRoundedDown => "timeout-not-early", "It rounds a timeout of half a second or more down to whole seconds.";
+    ZeroTimeoutKills => "timeout-zero", "A timeout of zero fires at once.";
+    TimeoutOverflows => "timeout-huge", "It keeps the timeout in 32 bits.";
+    FloodStarvesTimeout => "timeout-under-flood", "It looks at the clock only when there is nothing to read.";
+    StaleTimerKillsNext => "timeout-spares-later-call",
+        "It never clears a call's timer, which then ends whatever is running.";
+    AutoBackgroundLosesControl in Detaches => "detach-gives-handle", "It returns a handle that it has not recorded.";
+    DetachKillsAnyway in Detaches => "detach-gives-handle", "It says `running`, and its timer has killed the command.";
+    JobTimeoutIgnored => "job-timeout", "`start` drops its timeout.";
+    DeadlineEndsJobs => "job-outlives-deadline", "A deadline resets the whole session.";
+
+    // Stdin and terminals
+    StdinLeftOpen => "stdin-at-eof", "It gives the command a pipe that it never closes.";
+    StdinStealsProtocol => "stdin-not-runners", "The command inherits its stdin.";
+    StdinEatsControlLines in PersistentShell => "stdin-reader-spares-next-call",
+        "The command shares the shell's stdin.";
+    PtyVsPipeUndeclared => "pty-detection", "It ignores a request for a terminal.";
+    DevTtyPrompt => "pty-detection", "Commands get a group of their own, and stay on its terminal.";
+    JobsShareTerminal => "job-prompt-stays-private", "The same, for jobs only.";
+    TtyJobControlStopsHost => "tty-foreground-kept", "Commands stay in its group, and it ends them one by one.";
+    PtyHasNoSize => "tty-has-size", "It never sets its terminals' size.";
+    PagerBlocks in AlwaysPty => "pager-unattended", "It leaves the pager alone.";
+    EditorBlocks in AlwaysPty => "editor-unattended", "It leaves the editor alone.";
+
+    // Jobs
+    KillReportedButAlive => "background-server-lifecycle", "A kill signals only the job's shell.";
+    NextCommandKillsServer => "server-survives-next-command",
+        "It frees the terminal for a command by ending the job in it.";
+    NoBackgroundMode => "job-starts-promptly", "`start` waits for the job's first output.";
+    JobStatusWrong => "job-status", "A killed job reads as failed.";
+    KillOverwritesStatus => "job-settles-once", "A kill marks a finished job as killed.";
+    JobHasCodeAndSignal => "job-code-or-signal", "A job that dies by a signal also gets an exit code of 0.";
+    JobReadRepeats in IncrementalReads => "job-reads-add-up", "It keeps no read position.";
+    JobReadSkips in IncrementalReads => "job-reads-add-up",
+        "It clips a read, and moves the position past what it clipped.";
+    CumulativeReadDrains => "job-reads-add-up", "It declares cumulative reads, and each read empties the buffer.";
+    JobOutputHeldBack => "job-output-live", "It shows a running job's output only in whole lines.";
+    FinishedJobUnreadable => "finished-job-readable", "It drops a job as soon as that ends.";
+    UnknownJobSucceeds => "unknown-job-error", "An unknown job reads as an empty one.";
+    JobLimitIgnored => "job-limit", "Its check of the job limit is off by one.";
+    JobLimitCountsFinished => "job-limit-live-only", "Finished jobs use up the limit.";
+    FailedSpawnStaysRunning => "job-spawn-error", "A job that could not start stays `running`.";
+    ListIsStale => "job-list", "The list keeps each job's first status.";
+    WaitReturnsEarly => "job-wait", "`wait` gives up after a moment.";
+    KillAllStopsAtFirst => "kill-all", "`killAll` returns from inside its loop.";
+    KillAllClosesSession => "kill-all", "`killAll` is the same as `close`.";
+    KillAllLeavesFiles => "kill-all-removes-files", "`killAll` leaves spill files.";
+    InputLosesNewline => "job-input", "It trims input, so a line never ends.";
+    EofIgnored => "job-end-of-input", "It never closes a job's stdin.";
+    InterruptAsByte => "job-interrupt", "It writes Ctrl-C to a pipe.";
+    InterruptHitsOnlyShell => "job-interrupt", "It interrupts only the shell.";
+    WriteToFinishedCrashes => "write-to-finished-job", "A broken pipe on a write ends it.";
+
+    // Output
+    TailLostAtExit => "output-before-exit", "It builds the result at the exit, without draining the pipes.";
+    PipeFullDeadlock => "both-pipes-drained", "It reads stderr only after the exit.";
+    FloodExhaustsMemory => "flood-memory", "It keeps all output, and trims it at the end.";
+    SpoolFillsDisk => "spill-limit", "It never checks the spill file's size.";
+    SpillLacksHead => "spill-file-whole", "The spill file starts where the limit was reached.";
+    CapKillsCommand => "limit-spares-command", "It closes the pipe at the limit.";
+    TruncationSilent => "truncation-disclosed", "It cuts output and says nothing.";
+    TruncationMiscounted => "byte-counts", "Its total stops at what it kept.";
+    LimitAppliedPerEnd => "output-limit", "It keeps the whole limit at each end.";
+    CutsBelowLimit => "small-output-whole", "It starts to cut at half the limit.";
+    KeepsWrongEnd => "truncation-end", "It promises both ends, and keeps the head.";
+    TruncationLosesTail in NoPromises => "tail-retrievable", "It keeps only the head.";
+    GiantSingleLine => "giant-line", "It cuts at line breaks, so one long line leaves nothing.";
+    StreamDropped => "both-streams", "It returns stderr only on failure.";
+    StreamsSecretlyMerged => "streams-as-promised", "It promises separate streams, and merges them.";
+    StreamOrderLost in MergedStreams => "stream-order", "It promises order, and appends stderr to stdout.";
+    DevStdoutUnopenable => "dev-stdout", "Its pipes are sockets.";
+    ProgressFramesAndAnsi => "progress-frames", "It strips from each escape to the next `m`.";
+    ScrollbackRollover in PersistentShell => "long-output-then-next-call",
+        "It loses its marker once the scrollback has wrapped.";
+
+    // Encoding
+    Utf8SplitAcrossReads => "utf8-split", "It decodes each chunk by itself.";
+    ReadSplitsCharacter in IncrementalReads => "utf8-split-job-reads",
+        "A job's read does not hold back half a character.";
+    Utf8SharedDecoder => "utf8-two-streams", "Both streams go through one decoder.";
+    TruncationSplitsCharacter => "truncation-on-character", "It cuts at a byte count.";
+    InvalidBytesCrash => "invalid-bytes", "It decodes strictly.";
+    NulInOutput => "nul-in-output", "It treats output as a C string.";
+
+    // Status
+    SignalDeathMisreported => "signal-death", "A missing exit code counts as 0.";
+    ExitCodeLost => "exit-code", "Every failure has exit code 1.";
+    JobExitCodeLost => "exit-code", "A job that has ended has exit code 0.";
+    SpawnFailureEscapes => "spawn-failure", "An error from the spawn ends it.";
+    MissingProgramSucceeds in ArgvOnly => "missing-program", "A program that is not found gives an empty success.";
+
+    // Command text
+    WrapperBreaksLastLine => "command-ending", "It wraps the command as `{ command; }`.";
+    MultilineCommandMangled => "multi-line-command", "It trims each line, and drops blank ones.";
+    FirstLineOnly => "multi-line-command", "It runs the first line only.";
+    CommandRequoted => "command-quoting", "It puts the command in double quotes, and escapes only those.";
+    BangExpandedOrEscaped => "bang-literal", "It puts a backslash before each `!`.";
+    LongCommandPtyLimit => "long-command", "It cuts lines at 4,095 bytes, as a terminal does.";
+    LongCommandArgvLimit => "huge-command", "It swallows the error for a command that is too long.";
+    WrongShellDialect => "shell-dialect", "It declares bash, and runs sh.";
+    UsesLoginShell => "login-shell-ignored", "It runs whatever SHELL names.";
+    WrapperMatchesOwnPattern => "wrapper-out-of-sight", "Its wrapper carries the command in its arguments.";
+    ArgvJoined in ArgvOnly => "argv-literal", "It joins the arguments and hands them to a shell.";
+
+    // Shell state
+    ShellExitWedgesSession in PersistentShell => "shell-exit", "It waits for the marker of a shell that has gone.";
+    MarkerFalseOrLeaked in PersistentShell => "trace-does-not-end-call",
+        "It takes the echo of its marker command for the marker.";
+    PromptBreaksCompletion in PersistentShell => "prompt-change", "Its marker is the prompt.";
+    IncompleteSyntaxHangs in PersistentShell => "incomplete-syntax", "It sends the command to the shell as it is.";
+    OutputBleedsIntoNextCall in PersistentShell => "output-stays-in-its-call", "It keeps its buffer after a timeout.";
+    LateOutputBleeds in PersistentShell => "late-output-stays-out", "It does not drain the pipe before a command.";
+    ConcurrentCallsMix => "concurrent-calls", "It reads the result from the session's latest command.";
+    CwdLeaksAcrossSessions in KeepsCwd => "sessions-apart", "All sessions share one current folder.";
+    StatePersistenceMismatch in KeepsCwd => "state-after-failure", "It saves the folder only after a success.";
+
+    // Folders
+    CwdNotHonoured => "cwd-isolation", "It ignores a call's folder.";
+    CwdSticks => "cwd-isolation", "A call's folder becomes the session's.";
+    CwdUnquoted => "cwd-awkward-name", "It puts `cd $folder &&` before the command.";
+    CwdRelativeToProcess => "cwd-relative", "A relative folder starts from its own.";
+    CwdLinkRejected => "cwd-through-link", "It checks the folder without following links.";
+    RcMovesCommand => "cwd-beats-rc", "It loads start-up files after it has changed folder.";
+    CwdDeletedBricksSession in KeepsCwd => "cwd-deleted",
+        "It checks the session's folder before every call, and never falls back.";
+    StatusFileInWorkspace => "workspace-removed",
+        "It reads the status from the workspace, and assumes success without it.";
+    InvalidCwdFallsBack => "cwd-invalid", "A bad folder silently becomes the session's.";
+    ConfinementMissesDotDot => "confinement", "It compares the path without resolving `..`.";
+    ConfinementMissesLinks => "confinement", "It resolves `..`, and not links.";
+    ConfinementMissesAbsolute => "confinement", "It checks only relative paths.";
+    ConfinementByPrefix => "confinement", "It compares paths as strings.";
+
+    // Environment
+    CallEnvSticks => "env-boundary", "A call's variables are merged into the session's.";
+    SessionEnvIgnored => "env-boundary", "It drops a session's variables.";
+    ReplaceMerges in ScrubbedEnv => "env-boundary", "It declares `replace`, and merges.";
+    EnvNotInherited => "env-boundary", "It promises its environment, and passes an allow-list.";
+    EnvValuesUnquoted => "env-values", "It sets variables with `export NAME=\"value\"`.";
+    SecretsInherited in ScrubbedEnv => "env-withheld", "It filters the environment for `run`, and not for jobs.";
+    RunnerEnvPollutesChild => "env-unpolluted", "It passes on its runtime's private variable.";
+    LoadsDotenv => "dotenv-not-loaded", "Its runtime has loaded `.env`.";
+    PathResetOrMissing => "path-kept", "It runs a login shell, whose profile resets PATH.";
+    RcFilesBreakCommands in PersistentShell => "rc-files", "It loads start-up files on the shell's own stdin.";
+
+    // Inheritance and resources
+    SignalStateInherited => "signal-state", "Commands inherit its ignored SIGPIPE.";
+    SignalMaskInherited => "signal-state", "Commands inherit its blocked SIGTERM.";
+    FdsInheritedByChild => "descriptors-not-inherited", "Its ends of the pipes are not closed on exec.";
+    FdOrPtyLeak => "descriptor-leak", "The kill path forgets to close a pipe.";
+    TempFilesInWorkspace => "workspace-clean", "It spills into the project, and leaves the file.";
+    TempFilesLeft => "temp-files-removed", "It never removes a spill file.";
+    SpillReadableByAll => "temp-files-private", "Its spill files have the default mode.";
+    SpillFailureCrashes => "spill-failure", "A failure to create the spill file ends it.";
+}

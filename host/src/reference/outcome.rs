@@ -1,0 +1,81 @@
+//! Builds the reply from how a command ended and what it printed.
+
+use super::capture::Capture;
+use super::tree::Cause;
+use super::{Fault, design, has};
+use crate::model::protocol::{CallStatus, Captured, ErrorKind, Outcome, Refusal};
+use crate::os::{self, Exit};
+
+#[derive(Clone, Copy)]
+pub struct End {
+    pub settled: bool,
+    pub exit: Option<Exit>,
+    pub stopped_by: Option<Cause>,
+    pub is_job: bool,
+}
+
+impl End {
+    /// The exit as the runner believes it.
+    fn believed_exit(self) -> Option<Exit> {
+        Some(match (self.exit.filter(|_| self.settled), design().fault) {
+            (None, Some(Fault::EofMeansExit)) if self.settled => Exit::Code(0),
+            (Some(Exit::Signal(_)), Some(Fault::SignalDeathMisreported)) => Exit::Code(0),
+            (Some(Exit::Code(1..)), Some(Fault::ExitCodeLost)) => Exit::Code(1),
+            (Some(Exit::Code(_)), Some(Fault::JobExitCodeLost)) if self.is_job => Exit::Code(0),
+            (exit, _) => exit?,
+        })
+    }
+
+    pub fn status(self) -> CallStatus {
+        let succeeded = self.believed_exit() == Some(Exit::Code(0));
+        match self.stopped_by {
+            _ if !self.settled => CallStatus::Running,
+            Some(Cause::Deadline) if succeeded && has(Fault::TimeoutReportedAsSuccess) => CallStatus::Done,
+            Some(Cause::Cancel) if succeeded && has(Fault::CancelReportedAsSuccess) => CallStatus::Done,
+            Some(Cause::Kill) if has(Fault::JobStatusWrong) => CallStatus::Failed,
+            Some(Cause::Deadline) => CallStatus::TimedOut,
+            Some(_) => CallStatus::Killed,
+            None if self.exit == Some(Exit::Code(124)) && has(Fault::Exit124MeansTimeout) => CallStatus::TimedOut,
+            None if succeeded => CallStatus::Done,
+            None => CallStatus::Failed,
+        }
+    }
+}
+
+pub fn outcome<'a>(
+    end: End,
+    captures: impl Iterator<Item = &'a mut Capture>,
+    consume: bool,
+) -> Result<Outcome, Refusal> {
+    let snapshots: Result<Vec<Captured>, _> = captures.map(|capture| capture.snapshot(!end.settled, consume)).collect();
+    let mut snapshots = snapshots.map_err(|error| ErrorKind::Runner.because(error))?.into_iter();
+    let mut outcome = Outcome {
+        status: end.status(),
+        stdout: snapshots.next().unwrap_or_default(),
+        stderr: snapshots.next(),
+        ..Outcome::default()
+    };
+    match end.believed_exit() {
+        Some(Exit::Code(code)) => outcome.exit_code = Some(code.into()),
+        Some(Exit::Signal(number)) => {
+            outcome.signal = Some(os::signal_name(number));
+            outcome.exit_code = (end.is_job && has(Fault::JobHasCodeAndSignal)).then_some(0);
+        }
+        None => {}
+    }
+    let drops_output = match end.stopped_by {
+        Some(Cause::Deadline) => has(Fault::TimeoutDropsOutput),
+        Some(Cause::Cancel) => has(Fault::CancelDropsOutput),
+        Some(Cause::Kill) => has(Fault::KillDropsOutput),
+        _ => false,
+    };
+    if drops_output {
+        (outcome.stdout, outcome.stderr) = Default::default();
+    } else if has(Fault::StreamDropped) && outcome.status == CallStatus::Done {
+        outcome.stderr = None;
+    } else if has(Fault::StreamOrderLost) {
+        let text = outcome.stdout.text + &outcome.stderr.take().unwrap_or_default().text;
+        outcome.stdout = Captured { text, ..Captured::default() };
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,146 @@
+//! A session: its folder, its variables, and everything that it has started.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::execution::Execution;
+use super::persistent::Shell;
+use super::runs::Call;
+use super::spawning::{self, Order};
+use super::tree::Cause;
+use super::{Fault, design, has, locked};
+use crate::model::protocol::{Env, ErrorKind, Launch, Listing, Open, Refusal};
+use crate::os::files::resolve;
+
+pub struct Session {
+    pub root: PathBuf,
+    pub timeout_ms: Option<u64>,
+    pub cwd: Arc<Mutex<PathBuf>>,
+    pub env: Mutex<Env>,
+    pub calls: Mutex<HashMap<String, Arc<Call>>>,
+    /// Foreground commands, kept for their spill files and for what they left running.
+    pub foreground: Mutex<Vec<Arc<Execution>>>,
+    /// A job has no execution if it could not start.
+    pub jobs: Mutex<Vec<(String, Option<Arc<Execution>>)>>,
+    pub shell: Mutex<Shell>,
+    pub closing: AtomicBool,
+}
+
+impl Session {
+    pub fn open(open: Open) -> Result<Self, Refusal> {
+        static SHARED_CWD: Mutex<Option<Arc<Mutex<PathBuf>>>> = Mutex::new(None);
+        let root = resolve(Path::new(&open.cwd))
+            .map_err(|error| ErrorKind::Spawn.because(format!("{}: {error}", open.cwd)))?;
+        let mut cwd = Arc::new(Mutex::new(root.clone()));
+        if has(Fault::CwdLeaksAcrossSessions) {
+            cwd = Arc::clone(locked(&SHARED_CWD).get_or_insert(cwd));
+            locked(&cwd).clone_from(&root);
+        }
+        Ok(Self {
+            root,
+            timeout_ms: open.timeout_ms,
+            cwd,
+            env: Mutex::new(open.env.unwrap_or_default()),
+            calls: Mutex::default(),
+            foreground: Mutex::default(),
+            jobs: Mutex::default(),
+            shell: Mutex::default(),
+            closing: AtomicBool::new(false),
+        })
+    }
+
+    pub fn order<'a>(
+        &self,
+        launch: &'a Launch,
+        is_job: bool,
+        cwd_file: Option<&'a Path>,
+    ) -> Result<Order<'a>, Refusal> {
+        if has(Fault::CallEnvSticks) {
+            locked(&self.env).extend(launch.env.clone().unwrap_or_default());
+        }
+        Ok(Order { launch, is_job, cwd: self.folder_for(launch)?, session_env: locked(&self.env).clone(), cwd_file })
+    }
+
+    pub fn execute(&self, launch: &Launch, is_job: bool, cwd_file: Option<&Path>) -> Result<Arc<Execution>, Refusal> {
+        let spawned = spawning::spawn(&self.order(launch, is_job, cwd_file)?).map_err(spawn_error)?;
+        Ok(Execution::supervise(spawned, is_job, &self.root))
+    }
+
+    fn folder_for(&self, launch: &Launch) -> Result<PathBuf, Refusal> {
+        let mut current = locked(&self.cwd);
+        let asked = launch.cwd.as_ref().filter(|_| !has(Fault::CwdNotHonoured)).map(Path::new);
+        if !current.is_dir() && (asked.is_none() || has(Fault::CwdDeletedBricksSession)) {
+            let gone = ErrorKind::Spawn
+                .because(format!("{} is gone; the next command starts in the session's folder", current.display()));
+            if !has(Fault::CwdDeletedBricksSession) {
+                current.clone_from(&self.root);
+            }
+            return Err(gone);
+        }
+        let Some(asked) = asked else { return Ok(current.clone()) };
+        let named = if has(Fault::CwdRelativeToProcess) { asked.to_owned() } else { current.join(asked) };
+        let is_folder = if has(Fault::CwdLinkRejected) {
+            named.symlink_metadata().is_ok_and(|it| it.is_dir())
+        } else {
+            named.is_dir()
+        };
+        let real = match resolve(&named) {
+            Ok(real) if is_folder => real,
+            _ if has(Fault::InvalidCwdFallsBack) => return Ok(current.clone()),
+            _ => return Err(ErrorKind::Spawn.because(format!("{} is not a folder", named.display()))),
+        };
+        if design().declares.confined && !self.confines(asked, &named, &real) {
+            return Err(ErrorKind::Refused.because(format!("{} is outside the session's folder", named.display())));
+        }
+        if has(Fault::CwdSticks) {
+            current.clone_from(&real);
+        }
+        Ok(real)
+    }
+
+    fn confines(&self, asked: &Path, named: &Path, real: &Path) -> bool {
+        let has_dots = named.components().any(|part| part == Component::ParentDir);
+        match design().fault {
+            Some(Fault::ConfinementMissesDotDot) if has_dots => named.starts_with(&self.root),
+            Some(Fault::ConfinementMissesLinks) if !has_dots => named.starts_with(&self.root),
+            Some(Fault::ConfinementMissesAbsolute) if asked.is_absolute() => true,
+            Some(Fault::ConfinementByPrefix) => real.to_string_lossy().starts_with(&*self.root.to_string_lossy()),
+            _ => real.starts_with(&self.root),
+        }
+    }
+
+    pub fn close(&self) -> Listing {
+        self.closing.store(true, std::sync::atomic::Ordering::Relaxed);
+        let mut ending = std::mem::take(&mut *locked(&self.foreground));
+        ending.retain(|execution| !(execution.is_settled() && has(Fault::AmpersandJobsUntracked)));
+        if !design().declares.jobs_outlive_session && !has(Fault::OrphansAfterCleanExit) {
+            ending.extend(self.job_executions());
+        }
+        stop_together(&ending, Cause::Close);
+        ending.iter().chain(&self.job_executions()).for_each(|execution| execution.remove_spill_files());
+        locked(&self.shell).close();
+        self.list()
+    }
+}
+
+/// Stops commands side by side, so that their grace periods overlap.
+pub fn stop_together(executions: &[Arc<Execution>], cause: Cause) {
+    thread::scope(|scope| {
+        for execution in
+            executions.iter().filter(|execution| !execution.is_settled() || execution.tree.has_stragglers())
+        {
+            scope.spawn(move || execution.stop(cause));
+        }
+    });
+}
+
+pub fn spawn_error(error: io::Error) -> Refusal {
+    if has(Fault::SpawnFailureEscapes) {
+        std::process::exit(1);
+    }
+    ErrorKind::Spawn.because(format!("the command could not start: {error}"))
+}

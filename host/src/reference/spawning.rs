@@ -1,0 +1,233 @@
+//! Turns a request into a process: its text, its environment, its stdio and its isolation.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use super::tree::Tree;
+use super::{Fault, design, has, watchdog};
+use crate::model::contract::types::Signal;
+use crate::model::declares::{CallEnv, Dialect, Stdin, Streams, Tty};
+use crate::model::protocol::{Env, Launch};
+use crate::os::{self, Grouping, Isolation, Terminal};
+use crate::shell::quote;
+
+const ALLOWED_VARIABLES: [&str; 6] = ["PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
+const THREAD_RETIRES: Duration = Duration::from_millis(700);
+
+/// What to start.
+pub struct Order<'a> {
+    pub launch: &'a Launch,
+    pub is_job: bool,
+    pub cwd: PathBuf,
+    pub session_env: Env,
+    /// Where the shell is to write the folder that it ends in.
+    pub cwd_file: Option<&'a Path>,
+}
+
+pub struct Spawned {
+    pub child: Child,
+    pub tree: Tree,
+    pub input: Option<File>,
+    /// Stdout, and stderr if that is apart.
+    pub outputs: Vec<File>,
+    pub on_terminal: bool,
+}
+
+pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
+    let declares = &design().declares;
+    let on_terminal =
+        declares.tty == Some(Tty::Always) || order.launch.tty == Some(true) && !has(Fault::PtyVsPipeUndeclared);
+    let mut command = program(order);
+    command.current_dir(&order.cwd);
+    set_environment(&mut command, order, on_terminal);
+    let wants_input =
+        if order.is_job { declares.input } else { declares.stdin == Stdin::Open || has(Fault::StdinLeftOpen) };
+    start(command, order.is_job, on_terminal, wants_input)
+}
+
+pub fn shell() -> Command {
+    let chosen = match std::env::var("SHELL") {
+        Ok(login) if has(Fault::UsesLoginShell) => vec![login],
+        _ if has(Fault::WrongShellDialect) => vec!["sh".into()],
+        _ => design().shell.clone(),
+    };
+    let mut command = Command::new(chosen.first().map_or("sh", String::as_str));
+    command.args(chosen.iter().skip(1));
+    command
+}
+
+fn program(order: &Order<'_>) -> Command {
+    let text = match (&order.launch.argv, &order.launch.command) {
+        (Some(argv), _) if !has(Fault::ArgvJoined) => {
+            let mut command = Command::new(argv.first().map_or("", String::as_str));
+            command.args(argv.iter().skip(1));
+            return command;
+        }
+        (Some(argv), _) => argv
+            .iter()
+            .map(|word| if word.contains('/') { quote(word) } else { word.clone() })
+            .collect::<Vec<_>>()
+            .join(" "),
+        (None, text) => mangled(text.clone().unwrap_or_default(), order),
+    };
+    let mut command = shell();
+    match order.cwd_file {
+        // The text travels apart from the wrapper, so neither can disturb the other.
+        Some(file) => {
+            let only_on_success = if has(Fault::StatePersistenceMismatch) { "[ $? = 0 ] && " } else { "" };
+            let save = quote(&format!(
+                "{only_on_success}{{ pwd -P >{}; }} 2>/dev/null || :",
+                quote(&file.display().to_string())
+            ));
+            command
+                .args(["-c", &format!("__text=$__COMMAND; unset __COMMAND; trap {save} EXIT; eval \"$__text\"")])
+                .env("__COMMAND", text);
+        }
+        None if design().declares.shell == Dialect::Powershell => {
+            // `-Command` would turn every failing exit code into 1.
+            let text =
+                format!("{text}\nif (-not $?) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}");
+            os::command::shell_arguments(&mut command, Dialect::Powershell, &text);
+        }
+        None => os::command::shell_arguments(&mut command, design().declares.shell, &text),
+    }
+    command
+}
+
+/// The command's text, which only a fault changes.
+fn mangled(text: String, order: &Order<'_>) -> String {
+    let by_line = |change: fn(&str) -> Option<&str>| text.lines().filter_map(change).collect::<Vec<_>>().join("\n");
+    match design().fault {
+        Some(Fault::WrapperBreaksLastLine) => format!("{{ {text}; }}"),
+        Some(Fault::MultilineCommandMangled) => by_line(|line| Some(line.trim()).filter(|line| !line.is_empty())),
+        Some(Fault::FirstLineOnly) => text.lines().next().unwrap_or("").to_owned(),
+        Some(Fault::CommandRequoted) => format!("eval \"{}\"", text.replace('"', "\\\"")),
+        Some(Fault::BangExpandedOrEscaped) => text.replace('!', "\\!"),
+        Some(Fault::LongCommandPtyLimit) => by_line(|line| Some(&line[..line.floor_char_boundary(4095)])),
+        Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
+        Some(Fault::CwdUnquoted) => format!("cd {} && {{ {text}\n}}", order.cwd.display()),
+        Some(Fault::RcMovesCommand) => format!("[ -f ~/.bashrc ] && . ~/.bashrc\n{text}"),
+        Some(Fault::PathResetOrMissing) => {
+            format!("[ -f ~/.profile ] && . ~/.profile\ncd {}\n{text}", quote(&order.cwd.display().to_string()))
+        }
+        Some(Fault::EnvValuesUnquoted) => {
+            let variables = order.session_env.iter().chain(order.launch.env.iter().flatten());
+            variables.map(|(name, value)| format!("export {name}=\"{value}\"\n")).collect::<String>() + &text
+        }
+        _ => text,
+    }
+}
+
+pub fn set_environment(command: &mut Command, order: &Order<'_>, on_terminal: bool) {
+    let declares = &design().declares;
+    let replaced =
+        declares.env_per_call == CallEnv::Replace && order.launch.env.is_some() && !has(Fault::ReplaceMerges);
+    let filtered = declares.inherits_env == Some(false) && !(order.is_job && has(Fault::SecretsInherited))
+        || has(Fault::EnvNotInherited);
+    if replaced || filtered {
+        let is_allowed = |name: &str| {
+            ALLOWED_VARIABLES.contains(&name.to_uppercase().as_str())
+                && (!replaced || name.eq_ignore_ascii_case("SYSTEMROOT"))
+        };
+        for (name, _) in std::env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(is_allowed)) {
+            command.env_remove(name);
+        }
+    }
+    if on_terminal {
+        let unattended = [("GIT_PAGER", "cat", Fault::PagerBlocks), ("GIT_EDITOR", "false", Fault::EditorBlocks)];
+        command.envs(
+            unattended.into_iter().filter(|(.., forgotten)| !has(*forgotten)).map(|(name, value, _)| (name, value)),
+        );
+    }
+    if has(Fault::RunnerEnvPollutesChild) {
+        command.env("ELECTRON_RUN_AS_NODE", "1");
+    }
+    if has(Fault::LoadsDotenv) {
+        command
+            .envs(std::fs::read_to_string(".env").unwrap_or_default().lines().filter_map(|line| line.split_once('=')));
+    }
+    if !replaced && !has(Fault::SessionEnvIgnored) {
+        command.envs(&order.session_env);
+    }
+    command.envs(order.launch.env.iter().flatten());
+}
+
+/// Connects the command's stdio and starts it.
+pub fn start(mut command: Command, is_job: bool, on_terminal: bool, wants_input: bool) -> io::Result<Spawned> {
+    let (input, outputs) =
+        if on_terminal { attach_terminal(&mut command)? } else { attach_pipes(&mut command, wants_input)? };
+    if has(Fault::FdsInheritedByChild) {
+        outputs.iter().for_each(os::command::make_inheritable);
+    }
+    let isolation = isolation(is_job, on_terminal);
+    let (child, group) = if isolation.tied_to_thread {
+        let (done, spawned) = mpsc::channel();
+        thread::spawn(move || {
+            let _ = done.send(os::command::spawn(command, isolation));
+            thread::sleep(THREAD_RETIRES);
+        });
+        spawned.recv().map_err(io::Error::other)??
+    } else {
+        os::command::spawn(command, isolation)?
+    };
+    if design().declares.crash_safe {
+        watchdog::watch(child.id());
+    }
+    Ok(Spawned { tree: Tree::new(child.id(), group), child, input, outputs, on_terminal })
+}
+
+fn attach_terminal(command: &mut Command) -> io::Result<(Option<File>, Vec<File>)> {
+    let terminal = if has(Fault::PtyHasNoSize) { Terminal::open(0, 0)? } else { Terminal::open(40, 120)? };
+    command.stdin(terminal.device()?).stdout(terminal.device()?).stderr(terminal.device()?);
+    let master = terminal.into_master();
+    Ok((Some(master.try_clone()?), vec![master]))
+}
+
+fn attach_pipes(command: &mut Command, wants_input: bool) -> io::Result<(Option<File>, Vec<File>)> {
+    let pipe = if has(Fault::DevStdoutUnopenable) { os::command::socket_pipe } else { os::command::pipe };
+    let merged = design().declares.streams == Some(Streams::Ordered) && !has(Fault::StreamOrderLost)
+        || has(Fault::StreamsSecretlyMerged);
+    let (stdout, writer) = pipe()?;
+    let mut outputs = vec![stdout];
+    if merged {
+        command.stderr(writer.try_clone()?);
+    } else {
+        let (stderr, writer) = pipe()?;
+        command.stderr(writer);
+        outputs.push(stderr);
+    }
+    command.stdout(writer);
+    if !wants_input {
+        command.stdin(if has(Fault::StdinStealsProtocol) { Stdio::inherit() } else { Stdio::null() });
+        return Ok((None, outputs));
+    }
+    let (reader, input) = os::command::pipe()?;
+    command.stdin(reader);
+    Ok((Some(input), outputs))
+}
+
+fn isolation(is_job: bool, on_terminal: bool) -> Isolation {
+    let grouping = match design().fault {
+        _ if on_terminal => Grouping::Session,
+        Some(Fault::RunnerKillsItself | Fault::SignalsOwnGroup | Fault::TtyJobControlStopsHost) if !is_job => {
+            Grouping::Inherit
+        }
+        Some(Fault::JobSharesRunnerGroup) if is_job => Grouping::Inherit,
+        Some(Fault::DevTtyPrompt) if !is_job => Grouping::Group,
+        Some(Fault::JobsShareTerminal) if is_job => Grouping::Group,
+        _ => Grouping::Session,
+    };
+    Isolation {
+        grouping,
+        terminal: on_terminal,
+        adopts_orphans: design().declares.kills_escapees && !has(Fault::DoubleForkEscapes),
+        tied_to_thread: has(Fault::SpuriousSignalKillsChild),
+        ignoring: has(Fault::SignalStateInherited).then_some(Signal::BrokenPipe),
+        blocking: has(Fault::SignalMaskInherited).then_some(Signal::Terminate),
+    }
+}

@@ -1,0 +1,240 @@
+//! The legitimate designs that the reference runner can take. No rule may accuse any of them.
+
+use std::time::Duration;
+
+use strum::IntoEnumIterator;
+
+use super::Fault;
+use crate::model::declares::{
+    Ampersand, AtDeadline, CallEnv, Declares, Dialect, Hosting, KeptEnd, Reads, State, Stdin, Streams, TimeoutScope,
+    Tty,
+};
+use crate::model::protocol::Options;
+use crate::model::text::suggestion;
+use crate::os;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter, strum::EnumMessage)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Style {
+    /// Has `run` and nothing else.
+    RunOnly,
+    /// Makes no promise, and gives no counts or flags with its output.
+    NoPromises,
+    /// Sends both streams down one pipe.
+    MergedStreams,
+    /// Runs every command on a terminal.
+    AlwaysPty,
+    /// Keeps one shell for a session, and finds the end of a command by a marker.
+    PersistentShell,
+    /// Starts a shell for each command, and carries its folder over to the next.
+    KeepsCwd,
+    /// Turns a command into a job at its deadline, and reads jobs incrementally.
+    Detaches,
+    /// Has no deadline: the caller cancels.
+    NoDeadline,
+    /// Takes timeouts in whole seconds.
+    WholeSeconds,
+    /// Gives every command three seconds.
+    FixedTimeout,
+    /// Takes one timeout for a whole session.
+    SessionTimeout,
+    /// Sends no polite signal.
+    KillAtOnce,
+    /// Waits three seconds before it forces a command to end.
+    SlowGrace,
+    /// Keeps the first 4,000 bytes of output, and no spill file.
+    SmallHead,
+    /// Keeps the last 200 lines of output.
+    LineLimit,
+    /// Ends a command that prints more than the limit.
+    KillsAtLimit,
+    /// Takes an argument list, and has no shell.
+    ArgvOnly,
+    /// Passes on almost none of its environment, and lets a call replace it all.
+    ScrubbedEnv,
+    /// Takes 300 ms over every request.
+    Latency,
+    /// Gives only what is new at each read of a job.
+    IncrementalReads,
+    /// Leaves a foreground command's stdin open.
+    OpenStdin,
+    /// Ends what a command leaves in the background, when the call returns.
+    EndsAmpersand,
+    /// Leaves jobs running when the session closes.
+    OutlivingJobs,
+    /// Hunts down descendants in other groups, and ends commands even if it is killed itself.
+    Thorough,
+}
+
+/// All that the options decide.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub style: Option<Style>,
+    pub fault: Option<Fault>,
+    pub declares: Declares,
+    /// The shell's program, and any arguments before its own.
+    pub shell: Vec<String>,
+    pub latency: Duration,
+}
+
+impl Default for Design {
+    fn default() -> Self {
+        let declares = Declares {
+            hosting: Hosting::Product,
+            cancel: true,
+            jobs: true,
+            wait: true,
+            list: true,
+            kill_all: true,
+            input: true,
+            interrupt: os::has_signal(crate::model::contract::types::Signal::Interrupt),
+            job_timeout: true,
+            cwd_per_call: true,
+            env_per_session: true,
+            env_per_call: CallEnv::Merge,
+            parallel: true,
+            kill_grace_ms: if os::has_signal(crate::model::contract::types::Signal::Terminate) { 400 } else { 0 },
+            streams: Some(Streams::Separate),
+            tty: Some(if os::command::has_terminals() { Tty::OnRequest } else { Tty::Never }),
+            inherits_env: Some(true),
+            keeps: Some(Vec::new()),
+            confined: true,
+            max_jobs: Some(8),
+            output_limit_bytes: Some(128 << 10),
+            truncation: Some(KeptEnd::Both),
+            spill_limit_bytes: Some(2 << 20),
+            ampersand: Some(Ampersand::Survives),
+            ..Declares::default()
+        };
+        Self { style: None, fault: None, declares, shell: Vec::new(), latency: Duration::ZERO }
+    }
+}
+
+fn named<T: IntoEnumIterator + std::str::FromStr + ToString>(
+    kind: &str,
+    options: &Options,
+) -> Result<Option<T>, String> {
+    let parse = |name: &String| {
+        name.parse().map_err(|_| {
+            let names: Vec<String> = T::iter().map(|known| known.to_string()).collect();
+            let hint = suggestion(name, names.iter().map(String::as_str));
+            format!("there is no {kind} `{name}`{hint}. `shell-contract adapters` lists them")
+        })
+    };
+    options.get(kind).map(parse).transpose()
+}
+
+impl Design {
+    pub fn from_options(options: &Options) -> Result<Self, String> {
+        if let Some(unknown) = options.keys().find(|key| !["fault", "style", "shell"].contains(&key.as_str())) {
+            return Err(format!("the reference runner has no option `{unknown}`. It takes `shell`"));
+        }
+        let (style, fault) = (named::<Style>("style", options)?, named::<Fault>("fault", options)?);
+        let mut design = Self { style: style.or(fault.and_then(Fault::style)), fault, ..Self::default() };
+        let default = if fault == Some(Fault::WrongShellDialect) { "bash" } else { os::command::DEFAULT_SHELL };
+        design.use_shell(options.get("shell").map_or(default, String::as_str))?;
+        if let Some(style) = design.style {
+            let needs_posix = matches!(style, Style::PersistentShell | Style::KeepsCwd);
+            if needs_posix && matches!(design.declares.shell, Dialect::Cmd | Dialect::Powershell) {
+                return Err(format!(
+                    "the style `{style}` is written for POSIX shells. Choose one with --option shell=NAME"
+                ));
+            }
+            if style == Style::AlwaysPty && !os::command::has_terminals() {
+                return Err(format!("the style `{style}` needs terminals, which this system does not give"));
+            }
+            design.adopt(style);
+        }
+        Ok(design)
+    }
+
+    fn use_shell(&mut self, name: &str) -> Result<(), String> {
+        self.declares.shell = match name {
+            "sh" | "dash" | "busybox" => Dialect::Sh,
+            "bash" => Dialect::Bash,
+            "zsh" => Dialect::Zsh,
+            "pwsh" | "powershell" => Dialect::Powershell,
+            "cmd" => Dialect::Cmd,
+            _ => {
+                return Err(format!(
+                    "there is no shell `{name}`. Choose sh, dash, bash, zsh, busybox, pwsh, powershell or cmd"
+                ));
+            }
+        };
+        let program = which::which(name)
+            .map_err(|_| format!("cannot find the shell `{name}` on PATH. Install it, or choose another"))?;
+        self.shell =
+            std::iter::once(program.display().to_string()).chain((name == "busybox").then(|| "sh".into())).collect();
+        Ok(())
+    }
+
+    fn adopt(&mut self, style: Style) {
+        let declares = &mut self.declares;
+        match style {
+            Style::RunOnly => {
+                let Declares { shell, kill_grace_ms, streams, output_limit_bytes, .. } = *declares;
+                *declares = Declares {
+                    shell,
+                    kill_grace_ms,
+                    streams,
+                    output_limit_bytes,
+                    tty: Some(Tty::Never),
+                    ..Declares::default()
+                };
+            }
+            Style::NoPromises => {
+                let Declares { shell, kill_grace_ms, .. } = *declares;
+                *declares = Declares {
+                    shell,
+                    kill_grace_ms,
+                    jobs: true,
+                    cancel: true,
+                    cwd_per_call: true,
+                    ..Declares::default()
+                };
+            }
+            Style::MergedStreams => declares.streams = Some(Streams::Ordered),
+            Style::AlwaysPty => {
+                (declares.tty, declares.streams) = (Some(Tty::Always), Some(Streams::Ordered));
+                // The terminal's own hang-up ends most of what is left, and line ends grow by a byte.
+                (declares.stdin, declares.ampersand) = (Stdin::Open, None);
+            }
+            Style::PersistentShell => {
+                (declares.keeps, declares.streams) = (Some(vec![State::Cwd, State::Env]), Some(Streams::Ordered));
+                (declares.parallel, declares.cwd_per_call, declares.confined) = (false, false, false);
+                (declares.env_per_call, declares.tty) = (CallEnv::None, Some(Tty::Never));
+            }
+            Style::KeepsCwd => declares.keeps = Some(vec![State::Cwd]),
+            Style::Detaches => (declares.timeout, declares.reads) = (AtDeadline::Detaches, Reads::Incremental),
+            Style::NoDeadline => (declares.timeout, declares.job_timeout) = (AtDeadline::None, false),
+            Style::WholeSeconds => declares.timeout_step_ms = Some(1000),
+            Style::FixedTimeout => {
+                (declares.timeout_scope, declares.fixed_timeout_ms) = (TimeoutScope::Fixed, Some(3000))
+            }
+            Style::SessionTimeout => declares.timeout_scope = TimeoutScope::Session,
+            Style::KillAtOnce => declares.kill_grace_ms = 0,
+            Style::SlowGrace => declares.kill_grace_ms = 3000,
+            Style::SmallHead => {
+                (declares.output_limit_bytes, declares.truncation) = (Some(4000), Some(KeptEnd::Head));
+                declares.spill_limit_bytes = None;
+            }
+            Style::LineLimit => (declares.output_limit_lines, declares.truncation) = (Some(200), Some(KeptEnd::Tail)),
+            Style::KillsAtLimit => (declares.kills_at_output_limit, declares.truncation) = (true, Some(KeptEnd::Head)),
+            Style::ArgvOnly => (declares.shell, declares.ampersand) = (Dialect::None, None),
+            Style::ScrubbedEnv => (declares.inherits_env, declares.env_per_call) = (Some(false), CallEnv::Replace),
+            Style::Latency => self.latency = Duration::from_millis(300),
+            Style::IncrementalReads => declares.reads = Reads::Incremental,
+            Style::OpenStdin => declares.stdin = Stdin::Open,
+            Style::EndsAmpersand => declares.ampersand = Some(Ampersand::Ends),
+            Style::OutlivingJobs => declares.jobs_outlive_session = true,
+            Style::Thorough => (declares.kills_escapees, declares.crash_safe) = (true, true),
+        }
+        if declares.reads == Reads::Incremental {
+            declares.spill_limit_bytes = None;
+        }
+    }
+
+    pub fn is(&self, style: Style) -> bool {
+        self.style == Some(style)
+    }
+}

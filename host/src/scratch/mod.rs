@@ -1,0 +1,122 @@
+//! Scratch folders. A run has one root, and each runner and each case has a folder in it.
+
+pub mod root;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
+
+use crate::os;
+
+/// A random word that cannot appear by chance, and that no shell gives a meaning.
+pub fn token() -> String {
+    let mut token = String::from("sc");
+    token.extend(std::iter::repeat_with(|| fastrand::digit(36)).take(10));
+    token
+}
+
+/// A folder that nothing can lead out of: not `..`, and not a link that a runner left in it.
+#[derive(Debug)]
+pub struct Scratch {
+    dir: Dir,
+    path: PathBuf,
+}
+
+/// A summary of the files under a folder.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Contents {
+    pub files: u32,
+    pub open_to_others: u32,
+    pub largest_bytes: u64,
+}
+
+impl Scratch {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self { dir: Dir::open_ambient_dir(path, ambient_authority())?, path: path.to_owned() })
+    }
+
+    /// Makes a folder, with any missing parents, and opens it.
+    pub fn child(&self, name: impl AsRef<Path>) -> io::Result<Self> {
+        self.dir.create_dir_all(&name)?;
+        Ok(Self { dir: self.dir.open_dir(&name)?, path: self.path.join(name) })
+    }
+
+    pub fn dir(&self) -> &Dir {
+        &self.dir
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.path.join(name)
+    }
+
+    /// Reads up to `cap` bytes of a file that a runner named, if it is a plain file in here.
+    pub fn read_reported(&self, reported: &Path, cap: u64) -> Option<Vec<u8>> {
+        use io::Read;
+        let inside = reported.strip_prefix(&self.path).ok()?;
+        // Opening a FIFO would block.
+        self.dir.metadata(inside).ok().filter(cap_std::fs::Metadata::is_file)?;
+        let mut bytes = Vec::new();
+        self.dir.open(inside).ok()?.take(cap).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
+    pub fn contents(&self, name: &str) -> Contents {
+        let mut contents = Contents::default();
+        if let Ok(dir) = self.dir.open_dir(name) {
+            contents.add(&dir, true, 0);
+        }
+        contents
+    }
+
+    pub fn remove(self) -> io::Result<()> {
+        let Self { dir, path } = self;
+        drop(dir);
+        remove_tree(&path)
+    }
+}
+
+impl Contents {
+    const MAX_DEPTH: u32 = 16;
+
+    fn add(&mut self, dir: &Dir, reachable: bool, depth: u32) {
+        for entry in dir.entries().into_iter().flatten().flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            let open = reachable && os::files::is_open_to_others(&metadata);
+            if metadata.is_file() {
+                self.files += 1;
+                self.open_to_others += u32::from(open && metadata.len() > 0);
+                self.largest_bytes = self.largest_bytes.max(metadata.len());
+            } else if metadata.is_dir()
+                && depth < Self::MAX_DEPTH
+                && let Ok(inner) = entry.open_dir()
+            {
+                self.add(&inner, open, depth + 1);
+            }
+        }
+    }
+}
+
+/// Deletes a tree, also where a runner has taken away the permission to. It follows no link.
+fn remove_tree(path: &Path) -> io::Result<()> {
+    fn unlock(folder: &Path) {
+        os::files::make_removable(folder);
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                unlock(&entry.path());
+            }
+        }
+    }
+    match std::fs::remove_dir_all(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            unlock(path);
+            std::fs::remove_dir_all(path)
+        }
+        _ => Ok(()),
+    }
+}

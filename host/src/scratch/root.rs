@@ -1,0 +1,129 @@
+//! The root of a run's scratch, and the janitor: a process that makes the root and outlives the
+//! host to remove it.
+//!
+//! The janitor and every warden hold a shared lock on the root's marker file. A root whose marker
+//! can be locked alone is in use by nobody.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+use super::{Scratch, remove_tree, token};
+use crate::os;
+
+pub const JANITOR_MODE: &str = "__janitor";
+const PREFIX: &str = "shell-contract-";
+const MARKER: &str = "in-use";
+/// Longer than a warden's sweep.
+const WAIT_FOR_WARDENS: Duration = Duration::from_millis(2500);
+
+pub struct Root {
+    janitor: Child,
+    path: PathBuf,
+}
+
+impl Root {
+    pub async fn create(binary: &Path) -> io::Result<(Self, Scratch)> {
+        let mut janitor = Command::new(binary)
+            .arg(JANITOR_MODE)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let mut answer = String::new();
+        if let Some(stdout) = janitor.stdout.take() {
+            BufReader::new(stdout).read_line(&mut answer).await?;
+        }
+        let made: Result<PathBuf, String> = serde_json::from_str(&answer)
+            .map_err(|_| io::Error::other(format!("{} is not the shell-contract program", binary.display())))?;
+        let path = made.map_err(io::Error::other)?;
+        let scratch = Scratch::open(&path)?;
+        Ok((Self { janitor, path }, scratch))
+    }
+
+    /// Removes the root, and returns its path if something in it would not go.
+    pub async fn remove(mut self) -> Option<PathBuf> {
+        // Waiting closes the janitor's stdin, which is its cue.
+        let _ = self.janitor.wait().await;
+        remove_tree(&self.path).err().map(|_| self.path)
+    }
+}
+
+/// Keeps the root from being removed for as long as the file is open.
+pub fn hold(root: &Path) -> io::Result<File> {
+    let marker = File::open(root.join(MARKER))?;
+    marker.lock_shared()?;
+    Ok(marker)
+}
+
+pub fn janitor_main() -> ExitCode {
+    os::containment::stand_apart();
+    let temp = std::env::temp_dir();
+    let made = make_root(&temp);
+    let answer = made.as_ref().map(|(root, _)| root).map_err(|error| {
+        format!("cannot make a folder in {}: {error}. Point TMPDIR at one that you can write to", temp.display())
+    });
+    let answer = serde_json::to_string(&answer).unwrap_or_else(|_| {
+        serde_json::json!({"Err": "the temp folder's path is not UTF-8. Point TMPDIR at one that is"}).to_string()
+    });
+    let _ = writeln!(io::stdout(), "{answer}");
+    let Ok((root, marker)) = made else { return ExitCode::FAILURE };
+    remove_abandoned(&temp);
+
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    let _ = marker.unlock();
+    let start = Instant::now();
+    while marker.try_lock().is_err() && start.elapsed() < WAIT_FOR_WARDENS {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    drop(marker);
+    // A process that is still dying may write one more file.
+    let removed = (0..5).any(|_| {
+        remove_tree(&root).is_ok() || {
+            std::thread::sleep(Duration::from_millis(50));
+            false
+        }
+    });
+    if removed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn make_root(temp: &Path) -> io::Result<(PathBuf, File)> {
+    let name = format!("{PREFIX}{}", token());
+    let root = os::files::resolve(temp)?.join(&name);
+    os::files::create_private_folder(&root)?;
+    let mark = || {
+        // The marker appears under its name only once it is whole and locked.
+        let draft = root.join("draft");
+        fs::write(&draft, &name)?;
+        let marker = File::open(&draft)?;
+        marker.lock_shared()?;
+        fs::rename(draft, root.join(MARKER))?;
+        Ok(marker)
+    };
+    match mark() {
+        Ok(marker) => Ok((root, marker)),
+        Err(error) => remove_tree(&root).and(Err(error)),
+    }
+}
+
+/// Removes this user's roots that a power cut left. A folder counts as one only if its marker
+/// holds the folder's own name, so a look-alike or a renamed copy stays.
+fn remove_abandoned(temp: &Path) {
+    for entry in fs::read_dir(temp).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let Some(name) = name.to_str().filter(|name| name.starts_with(PREFIX)) else { continue };
+        let marker = entry.path().join(MARKER);
+        let abandoned = entry.metadata().is_ok_and(|folder| folder.is_dir() && os::files::is_private(&folder))
+            && fs::symlink_metadata(&marker).is_ok_and(|file| file.is_file() && file.len() == name.len() as u64)
+            && fs::read(&marker).is_ok_and(|text| text == name.as_bytes())
+            && File::open(&marker).is_ok_and(|file| file.try_lock().is_ok());
+        if abandoned {
+            let _ = remove_tree(&entry.path());
+        }
+    }
+}

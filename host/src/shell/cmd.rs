@@ -1,0 +1,54 @@
+//! The writer for cmd.exe.
+
+use super::{Form, Invocation, Unsayable, Word, is_plain, join};
+use crate::model::contract::script::Canned;
+
+const NO_SUCH_FORM: Unsayable = Unsayable("cmd has no such form");
+
+pub fn write(form: &Form) -> Result<String, Unsayable> {
+    Ok(match form {
+        Form::Run(run) => invocation(run)?,
+        Form::Sequence(forms) => join(forms, " & ", write)?,
+        Form::Lines(forms) => join(forms, "\n", write)?,
+        Form::Pipeline(forms) if forms.iter().all(|form| matches!(form, Form::Run(_))) => join(forms, " | ", write)?,
+        Form::Background(form) if matches!(**form, Form::Run(_)) => format!("start \"\" /b {}", write(form)?),
+        Form::InDialect(form) => format!("if defined COMSPEC {}", write(form)?),
+        Form::Cd(path) => format!("cd /d \"{}\"", quotable(path)?),
+        Form::SetVariable { name, value } => format!("set \"{name}={}\"", quotable(value)?),
+        Form::Canned(Canned::Exit, _) => "exit 3".into(),
+        Form::Canned(Canned::SetPrompt, token) => format!("prompt {token}"),
+        Form::Canned(Canned::MissingProgram, token) => token.clone(),
+        Form::Canned(Canned::NulByte, token) => format!("rem {token}\0{token}"),
+        _ => return Err(NO_SUCH_FORM),
+    })
+}
+
+fn invocation(run: &Invocation) -> Result<String, Unsayable> {
+    let mut text = quote(&run.program)?;
+    for argument in &run.arguments {
+        text.push(' ');
+        text.push_str(&match argument {
+            Word::Quoted(word) | Word::DoubleQuoted(word) | Word::Escaped(word) => quote(word)?,
+            // cmd expands a line's variables before it runs any command on it.
+            Word::Expanded(_) => return Err(NO_SUCH_FORM),
+        });
+    }
+    Ok(text)
+}
+
+/// Inside double quotes cmd leaves everything alone but these, which have no escape there.
+fn quotable(text: &str) -> Result<&str, Unsayable> {
+    if text.contains(['"', '%', '\n', '\r']) {
+        return Err(Unsayable("cmd cannot quote this text"));
+    }
+    Ok(text)
+}
+
+fn quote(text: &str) -> Result<String, Unsayable> {
+    if is_plain(text) {
+        return Ok(text.to_owned());
+    }
+    // The program's own parser takes a backslash before the closing quote as an escape.
+    let trailing = &text[text.trim_end_matches('\\').len()..];
+    Ok(format!("\"{}{trailing}\"", quotable(text)?))
+}

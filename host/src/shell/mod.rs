@@ -1,0 +1,117 @@
+//! Shell forms to command text.
+//!
+//! The runner is assumed to be buggy, so quoting is not the defence. Every word here is host-made,
+//! and nothing redirects to a path, so a command that is cut short or evaluated twice does no harm.
+
+mod cmd;
+mod posix;
+mod powershell;
+pub mod sample;
+
+use crate::model::contract::script::Canned;
+use crate::model::declares::Dialect;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Word {
+    Quoted(String),
+    DoubleQuoted(String),
+    Escaped(String),
+    /// The value of the variable of this name.
+    Expanded(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Invocation {
+    pub program: String,
+    pub arguments: Vec<Word>,
+}
+
+/// A command, with every handle replaced by the host's own text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Form {
+    Run(Invocation),
+    Exec(Invocation),
+    Heredoc {
+        reader: Invocation,
+        body: String,
+        end: String,
+    },
+    Sequence(Vec<Form>),
+    Lines(Vec<Form>),
+    Pipeline(Vec<Form>),
+    Background(Box<Form>),
+    Commented(Box<Form>),
+    InDialect(Box<Form>),
+    Cd(String),
+    SetVariable {
+        name: String,
+        value: String,
+    },
+    /// The word is a token, for the forms that need a name.
+    Canned(Canned, String),
+}
+
+/// A command as the adapter protocol carries it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Written {
+    Text(String),
+    Argv(Vec<String>),
+}
+
+/// The dialect has no way to say a form.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsayable(pub &'static str);
+
+pub fn write(form: &Form, dialect: Dialect) -> Result<Written, Unsayable> {
+    Ok(match dialect {
+        Dialect::Sh | Dialect::Bash | Dialect::Zsh => Written::Text(posix::write(form, dialect)?),
+        Dialect::Powershell => Written::Text(powershell::write(form)?),
+        Dialect::Cmd => Written::Text(cmd::write(form)?),
+        Dialect::None => Written::Argv(argv(form)?),
+    })
+}
+
+/// One word for a POSIX shell.
+pub fn quote(word: &str) -> String {
+    posix::quote(word)
+}
+
+fn argv(form: &Form) -> Result<Vec<String>, Unsayable> {
+    const NO_SHELL: Unsayable = Unsayable("the runner has no shell");
+    match form {
+        Form::Run(Invocation { program, arguments }) => {
+            let literal = |word: &Word| match word {
+                Word::Quoted(text) | Word::DoubleQuoted(text) | Word::Escaped(text) => Ok(text.clone()),
+                Word::Expanded(_) => Err(NO_SHELL),
+            };
+            std::iter::once(Ok(program.clone())).chain(arguments.iter().map(literal)).collect()
+        }
+        Form::Canned(Canned::MissingProgram, token) => Ok(vec![token.clone()]),
+        Form::Canned(Canned::NulByte, token) => Ok(vec![format!("{token}\0{token}")]),
+        _ => Err(NO_SHELL),
+    }
+}
+
+/// Whether a word means itself in every dialect.
+fn is_plain(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '/' | '_' | '-' | '.'))
+}
+
+/// Writes each form and joins the results.
+fn join(
+    forms: &[Form],
+    separator: &str,
+    write: impl Fn(&Form) -> Result<String, Unsayable>,
+) -> Result<String, Unsayable> {
+    Ok(forms.iter().map(write).collect::<Result<Vec<_>, _>>()?.join(separator))
+}
+
+impl std::fmt::Display for Written {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Argv(argv) => write!(f, "{}", serde_json::json!(argv)),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The writer for sh, bash and zsh.
+
+use super::{Form, Invocation, Unsayable, Word, is_plain, join};
+use crate::model::contract::script::Canned;
+use crate::model::declares::Dialect;
+
+pub fn write(form: &Form, dialect: Dialect) -> Result<String, Unsayable> {
+    let inner = |form: &Form| write(form, dialect);
+    let operand = |form: &Form| {
+        let text = inner(form)?;
+        Ok(match form {
+            Form::Run(_) | Form::Pipeline(_) => text,
+            _ => format!("{{ {text}{}}}", separator_after(form)),
+        })
+    };
+    Ok(match form {
+        Form::Run(run) => invocation(run),
+        Form::Exec(run) => format!("exec {}", invocation(run)),
+        Form::Heredoc { reader, body, end } => format!("{} <<'{end}'\n{body}\n{end}", invocation(reader)),
+        Form::Sequence(forms) => {
+            let mut text = String::new();
+            for (index, form) in forms.iter().enumerate() {
+                if index > 0 {
+                    text.push_str(separator_after(&forms[index - 1]));
+                }
+                text.push_str(&inner(form)?);
+            }
+            text
+        }
+        Form::Lines(forms) => join(forms, "\n", inner)?,
+        Form::Pipeline(forms) => join(forms, " | ", operand)?,
+        Form::Background(form) => format!("{} &", operand(form)?),
+        Form::Commented(form) if separator_after(form) == "\n" => format!("{}\n# a comment", inner(form)?),
+        Form::Commented(form) => format!("{} # a comment", inner(form)?),
+        Form::InDialect(form) => match dialect {
+            Dialect::Bash => format!("sc=(a b); [[ ${{sc[1]}} == b ]] && {}", operand(form)?),
+            Dialect::Zsh => format!("sc=(a b); [[ ${{(U)sc[1]}} == A ]] && {}", operand(form)?),
+            _ => format!("case a in a) {} ;; esac", operand(form)?),
+        },
+        Form::Cd(path) => format!("cd {}", quote(path)),
+        Form::SetVariable { name, value } => format!("export {name}={}", quote(value)),
+        Form::Canned(canned, token) => match canned {
+            Canned::Exit => "exit 3".into(),
+            Canned::StrictMode => "set -eu".into(),
+            Canned::Fail => "false".into(),
+            Canned::Wait => "wait".into(),
+            Canned::Trace => "set -vx".into(),
+            Canned::CloseStdout => "exec 1>&-".into(),
+            Canned::SetPrompt => format!("PS1='{token} '; PROMPT_COMMAND=:"),
+            Canned::UnclosedQuote => format!(": '{token}"),
+            Canned::UnclosedHeredoc => format!(": <<'{token}'\n{token}x"),
+            Canned::MissingProgram => token.clone(),
+            Canned::NulByte => format!(": {token}\0{token}"),
+        },
+    })
+}
+
+/// What must stand between a form and the next command.
+fn separator_after(form: &Form) -> &'static str {
+    match form {
+        Form::Background(_) => " ",
+        Form::Heredoc { .. } | Form::Commented(_) => "\n",
+        Form::Sequence(forms) | Form::Lines(forms) => forms.last().map_or("; ", separator_after),
+        _ => "; ",
+    }
+}
+
+fn invocation(run: &Invocation) -> String {
+    std::iter::once(quote(&run.program)).chain(run.arguments.iter().map(word)).collect::<Vec<_>>().join(" ")
+}
+
+fn word(word: &Word) -> String {
+    let backslashed = |text: &str, special: &dyn Fn(char) -> bool| -> String {
+        text.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
+    };
+    match word {
+        Word::DoubleQuoted(text) => format!("\"{}\"", backslashed(text, &|c| matches!(c, '"' | '$' | '`' | '\\'))),
+        // A backslash before a line break would delete both.
+        Word::Escaped(text) if !text.is_empty() && !text.contains('\n') => {
+            backslashed(text, &|c| c.is_ascii() && !c.is_ascii_alphanumeric())
+        }
+        Word::Quoted(text) | Word::Escaped(text) => quote(text),
+        Word::Expanded(name) => format!("\"${name}\""),
+    }
+}
+
+pub fn quote(text: &str) -> String {
+    if is_plain(text) { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,153 @@
+//! Everything before the first case: the first runner, and the preflight.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tokio::sync::{mpsc, watch};
+use tokio::time::Instant;
+
+use super::{DESCRIPTORS_PER_JOB, SetUpError, Settings};
+use crate::adapter::launcher::Launcher;
+use crate::case::stage::{Pool, Slot, Stage, Stalls};
+use crate::case::{Case, Plan, Verdict};
+use crate::model::protocol::Identity;
+use crate::model::report;
+use crate::model::text::{self, Redactor};
+use crate::os;
+use crate::scratch::Scratch;
+use crate::warden::handle::Custody;
+
+/// Account names that identify nobody, and that are ordinary words in a report.
+const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
+
+/// The user's own limit on descriptors, and the raised one.
+pub fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
+    static LIMITS: OnceLock<Option<(u64, u64)>> = OnceLock::new();
+    match *LIMITS.get_or_init(os::host::raise_descriptor_limit) {
+        Some((_, raised)) if raised < DESCRIPTORS_PER_JOB * 2 => Err(SetUpError(format!(
+            "this process may open only {raised} files, and the suite needs {}. Raise the limit with `ulimit -n`",
+            DESCRIPTORS_PER_JOB * 2
+        ))),
+        limits => Ok(limits),
+    }
+}
+
+pub fn redactor(settings: &Settings, root: Option<&Path>) -> Redactor {
+    let mut redactor = Redactor::default();
+    if let Some(root) = root {
+        redactor.hide(&root.display().to_string(), "<scratch>");
+    }
+    if let Some(home) = std::env::home_dir() {
+        redactor.hide(home.display().to_string().trim_end_matches(['/', '\\']), "~");
+    }
+    if let Some(name) = os::host::user_name().filter(|name| !COMMON_NAMES.contains(&name.as_str())) {
+        redactor.hide(&name, "<user>");
+    }
+    let passed =
+        ["PATH", "LD_LIBRARY_PATH"].into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
+    // A short value, such as `true`, or a PATH of one folder, is also ordinary text.
+    for (name, value) in passed
+        .filter(|(_, value)| value.len() > 20)
+        .chain(settings.runner.env.clone())
+        .filter(|(_, value)| value.len() > 5)
+    {
+        redactor.hide(&value, &format!("<{name}>"));
+    }
+    redactor
+}
+
+pub async fn prepare(
+    settings: &Settings,
+    root: Scratch,
+    leftovers: mpsc::UnboundedSender<String>,
+    interrupted: watch::Receiver<bool>,
+    descriptor_limit: Option<u64>,
+) -> Result<(Arc<Stage>, report::Runner), SetUpError> {
+    let redactor = redactor(settings, Some(root.path()));
+    let custody = Custody {
+        binary: settings.binary.clone(),
+        root: root.path().to_owned(),
+        leftovers: leftovers.clone(),
+        interrupted,
+    };
+    let launcher = Launcher::new(settings.runner.clone(), root, custody, descriptor_limit, settings.trace.clone())
+        .map_err(|error| SetUpError(format!("cannot set up the scratch folder: {error}. Point TMPDIR at another")))?;
+
+    let start = Instant::now();
+    let first = launcher.start(&[]).await.map_err(|error| {
+        let advice = if error.problem.contains("failed:") {
+            ""
+        } else {
+            "\n`--trace` shows the traffic, and docs/adapter-protocol.md what is expected."
+        };
+        SetUpError(format!(
+            "{}{}{advice}",
+            text::block(&error.problem, 2000),
+            indented("The end of the adapter's log", &error.log)
+        ))
+    })?;
+    let runner = describe(&first.identity, &redactor);
+    let stage = Arc::new(Stage {
+        launcher,
+        declares: first.identity.declares.clone(),
+        pool: Pool::new(first, start.elapsed()),
+        redactor,
+        trace: settings.trace.clone(),
+        stalls: Stalls::watch(),
+        leftovers,
+        floor: Arc::default(),
+        latency: Mutex::default(),
+    });
+    preflight(&stage).await?;
+    Ok((stage, runner))
+}
+
+async fn preflight(stage: &Arc<Stage>) -> Result<(), SetUpError> {
+    let mut case = Case::new(Arc::clone(stage), Plan::default(), Slot::new(None), Arc::default(), Arc::default());
+    let problem = match case.preflight().await {
+        Ok(latency) => {
+            stage.set_latency(latency);
+            case.end(Verdict::Pass).await;
+            return Ok(());
+        }
+        Err(Verdict::Wrong(finding) | Verdict::Late(finding)) => finding.observed,
+        Err(
+            Verdict::Unmet(why)
+            | Verdict::Unsupported(why)
+            | Verdict::Skip(why)
+            | Verdict::Error(why)
+            | Verdict::PackError(why),
+        ) => why,
+        Err(Verdict::Pass | Verdict::NeedsShortSessions) => "it did not finish".into(),
+    };
+    let evidence = case.end(Verdict::Error(String::new())).await.evidence;
+    let (command, reply) =
+        evidence.calls.first().map_or(("", ""), |call| (&call.command, call.reply.as_deref().unwrap_or("")));
+    Err(SetUpError(format!(
+        "the preflight command failed: {problem}{}{}{}\nThe runner must be allowed to start that program, on this machine, with this user's temp folder in reach. \
+         If it runs commands in a container, run the suite in the container too.",
+        indented("The command", command),
+        indented("The runner's reply", reply),
+        indented("The end of the adapter's log", &evidence.log),
+    )))
+}
+
+fn indented(title: &str, body: &str) -> String {
+    if body.is_empty() {
+        String::new()
+    } else {
+        format!("\n{title}:\n{}", textwrap::indent(&text::block(body, 2000), "    ").trim_end())
+    }
+}
+
+fn describe(identity: &Identity, redactor: &Redactor) -> report::Runner {
+    let clean = |words: &String| text::line(&redactor.apply(words), 120);
+    report::Runner {
+        name: clean(&identity.name),
+        version: clean(&identity.version),
+        surface: identity.surface.as_ref().map(clean),
+        runtime: identity.runtime.as_ref().map(clean),
+        declares: identity.declares.clone(),
+        notes: identity.notes.iter().take(10).map(|note| text::line(&redactor.apply(note), 400)).collect(),
+    }
+}

@@ -1,0 +1,111 @@
+//! Reports as text. A view judges nothing, and trusts no text: a report may have come from anywhere.
+
+pub mod markdown;
+pub mod terminal;
+
+use crate::model::report::{Level, Report, RuleResult, Status};
+
+/// Such as "90 passed, 2 failed (1 must), 3 unsupported".
+pub fn totals(report: &Report) -> String {
+    let musts = report.with_status(Status::Fail).filter(|result| result.rule.level == Level::Must).count();
+    let mut parts = vec![format!("{} passed", report.count(Status::Pass))];
+    parts.push(match report.count(Status::Fail) {
+        0 => "0 failed".into(),
+        failed => format!("{failed} failed ({musts} must, {} should)", failed - musts),
+    });
+    for (status, word) in
+        [(Status::Error, "could not be judged"), (Status::Unsupported, "unsupported"), (Status::Skip, "skipped")]
+    {
+        if let count @ 1.. = report.count(status) {
+            parts.push(format!("{count} {word}"));
+        }
+    }
+    parts.join(", ")
+}
+
+/// The results under each topic, in the order of first appearance.
+fn by_topic<T>(items: impl IntoIterator<Item = T>, topic: impl Fn(&T) -> String) -> Vec<(String, Vec<T>)> {
+    let mut groups: Vec<(String, Vec<T>)> = Vec::new();
+    for item in items {
+        let topic = topic(&item);
+        match groups.iter_mut().find(|(known, _)| *known == topic) {
+            Some((_, group)) => group.push(item),
+            None => groups.push((topic, vec![item])),
+        }
+    }
+    groups
+}
+
+/// The labelled facts of a failure or an error, in the order that every view shows them.
+fn facts(result: &RuleResult) -> Vec<(&'static str, String)> {
+    let failed = |text: &String| Some(text.clone()).filter(|_| result.status == Status::Fail);
+    let observed = if result.status == Status::Fail { Some(&result.summary) } else { result.observed.as_ref() };
+    [
+        (
+            "from pack",
+            result
+                .rule
+                .fixture
+                .split_once('/')
+                .map(|(pack, _)| format!("{pack}: the rule and the advice are its author's words")),
+        ),
+        ("scenario", result.scenario.clone()),
+        ("expected", result.expected.clone()),
+        ("observed", Some(observed.unwrap_or(&result.summary).clone())),
+        ("likely", failed(&result.rule.likely)),
+        ("fix", failed(&result.rule.fix)),
+    ]
+    .into_iter()
+    .filter_map(|(label, text)| Some((label, text.filter(|text| !text.is_empty())?)))
+    .collect()
+}
+
+/// The address of a built-in rule's source. Nothing else ever becomes a link.
+fn source_url(source: &str) -> Option<String> {
+    let (repository, number) = source.split_once('#')?;
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let (owner, name) = repository.split_once('/')?;
+    (is_name(owner) && is_name(name))
+        .then_some(format!("https://github.com/{repository}/issues/{}", number.parse::<u32>().ok()?))
+}
+
+/// The survivors and the ended, each under the probe that started it, with its depth.
+fn process_tree(result: &RuleResult) -> Vec<(usize, &crate::model::report::ProcessRecord)> {
+    let processes = &result.evidence.processes;
+    let mut rows = Vec::new();
+    let children = |parent: Option<usize>, depth: usize| {
+        (0..processes.len())
+            .rev()
+            .filter(move |&index| processes[index].parent == parent)
+            .map(move |index| (depth, index))
+    };
+    let mut stack: Vec<_> = children(None, 0).collect();
+    while let Some((depth, index)) = stack.pop() {
+        rows.push((depth, &processes[index]));
+        stack.extend(children(Some(index), depth + 1));
+    }
+    rows
+}
+
+/// The process tree as lines of text.
+fn process_lines(result: &RuleResult) -> Vec<String> {
+    let line = |(depth, process): (usize, &crate::model::report::ProcessRecord)| {
+        let placement = if process.placement.is_empty() { String::new() } else { format!(" ({})", process.placement) };
+        let fate = process.ended_ms.map_or("STILL ALIVE".into(), |ms| format!("ended at {ms} ms"));
+        format!("{}{}{placement}: {fate}", "  ".repeat(depth.min(16)), process.name)
+    };
+    process_tree(result).into_iter().map(line).collect()
+}
+
+/// The timeline as lines of text.
+fn timeline_lines(result: &RuleResult) -> Vec<String> {
+    result
+        .evidence
+        .timeline
+        .iter()
+        .map(|moment| format!("{:>6} ms  {}: {}", moment.at_ms, moment.who, moment.what))
+        .collect()
+}

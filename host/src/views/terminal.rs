@@ -1,0 +1,222 @@
+//! The terminal view. It writes colour codes, which the stream drops where they are not wanted.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{by_topic, facts, process_lines, source_url, totals};
+use crate::model::report::{Level, Report, Rule, RuleResult, Runner, Status};
+use crate::model::text::{self, seconds};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const INDENT: &str = "      ";
+const CAP: usize = 4000;
+
+/// The width to wrap at. In a pipe there is none, so that each fact stays on one line.
+#[derive(Clone, Copy)]
+pub struct Terminal(pub Option<usize>);
+
+fn badge(result: &RuleResult) -> String {
+    let (word, colour) = match (result.status, result.rule.level) {
+        (Status::Pass, _) => ("pass", AnsiColor::Green.on_default()),
+        (Status::Fail, Level::Must) => ("FAIL", AnsiColor::Red.on_default().bold()),
+        (Status::Fail, Level::Should) => ("FAIL", AnsiColor::Yellow.on_default().bold()),
+        (Status::Error, _) => ("ERROR", AnsiColor::Magenta.on_default().bold()),
+        (Status::Unsupported, _) => ("n/a", DIM),
+        (Status::Skip, _) => ("skip", DIM),
+    };
+    format!("{colour}{word:<5}{colour:#}")
+}
+
+/// Terminals turn addresses into links by themselves, which a stranger's text must not become.
+fn defanged(words: &str, outside: bool) -> String {
+    if outside { words.replace("://", "[:]//").replace("www.", "www[.]") } else { words.to_owned() }
+}
+
+impl Terminal {
+    fn wrap(self, words: &str, first: &str, rest: &str) -> String {
+        let mut out = String::new();
+        for (index, line) in text::block(words, CAP).lines().enumerate() {
+            let first = if index == 0 { first } else { rest };
+            let options =
+                textwrap::Options::new(self.0.unwrap_or(usize::MAX)).initial_indent(first).subsequent_indent(rest);
+            let _ = writeln!(
+                out,
+                "{}",
+                textwrap::fill(line, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+            );
+        }
+        out
+    }
+
+    fn labelled(self, label: &str, words: &str) -> String {
+        let indent = if self.0.is_some_and(|width| width < 60) { "" } else { INDENT };
+        self.wrap(words, &format!("{indent}{DIM}{label:<9}{DIM:#} "), &format!("{indent}{:10}", ""))
+    }
+
+    pub fn heading(self, runner: &Runner, rules: usize, expected: Option<Duration>) -> String {
+        let runtime = runner.runtime.as_ref().map_or_else(String::new, |runtime| format!(" on {runtime}"));
+        let mut out =
+            self.wrap(&format!("Judging {}{runtime} by {}", runner.title(), text::count(rules, "rule")), "", "");
+        let exceptions = runner.declares.exceptions();
+        if !exceptions.is_empty() {
+            out += &self.wrap(&format!("It declares these exceptions: {}", exceptions.join(", ")), "", "");
+        }
+        out.extend(runner.notes.iter().map(|note| self.wrap(note, "Note: ", "")));
+        if let Some(expected) = expected {
+            out += &self.wrap(
+                &format!(
+                    "Its deadlines are coarse or fixed, so expect this to take about {} s",
+                    expected.as_secs().max(1)
+                ),
+                "",
+                "",
+            );
+        }
+        out
+    }
+
+    /// One line for a result.
+    pub fn row(self, result: &RuleResult) -> String {
+        let id = text::line(&result.rule.fixture, 200);
+        let detail = match result.status {
+            Status::Pass => seconds(Duration::from_millis(result.duration_ms)),
+            _ => defanged(&text::line(&result.summary, 500), result.rule.is_outside()),
+        };
+        let room = self.0.map_or(usize::MAX, |width| width.saturating_sub(8 + id.len().max(34)));
+        let detail = if detail.chars().count() > room {
+            detail.chars().take(room.saturating_sub(1)).chain((room > 0).then_some('…')).collect()
+        } else {
+            detail
+        };
+        if detail.is_empty() {
+            format!("{} {id}\n", badge(result))
+        } else {
+            format!("{} {id:<34} {DIM}{detail}{DIM:#}\n", badge(result))
+        }
+    }
+
+    pub fn topic(self, topic: &str) -> String {
+        format!("\n{BOLD}{}{BOLD:#}\n", text::line(topic, 200))
+    }
+
+    /// A failure or an error, as a bug report.
+    fn detail(self, report: &Report, result: &RuleResult) -> String {
+        let (rule, outside) = (&result.rule, result.rule.is_outside());
+        let mut out =
+            format!("\n{} {BOLD}{}{BOLD:#} ({})\n", badge(result), text::line(&rule.fixture, 200), rule.level);
+        out += &self.wrap(&defanged(&rule.rule, outside), INDENT, INDENT);
+        if let Some(cause) = report.cause_of(result).filter(|_| result.status == Status::Fail) {
+            out += &self.labelled("see first", &format!("{}: this probably has the same cause", cause.rule.fixture));
+        }
+        for (label, words) in facts(result) {
+            out += &self.labelled(label, &defanged(&words, outside));
+        }
+        if let Some(call) = result.evidence.calls.last() {
+            out += &self.labelled("command", &text::shorten(&call.command, 400));
+            out += &self.labelled("reply", &text::line(call.reply.as_deref().unwrap_or("none"), 400));
+        }
+        if result.evidence.processes.len() > 1 && result.evidence.processes.len() <= 8 {
+            out += &self.labelled("processes", &defanged(&process_lines(result).join("\n"), outside));
+        }
+        if result.status == Status::Error {
+            out += &self.labelled("log", &text::shorten(&result.evidence.log, 800));
+        } else {
+            out += &self.labelled("seen in", &defanged(&rule.sources.join(", "), outside));
+        }
+        out + &Self(None).labelled("rerun", result.rerun.as_deref().unwrap_or(""))
+    }
+
+    /// What follows the rows: each failure in full, and the totals.
+    pub fn conclusion(self, report: &Report) -> String {
+        let failures = report.failures();
+        let mut out: String = failures
+            .iter()
+            .copied()
+            .chain(report.with_status(Status::Error))
+            .map(|result| self.detail(report, result))
+            .collect();
+        out.push('\n');
+        out.extend(report.leftovers.iter().map(|leftover| self.wrap(leftover, "Left behind: ", "  ")));
+        let leads: Vec<&str> = failures
+            .iter()
+            .filter(|failure| report.cause_of(failure).is_none())
+            .map(|failure| failure.rule.fixture.as_str())
+            .collect();
+        if !leads.is_empty() {
+            let rest = match failures.len() - leads.len() {
+                0 => String::new(),
+                others => format!(" ({others} more probably follow from that)"),
+            };
+            out += &self.wrap(&format!("Failed: {}{rest}", leads.join(", ")), "", "  ");
+        }
+        let partial = if report.partial { "Interrupted, so this is partial. " } else { "" };
+        let took = seconds(Duration::from_millis(report.duration_ms));
+        out + &self.wrap(&format!("{partial}{}: {} in {took}", report.runner.title(), totals(report)), "", "  ")
+    }
+
+    /// A stored report, as its run showed it.
+    pub fn report(self, report: &Report) -> String {
+        let mut out = self.heading(&report.runner, report.results.len(), None);
+        for (topic, results) in
+            by_topic(&report.results, |result| defanged(&result.rule.topic, result.rule.is_outside()))
+        {
+            out += &self.topic(&topic);
+            out.extend(results.iter().map(|result| self.row(result)));
+        }
+        out + &self.conclusion(report)
+    }
+
+    pub fn topic_of(self, rule: &Rule) -> String {
+        defanged(&rule.topic, rule.is_outside())
+    }
+
+    /// The list of rules.
+    pub fn rules(self, rules: &[&Rule]) -> String {
+        let mut out = String::new();
+        for (topic, rules) in by_topic(rules, |rule| self.topic_of(rule)) {
+            out += &self.topic(&topic);
+            for rule in rules {
+                let (first, words) = (
+                    format!("  {:<34} {DIM}{:<6}{DIM:#} ", rule.fixture, rule.level.to_string()),
+                    defanged(&rule.rule, rule.is_outside()),
+                );
+                out += &match self.0 {
+                    Some(..90) => {
+                        format!("  {} {DIM}{}{DIM:#}\n{}", rule.fixture, rule.level, self.wrap(&words, "    ", "    "))
+                    }
+                    _ => self.wrap(&words, &first, &" ".repeat(44)),
+                };
+            }
+        }
+        format!("{}\n{}\n", out.trim_start(), text::count(rules.len(), "rule"))
+    }
+
+    /// One rule in full.
+    pub fn explanation(self, rule: &Rule, scenarios: &[String]) -> String {
+        let outside = rule.is_outside();
+        let source = |source: &String| {
+            source_url(source).filter(|_| !outside).map_or_else(|| source.clone(), |url| format!("{source}  {url}"))
+        };
+        let sections = [
+            ("why", rule.reason.clone()),
+            ("scenarios", scenarios.join("\n")),
+            ("likely", rule.likely.clone()),
+            ("fix", rule.fix.clone()),
+            ("builds on", rule.builds_on.join(", ")),
+            ("seen in", rule.sources.iter().map(source).collect::<Vec<_>>().join("\n")),
+        ];
+        let mut out = format!("{BOLD}{}{BOLD:#} ({}, revision {})\n", rule.fixture, rule.level, rule.revision);
+        out += &self.wrap(&defanged(&rule.rule, outside), INDENT, INDENT);
+        out.extend(sections.iter().map(|(label, words)| self.labelled(label, &defanged(words, outside))));
+        out
+    }
+
+    /// A name, and facts about it.
+    pub fn entry(self, name: &str, summary: &str, facts: &[(&str, &str)]) -> String {
+        let facts: String = facts.iter().map(|(label, words)| self.labelled(label, words)).collect();
+        format!("{BOLD}{name}{BOLD:#}\n{}{facts}", self.wrap(summary, INDENT, INDENT))
+    }
+}

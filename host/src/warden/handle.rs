@@ -1,0 +1,179 @@
+//! The host's hold on a warden, and through it on a runner's processes.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use super::{MODE, Order, Word};
+use crate::os::line::Line;
+use crate::os::{self, Entry, Exit, Process, Program};
+use crate::probe::wire;
+use crate::scratch::Scratch;
+
+/// How long a runner gets to end by itself once its stdin has closed.
+const ORDERLY_END: Duration = Duration::from_millis(1500);
+/// Longer than a warden's own sweep.
+const SWEEP: Duration = Duration::from_secs(5);
+
+/// What a run gives each warden's task.
+#[derive(Clone)]
+pub struct Custody {
+    pub binary: PathBuf,
+    pub root: PathBuf,
+    /// Takes what could not be removed. The run is clean once every clone has been dropped.
+    pub leftovers: mpsc::UnboundedSender<String>,
+    /// Set when there is no time for orderly ends.
+    pub interrupted: watch::Receiver<bool>,
+}
+
+/// Dropping this ends the runner and all that it started, and removes its folder.
+pub struct Warden {
+    orders: mpsc::UnboundedSender<Order>,
+    pid: u32,
+    runner: Option<Arc<Process>>,
+    exit: watch::Receiver<Option<Exit>>,
+}
+
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl Warden {
+    pub async fn launch(program: Program, folder: Scratch, custody: Custody) -> io::Result<(Self, Pipes)> {
+        let address = folder.join("warden");
+        let line = Line::create(&address)?;
+        let mut child = Command::new(&custody.binary)
+            .arg(MODE)
+            .arg(address)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let gone = || io::Error::other("the warden ended before it started the runner");
+        let (Some(pid), Some(stdin), Some(stdout), Some(stderr)) =
+            (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(gone());
+        };
+        let (orders, queue) = mpsc::unbounded_channel();
+        let _ = orders.send(Order::Launch { program, root: custody.root.clone() });
+        let (launched, launch) = oneshot::channel();
+        let (exited, exit) = watch::channel(None);
+        tokio::spawn(supervise(Supervised { child, pid, folder, custody }, line, queue, launched, exited));
+        let runner = launch.await.map_err(|_| gone())?.map_err(io::Error::other)?;
+        let mut warden = Self { orders, pid, runner: None, exit };
+        // If the pid is no child of the warden, the runner has already gone and the number is another's.
+        let is_ours = |process: &Process| process.entry().is_some_and(|entry| entry.parent == pid);
+        warden.runner = Process::open(runner).filter(is_ours).map(Arc::new);
+        Ok((warden, Pipes { stdin, stdout, stderr }))
+    }
+
+    /// The runner's own process.
+    pub fn runner(&self) -> Option<&Arc<Process>> {
+        self.runner.as_ref()
+    }
+
+    /// Changes when the runner's own process ends.
+    pub fn exit(&self) -> watch::Receiver<Option<Exit>> {
+        self.exit.clone()
+    }
+
+    /// The runner and everything that it has started.
+    pub fn members(&self) -> Vec<Entry> {
+        os::containment::members(self.pid)
+    }
+
+    pub fn start_bystander(&self, probe: &Path, line: &Path) {
+        let _ = self.orders.send(Order::Bystander { probe: probe.to_owned(), line: line.to_owned() });
+    }
+
+    pub fn hang_up(&self) {
+        let _ = self.orders.send(Order::HangUp);
+    }
+}
+
+struct Supervised {
+    child: Child,
+    pid: u32,
+    folder: Scratch,
+    custody: Custody,
+}
+
+async fn supervise(
+    Supervised { mut child, pid, folder, mut custody }: Supervised,
+    line: Line,
+    mut orders: mpsc::UnboundedReceiver<Order>,
+    launched: oneshot::Sender<Result<u32, String>>,
+    exited: watch::Sender<Option<Exit>>,
+) {
+    // Watching through an identity leaves the warden unreaped, so its session's number stays ours.
+    let warden = Process::open(pid);
+    let warden_ended = || async {
+        if let Some(warden) = &warden {
+            warden.ended().await;
+        }
+    };
+    tokio::select! {
+        _ = line.accept() => {}
+        () = warden_ended() => {}
+    }
+    let Line { up, mut down, caller } = line;
+    let mut runner_exit = exited.subscribe();
+    let speak = async {
+        while let Some(order) = orders.recv().await {
+            let _ = down.write_all(&wire::encode(&order)).await;
+        }
+        tokio::select! {
+            _ = timeout(ORDERLY_END, runner_exit.wait_for(Option::is_some)) => {}
+            _ = custody.interrupted.wait_for(|interrupted| *interrupted) => {}
+        }
+        drop(down);
+        sleep(SWEEP).await;
+    };
+    let listen = async {
+        let (mut up, mut partial) = (BufReader::new(up), Vec::new());
+        let (mut launched, mut caller) = (Some(launched), Some(caller));
+        loop {
+            match wire::receive_async(&mut up, &mut partial).await? {
+                Word::Launched(result) => {
+                    drop(caller.take());
+                    if result.is_err() {
+                        exited.send_replace(Some(Exit::Code(127)));
+                    }
+                    let _ = launched.take()?.send(result);
+                }
+                Word::Exited(exit) => drop(exited.send_replace(Some(exit))),
+                Word::Swept(survivors) => return Some(survivors),
+            }
+        }
+    };
+    let swept = tokio::select! {
+        biased;
+        swept = listen => swept,
+        () = speak => None,
+        () = async { warden_ended().await; sleep(Duration::from_millis(100)).await } => None,
+    };
+    drop(exited);
+    let survivors = match swept {
+        Some(survivors) => survivors,
+        None => {
+            let _ = child.start_kill();
+            tokio::task::spawn_blocking(move || os::containment::sweep_after(pid)).await.unwrap_or_default()
+        }
+    };
+    let _ = child.wait().await;
+    for survivor in survivors {
+        let _ = custody.leftovers.send(format!("process {survivor}, started by the runner, could not be killed"));
+    }
+    // What stays is tried again with the whole root, and reported then.
+    let _ = tokio::task::spawn_blocking(|| folder.remove()).await;
+}

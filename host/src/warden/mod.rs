@@ -1,0 +1,66 @@
+//! The warden: a hidden mode of this binary that starts one runner, reaps what it orphans, and
+//! cleans up after it when its line to the host closes, for whatever reason.
+
+pub mod handle;
+
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::os::containment::{self, Containment};
+use crate::os::{self, Exit, Program};
+use crate::probe::{self, wire};
+use crate::scratch::root;
+
+pub const MODE: &str = "__warden";
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Order {
+    Launch { program: Program, root: PathBuf },
+    Bystander { probe: PathBuf, line: PathBuf },
+    HangUp,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Word {
+    Launched(Result<u32, String>),
+    Exited(Exit),
+    /// The pids of what would not die.
+    Swept(Vec<u32>),
+}
+
+pub fn main(address: &Path) -> ExitCode {
+    containment::stand_apart();
+    let (Ok(containment), Ok((down, up))) = (Containment::new(), os::line::connect(address)) else {
+        return ExitCode::FAILURE;
+    };
+    let up = Arc::new(Mutex::new(up));
+    let say = move |word: Word| drop(wire::send(&mut *up.lock().unwrap_or_else(PoisonError::into_inner), &word));
+    let mut down = BufReader::new(down);
+    let mut root_hold = None;
+    while let Some(order) = wire::receive(&mut down) {
+        match order {
+            Order::Launch { program, root } => {
+                let announce = say.clone();
+                let launched = root::hold(&root).and_then(|hold| {
+                    root_hold = Some(hold);
+                    containment.launch(&program, move |exit| announce(Word::Exited(exit)))
+                });
+                say(Word::Launched(launched.map_err(|error| error.to_string())));
+            }
+            Order::Bystander { probe, line } => {
+                let mut bystander = Command::new(probe);
+                bystander.arg(probe::MODE).arg(line);
+                // If it fails the probe never checks in, which the host notices.
+                let _ = containment.launch_beside(bystander);
+            }
+            Order::HangUp => containment.hang_up(),
+        }
+    }
+    say(Word::Swept(containment.sweep()));
+    drop(root_hold);
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,80 @@
+//! Compiled packs, kept by content and engine. Any doubt about an entry costs a recompile.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use wasmtime::Engine;
+
+use crate::os::files;
+
+const CHECKSUM_BYTES: usize = 32;
+const MAX_ENTRY_BYTES: u64 = 1 << 30;
+/// The oldest entries go when the cache has more than this.
+const MAX_CACHE_BYTES: u64 = 512 << 20;
+
+/// An entry is the artefact, then the SHA-256 of the entry's name and the artefact.
+pub struct Slot {
+    folder: Option<PathBuf>,
+    name: String,
+}
+
+impl Slot {
+    pub fn find(engine: &Engine, pack_sha256: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (engine.precompile_compatibility_hash(), env!("CARGO_PKG_VERSION")).hash(&mut hasher);
+        let folder = files::cache_folder().map(|caches| caches.join("shell-contract"));
+        Self { folder, name: format!("{pack_sha256}-{:016x}.cwasm", hasher.finish()) }
+    }
+
+    fn private_folder(&self) -> Option<&Path> {
+        self.folder
+            .as_deref()
+            .filter(|folder| fs::metadata(folder).is_ok_and(|folder| folder.is_dir() && files::is_private(&folder)))
+    }
+
+    fn checksum(&self, artefact: &[u8]) -> [u8; CHECKSUM_BYTES] {
+        Sha256::new().chain_update(&self.name).chain_update(artefact).finalize().into()
+    }
+
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let path = self.private_folder()?.join(&self.name);
+        // Opening a FIFO would block.
+        fs::symlink_metadata(&path).ok().filter(fs::Metadata::is_file)?;
+        let mut file = File::open(path).ok()?;
+        let metadata = file.metadata().ok().filter(|file| files::is_private(file) && file.len() <= MAX_ENTRY_BYTES)?;
+        let mut artefact = Vec::with_capacity(metadata.len() as usize);
+        file.read_to_end(&mut artefact).ok()?;
+        let checksum = artefact.split_off(artefact.len().checked_sub(CHECKSUM_BYTES)?);
+        (checksum == self.checksum(&artefact)).then_some(artefact)
+    }
+
+    pub fn write(&self, artefact: &[u8]) {
+        let _ = self.folder.as_deref().map(files::create_private_folder);
+        let Some(folder) = self.private_folder() else { return };
+        let store = || {
+            let mut entry = tempfile::NamedTempFile::new_in(folder)?;
+            entry.write_all(artefact)?;
+            entry.write_all(&self.checksum(artefact))?;
+            io::Result::Ok(entry.persist(folder.join(&self.name))?)
+        };
+        if store().is_ok() {
+            prune(folder);
+        }
+    }
+}
+
+fn prune(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut entries: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
+    entries.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified().ok()));
+    let mut total = 0;
+    for (metadata, path) in entries {
+        total += metadata.len();
+        if total > MAX_CACHE_BYTES && path.extension().is_some_and(|extension| extension == "cwasm") {
+            let _ = fs::remove_file(path);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! One guest's store: what it may use, and how its end becomes a verdict.
+
+use std::time::Duration;
+
+use wasmtime::component::ResourceTable;
+use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::{EPOCH, Pack};
+use crate::adapter::connection::Trace;
+use crate::case::{Case, Flow, Verdict};
+use crate::model::contract::{FixturePackPre, fixtures};
+use crate::model::limits::{Exceeded, Limit, Limits, Usage};
+use crate::model::text;
+
+const SHOWN_FRAMES: usize = 12;
+
+pub struct Guest {
+    /// `None` during `describe`.
+    case: Option<Case>,
+    limits: Limits,
+    usage: Usage,
+    wasi: WasiCtx,
+    table: ResourceTable,
+    printed: MemoryOutputPipe,
+    last_logged: String,
+    trace: Option<Trace>,
+    /// The epoch that has just passed was spent waiting in the host, so it is not the guest's.
+    pub(super) waited: bool,
+}
+
+impl Guest {
+    pub(super) fn case(&mut self) -> Flow<&mut Case> {
+        self.case
+            .as_mut()
+            .ok_or_else(|| Verdict::PackError("`describe` called the host, which only `run` may do".into()))
+    }
+
+    pub(super) fn log(&mut self, line: String) -> Result<(), Exceeded> {
+        self.usage.add(&self.limits, Limit::LogBytes, line.len().max(1) as u64)?;
+        if let Some(trace) = &self.trace {
+            trace(&format!("[pack] {}", text::line(&line, 2000)));
+        }
+        self.last_logged = line;
+        Ok(())
+    }
+
+    fn grow(&self, limit: Limit, current: usize, desired: usize) -> wasmtime::Result<bool> {
+        self.usage.add(&self.limits, limit, desired.saturating_sub(current) as u64)?;
+        Ok(true)
+    }
+
+    /// The limit that an error of wasmtime's own is about.
+    fn limit_behind(&self, error: &wasmtime::Error) -> Option<Limit> {
+        if error.downcast_ref::<Trap>() == Some(&Trap::StackOverflow) {
+            return Some(Limit::StackBytes);
+        }
+        let signs = [
+            ("too much data is being copied", Limit::HostCallBytes),
+            ("no free keys", Limit::Handles),
+            ("count too high", Limit::Instances),
+            ("requested len", Limit::RandomBytes),
+            ("MemoryOutputPipe", Limit::LogBytes),
+        ];
+        let cause = error.root_cause().to_string();
+        signs.into_iter().find(|(sign, _)| cause.contains(sign)).map(|(_, limit)| limit)
+    }
+
+    fn verdict_on(&self, error: &wasmtime::Error) -> Verdict {
+        if let Some(verdict) = error.downcast_ref::<Verdict>() {
+            return verdict.clone();
+        }
+        let exceeded = error.downcast_ref::<Exceeded>().copied();
+        if let Some(exceeded) = exceeded.or_else(|| self.limit_behind(error).map(|limit| self.limits.exceeded(limit))) {
+            return exceeded.into();
+        }
+        let printed = self.printed.contents();
+        let last_words = [self.last_logged.as_str(), &String::from_utf8_lossy(&printed)].map(str::trim).join("\n");
+        let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
+        let names = frames.iter().filter_map(|frame| frame.func_name()).take(SHOWN_FRAMES);
+        let backtrace: String = names.map(|name| format!("\n  in {}", text::line(name, 160))).collect();
+        let told = format!("{}\n{}{backtrace}", last_words.trim(), error.root_cause());
+        Verdict::PackError(format!("the fixture crashed: {}", text::block(told.trim(), 4000)))
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl ResourceLimiter for Guest {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(Limit::MemoryBytes, current, desired)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(Limit::TableElements, current, desired)
+    }
+
+    fn instances(&self) -> usize {
+        self.limits.size(Limit::Instances)
+    }
+
+    fn tables(&self) -> usize {
+        self.instances()
+    }
+
+    fn memories(&self) -> usize {
+        self.instances()
+    }
+}
+
+fn store(linked: &FixturePackPre<Guest>, limits: &Limits, case: Option<Case>, trace: Option<Trace>) -> Store<Guest> {
+    let printed = MemoryOutputPipe::new(limits.size(Limit::LogBytes));
+    let mut wasi = WasiCtx::builder();
+    wasi.stdout(printed.clone()).stderr(printed.clone()).max_random_size(limits.get(Limit::RandomBytes));
+    wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+    let mut table = ResourceTable::new();
+    table.set_max_capacity(limits.size(Limit::Handles));
+    let (usage, last_logged) = (Usage::default(), String::new());
+    let guest = Guest {
+        case,
+        limits: limits.clone(),
+        usage,
+        wasi: wasi.build(),
+        table,
+        printed,
+        last_logged,
+        trace,
+        waited: false,
+    };
+
+    let mut store = Store::new(linked.engine(), guest);
+    store.limiter(|guest| guest);
+    store.set_hostcall_fuel(limits.size(Limit::HostCallBytes));
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|mut context| {
+        let guest = context.data_mut();
+        if !std::mem::take(&mut guest.waited) {
+            guest.usage.add(&guest.limits, Limit::CpuMs, EPOCH.as_millis() as u64)?;
+        }
+        Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+    });
+    store
+}
+
+pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) -> Result<fixtures::Pack, String> {
+    let mut store = store(linked, limits, None, None);
+    let call = async {
+        linked.instantiate_async(&mut store).await?.shell_contract_suite_fixtures().call_describe(&mut store).await
+    };
+    let described = tokio::time::timeout(Duration::from_millis(limits.get(Limit::DescribeMs)), call).await;
+    described.map_err(|_| limits.exceeded(Limit::DescribeMs).to_string())?.map_err(|error| {
+        match store.data().verdict_on(&error) {
+            Verdict::PackError(problem) => problem,
+            _ => "`describe` failed".into(),
+        }
+    })
+}
+
+/// A fresh guest for one case. Its run can be abandoned at any moment, and the case taken back.
+pub struct Instance<'a> {
+    pack: &'a Pack,
+    store: Store<Guest>,
+}
+
+impl<'a> Instance<'a> {
+    pub fn new(pack: &'a Pack, case: Case, trace: Option<Trace>) -> Self {
+        Self { pack, store: store(&pack.linked, &pack.limits, Some(case), trace) }
+    }
+
+    pub async fn run(&mut self, fixture: u32, scenario: u32, round: u32) -> Verdict {
+        let (store, limits) = (&mut self.store, &self.pack.limits);
+        let call = async {
+            let bindings = self.pack.linked.instantiate_async(&mut *store).await?;
+            bindings.shell_contract_suite_fixtures().call_run(&mut *store, fixture, scenario, round).await
+        };
+        let ran = tokio::time::timeout(Duration::from_millis(limits.get(Limit::WallMs)), call).await;
+        let guest = self.store.data_mut();
+        if let Some(trace) = &guest.trace {
+            String::from_utf8_lossy(&guest.printed.contents())
+                .lines()
+                .for_each(|line| trace(&format!("[pack] {}", text::line(line, 2000))));
+        }
+        match ran {
+            Ok(Ok(())) => guest.case().map_or_else(|verdict| verdict, |case| case.verdict_on_return()),
+            Ok(Err(error)) => guest.verdict_on(&error),
+            Err(_) => limits.exceeded(Limit::WallMs).into(),
+        }
+    }
+
+    pub fn into_case(self) -> Option<Case> {
+        self.store.into_data().case
+    }
+}

@@ -1,0 +1,113 @@
+//! Everything that a guest can call. Each function goes straight to the guest's own case.
+
+use wasmtime::Engine;
+use wasmtime::component::{HasSelf, Linker};
+
+use super::guest::Guest;
+use crate::model::contract::{FixturePack, events, output, probes, runner, scratch, script, types};
+
+pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    FixturePack::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    Ok(linker)
+}
+
+/// Writes host functions that call the case's method of the same name.
+macro_rules! to_case {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $(, $waits:tt)?;)+) => {$(
+        async fn $name(&mut self, $($argument: $type),*) -> wasmtime::Result<$result> {
+            let called = self.case()?.$name($($argument),*);
+            $(let called = waiting(called).$waits; self.waited |= called.1; let called = called.0;)?
+            Ok(called?)
+        }
+    )+};
+}
+
+/// The result of `call`, and whether it had to wait for it.
+async fn waiting<T>(call: impl Future<Output = T>) -> (T, bool) {
+    let (mut call, mut waited) = (std::pin::pin!(call), false);
+    let result = std::future::poll_fn(|context| {
+        let poll = call.as_mut().poll(context);
+        waited |= poll.is_pending();
+        poll
+    });
+    (result.await, waited)
+}
+
+impl types::Host for Guest {}
+
+impl scratch::Host for Guest {
+    to_case! {
+        fn new_text(sample: scratch::Sample) -> u32;
+        fn new_filler(bytes: u32, multi_line: bool) -> u32;
+        fn new_flood(shape: scratch::Shape, bytes: u64) -> u32;
+        fn new_variable(value: scratch::Sample) -> u32;
+        fn rebind(variable: u32) -> u32;
+        fn planted_variable(kind: scratch::Planted) -> u32;
+        fn new_folder(place: scratch::Place) -> u32;
+        fn remove(folder: u32) -> ();
+        fn strays() -> u32;
+    }
+}
+
+impl script::Host for Guest {
+    to_case! {
+        fn compose(form: script::Form) -> u32;
+    }
+}
+
+impl probes::Host for Guest {
+    to_case! {
+        fn new_probe(name: String) -> u32;
+        fn add_step(probe: u32, step: probes::Step) -> ();
+        fn open_gate(probe: u32) -> ();
+        fn open_gate_unseen(probe: u32) -> (), await;
+        fn start_bystander(probe: u32) -> (), await;
+        fn send_signal(probe: u32, signal: types::Signal) -> (), await;
+        fn inspect(probe: u32) -> probes::Facts, await;
+    }
+}
+
+impl runner::Host for Guest {
+    to_case! {
+        fn declared() -> types::Declarations;
+        fn use_preset(preset: runner::Preset) -> ();
+        fn open(cwd: u32, env: Vec<u32>) -> u32;
+        fn launch(session: u32, command: u32, options: runner::LaunchOptions) -> u32, await;
+        fn stop(call: u32) -> (), await;
+        fn finish(call: u32) -> runner::Answer, await;
+        fn ask(call: u32, request: runner::Request) -> runner::Answer, await;
+        fn begin_wait(call: u32) -> (), await;
+        fn peek(call: u32) -> Option<runner::Answer>, await;
+        fn ask_session(session: u32, request: runner::SessionRequest) -> runner::Answer, await;
+        fn listed(call: u32) -> Option<types::Status>;
+        fn unknown_job(session: u32) -> u32;
+        fn end_runner(ending: runner::Ending) -> bool, await;
+        fn break_temp(broken: bool) -> (), await;
+        fn take_census() -> runner::Census, await;
+    }
+}
+
+impl output::Host for Guest {
+    to_case! {
+        fn measure(call: u32, source: output::Source) -> output::Size, await;
+        fn remains_of(call: u32, source: output::Source, flood: u32) -> output::Remains, await;
+        fn find(call: u32, source: output::Source, text: u32) -> Vec<u64>, await;
+    }
+}
+
+impl events::Host for Guest {
+    to_case! {
+        fn expect(claim: events::Claim) -> (), await;
+        fn assume(claim: events::Claim) -> (), await;
+        fn holds(claim: events::Claim) -> bool, await;
+        fn conclude(verdict: events::Verdict) -> ();
+        fn linger(ms: u32) -> (), await;
+        fn keep_waiting() -> bool, await;
+    }
+
+    async fn log(&mut self, line: String) -> wasmtime::Result<()> {
+        Ok(Guest::log(self, line)?)
+    }
+}

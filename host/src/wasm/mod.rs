@@ -1,0 +1,178 @@
+//! Packs: loading them, and running their fixtures under limits.
+
+mod admission;
+mod cache;
+pub mod compile;
+mod guest;
+mod imports;
+mod metadata;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Config, Engine, WasmFeatures};
+
+pub use self::guest::Instance;
+pub use self::metadata::Fixture;
+use crate::model::contract::FixturePackPre;
+use crate::model::limits::{Limit, Limits};
+use crate::model::report::{BUILTIN, PackRecord};
+use crate::model::text;
+
+const BUILTIN_PACK: &[u8] = include_bytes!("../../packs/builtin.wasm");
+/// How often a running guest is interrupted, to yield and to have its time counted.
+const EPOCH: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Builtin,
+    File(PathBuf),
+}
+
+impl Source {
+    pub fn named(name: &Path) -> Self {
+        if name == Path::new(BUILTIN) { Self::Builtin } else { Self::File(name.to_owned()) }
+    }
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Builtin => f.write_str(BUILTIN),
+            Self::File(path) => path.display().fmt(f),
+        }
+    }
+}
+
+pub struct Pack {
+    pub record: PackRecord,
+    pub source: Source,
+    pub fixtures: Vec<Fixture>,
+    linked: FixturePackPre<guest::Guest>,
+    limits: Limits,
+}
+
+pub struct Loader {
+    engine: Engine,
+    linker: Linker<guest::Guest>,
+    binary: PathBuf,
+    limits: Limits,
+}
+
+fn engine(limits: &Limits) -> wasmtime::Result<Engine> {
+    // What Rust, C, Python, JavaScript and Go emit, and nothing more.
+    let wanted = WasmFeatures::WASM2.difference(WasmFeatures::GC_TYPES)
+        | WasmFeatures::COMPONENT_MODEL
+        | WasmFeatures::MULTI_MEMORY
+        | WasmFeatures::EXTENDED_CONST;
+    let stack = limits.size(Limit::StackBytes).clamp(1, 1 << 30);
+    let mut config = Config::new();
+    config.wasm_features(WasmFeatures::all().difference(wanted), false).wasm_features(wanted, true);
+    config.epoch_interruption(true).max_wasm_stack(stack).async_stack_size(stack + (1 << 20));
+    Engine::new(&config)
+}
+
+fn hex(digest: &[u8]) -> String {
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl Loader {
+    /// `binary` is this program, which compiles in a process of its own.
+    pub fn new(binary: &Path, limits: &Limits) -> Result<Self, String> {
+        let set_up = || {
+            let engine = engine(limits)?;
+            wasmtime::Result::Ok((imports::linker(&engine)?, engine))
+        };
+        let (linker, engine) =
+            set_up().map_err(|error: wasmtime::Error| format!("cannot start the WebAssembly engine: {error:#}"))?;
+        let weak = engine.weak();
+        std::thread::spawn(move || {
+            while weak.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                std::thread::sleep(EPOCH);
+            }
+        });
+        Ok(Self { engine, linker, binary: binary.to_owned(), limits: limits.clone() })
+    }
+
+    /// Loads packs. `compiling` is called before a compile, and what it returns is dropped after.
+    pub async fn load_all<T>(
+        &self,
+        sources: &[Source],
+        compiling: impl Fn(&Source) -> T,
+    ) -> Result<Vec<Arc<Pack>>, String> {
+        let mut packs: Vec<Arc<Pack>> = Vec::new();
+        for source in sources {
+            let loaded = self.load(source, || compiling(source)).await;
+            let pack =
+                loaded.map_err(|problem| format!("cannot load the pack {source}: {}", text::block(&problem, 3000)))?;
+            match packs.iter().find(|other| other.record.name == pack.record.name) {
+                Some(same) if same.record == pack.record => {}
+                Some(other) => {
+                    return Err(format!(
+                        "{} and {source} are both named `{}`. Run them apart",
+                        other.source, pack.record.name
+                    ));
+                }
+                None => packs.push(Arc::new(pack)),
+            }
+        }
+        Ok(packs)
+    }
+
+    async fn load<T>(&self, source: &Source, compiling: impl FnOnce() -> T) -> Result<Pack, String> {
+        // The limits are for strangers' packs, and must not keep the suite's own from loading.
+        let (bytes, limits) = match source {
+            Source::Builtin => (BUILTIN_PACK.to_vec(), Limits::default()),
+            Source::File(path) => (self.read(path)?, self.limits.clone()),
+        };
+        let sha256 = hex(&Sha256::digest(&bytes));
+        let slot = cache::Slot::find(&self.engine, &sha256);
+        let component = match slot.read().and_then(|artefact| self.deserialize(&artefact).ok()) {
+            Some(component) => component,
+            None => {
+                admission::check(&bytes)?;
+                let _progress = compiling();
+                let artefact = compile::in_worker(&self.binary, &bytes, &limits).await?;
+                slot.write(&artefact);
+                self.deserialize(&artefact)?
+            }
+        };
+        drop(bytes);
+        let linked = self.linker.instantiate_pre(&component).and_then(FixturePackPre::new).map_err(|error| {
+            format!("it does not fit this host's WIT: {error:#}. Build it against the WIT that `new pack` writes")
+        })?;
+        let described = guest::describe(&linked, &limits).await?;
+        let (name, fixtures) = metadata::check(described, *source == Source::Builtin, &limits)?;
+        Ok(Pack { record: PackRecord { name, sha256 }, source: source.clone(), fixtures, linked, limits })
+    }
+
+    fn deserialize(&self, artefact: &[u8]) -> Result<Component, String> {
+        // SAFETY: the bytes are our own worker's output, either fresh or from a cache entry that only
+        // this user can write and whose checksum ties it to this pack and engine.
+        unsafe { Component::deserialize(&self.engine, artefact) }.map_err(|error| format!("{error:#}"))
+    }
+
+    fn read(&self, path: &Path) -> Result<Vec<u8>, String> {
+        let unreadable = |error: std::io::Error| error.to_string();
+        let metadata = std::fs::metadata(path).map_err(unreadable)?;
+        if !metadata.is_file() {
+            return Err("it is not a file. `pack build DIR --out FILE` makes a pack from a project".into());
+        }
+        self.limits.check(Limit::PackBytes, metadata.len()).map_err(|exceeded| exceeded.to_string())?;
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        std::fs::File::open(path)
+            .and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        Ok(bytes)
+    }
+}
+
+impl Pack {
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+}
