@@ -111,6 +111,7 @@ fn cancel_spares_other_calls() -> Rule {
                 only_if(holds(stopped.starts()), "the runner queues calls");
             }
             call.stop().finish();
+            linger(100);
             expect(other.lives());
         })
 }

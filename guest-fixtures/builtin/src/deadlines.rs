@@ -30,12 +30,12 @@ fn timeout_fires() -> Rule {
         .builds_on(&["timeout-process-tree"])
         .scenario("a silent command", || {
             let command = probe("the command").idle();
-            stopped(Way::Deadline, command);
+            stopped(Way::Deadline, as_leader(command));
             expect(command.ends_on_time());
         })
         .scenario("a command that keeps printing", || {
             let command = probe("the command").chatter(Pace::Steady);
-            stopped(Way::Deadline, command);
+            stopped(Way::Deadline, as_leader(command));
             expect(command.ends_on_time());
         })
 }
@@ -98,12 +98,14 @@ fn exit_124_is_not_timeout() -> Rule {
 
 fn odd_timeout_is_no_instant_kill(ms: u64) {
     let command = probe("the command").pause().pause();
-    let call = call(command).timeout_ms(ms).send();
-    if call.finish().error.is_some() {
+    let answer = call(command).timeout_ms(ms).send().finish();
+    if answer.error.is_some() {
         // Refusing the value is fine.
         session().close();
         return expect_command_to_work_in(Session::open(workspace()));
     }
+    let is_instant = answer.status == Some(Status::TimedOut) && answer.elapsed_ms < 900;
+    check_answer(answer, !is_instant, "a command of a tenth of a second is left to finish");
     expect(command.starts());
     expect(command.finishes());
 }
@@ -138,7 +140,7 @@ fn timeout_under_flood() -> Rule {
         .builds_on(&["timeout-fires", "timeout-process-tree"])
         .scenario("an endless writer", || {
             let writer = probe("writer").chatter(Pace::FlatOut);
-            stopped(Way::Deadline, writer);
+            stopped(Way::Deadline, as_leader(writer));
             expect(writer.ends_on_time());
         })
 }

@@ -87,6 +87,7 @@ fn job_outlives_deadline() -> Rule {
         .ways("", &[Way::Deadline, Way::Cancel], |way| {
             let (server, _) = running_server();
             stopped(way, probe("a slow command").idle()).finish();
+            linger(100);
             expect(server.lives());
         })
 }
@@ -234,6 +235,7 @@ fn kill_spares_other_jobs() -> Rule {
         .scenario("two jobs", || {
             let (server, _) = running_server();
             stopped(Way::Job, probe("the other job").idle()).finish();
+            linger(100);
             expect(server.lives());
         })
 }

@@ -200,8 +200,10 @@ fn kill_is_polite_first() -> Rule {
         .fix("Send SIGTERM to the group, wait until it is empty or the grace is over, and only then send SIGKILL.")
         .seen_in(&["OpenHands/software-agent-sdk#3120", "anthropics/claude-code#42532"])
         .builds_on(PLAIN_TREES)
-        .ways("", &[Way::AnyStop], |way| {
+        .scenario("a job, or failing that a call", || {
             only_if(declared().kill_grace_ms >= 100, "the runner declares no grace period");
+            // Some runners are polite to jobs only, and the declaration does not say to what.
+            let way = if declared().jobs { Way::Job } else { Way::AnyStop };
             let polite = [Signal::Terminate, Signal::Interrupt, Signal::Hangup];
             let command =
                 polite.into_iter().fold(probe("the command"), |it, signal| it.trap(signal, Reaction::CleanUp));

@@ -296,7 +296,15 @@ impl Case {
         {
             return Err(refused);
         }
-        late_unless(false, expected, format!("{}; {}", self.survivors(), self.account_for(probe)))
+        let is_job = self.probes[probe].call.is_some_and(|call| self.calls[call].job.is_some());
+        let said = match request {
+            Some(request) if is_job && self.has_reply(request) && self.refusal_of(request).is_none() => {
+                "; the runner said that the kill had succeeded".into()
+            }
+            Some(_) if !is_job => format!("; {}", self.account_for(probe)),
+            _ => String::new(),
+        };
+        late_unless(false, expected, self.survivors() + &said)
     }
 
     async fn judge_variable(&mut self, probe: Id, id: Id, present: bool) -> Judgement {

@@ -10,6 +10,7 @@ use crate::adapter::connection::{ORDINARY_REPLY, Trace};
 use crate::adapter::launcher::{Launcher, Runner};
 use crate::model::declares::Declares;
 use crate::model::text::Redactor;
+use crate::os::{self, Holdings};
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -76,10 +77,10 @@ impl Pool {
         self.returned.notify_one();
     }
 
-    /// The memory that an idle runner holds.
-    pub fn runner_bytes(&self) -> u64 {
+    /// What each process of an idle runner holds.
+    pub fn holdings(&self) -> Vec<Holdings> {
         let members = locked(&self.idle).first().map(|runner| runner.warden.members()).unwrap_or_default();
-        members.iter().map(|member| crate::os::holdings(member.pid).peak_memory_bytes).sum()
+        members.iter().map(|member| os::holdings(member.pid)).collect()
     }
 }
 

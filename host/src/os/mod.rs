@@ -29,6 +29,8 @@ pub struct Entry {
 pub struct Holdings {
     pub peak_memory_bytes: u64,
     pub descriptors: u32,
+    /// The processor time that it and the children that it has reaped have used.
+    pub cpu: std::time::Duration,
     pub arguments: Vec<String>,
 }
 

@@ -196,9 +196,11 @@ fn decode(mut bytes: Vec<u8>) -> Result<String, std::string::FromUtf8Error> {
     }
     let text = String::from_utf8_lossy(&bytes);
     if has(Fault::ProgressFramesAndAnsi) {
-        let mut pieces = text.split('\x1b');
-        let first = pieces.next();
-        return Ok(first.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once('m')?.1))).collect());
+        let strip = |line: &str| match (line.find('\x1b'), line.rfind('m')) {
+            (Some(start), Some(end)) if start < end => [&line[..start], &line[end + 1..]].concat(),
+            _ => line.to_owned(),
+        };
+        return Ok(text.split_inclusive('\n').map(strip).collect());
     }
     Ok(text.into_owned())
 }

@@ -84,7 +84,7 @@ faults! {
     TimeoutDropsOutput => "output-after-kill", "A timed-out call returns no output.";
     KillDropsOutput => "output-after-kill", "A kill clears the job's output.";
     TimeoutReportedAsSuccess => "timeout-status", "A late exit with code 0 overwrites the timeout.";
-    Exit124MeansTimeout => "exit-124-is-not-timeout", "It takes exit code 124 for a timeout.";
+    Code124MeansTimeout => "exit-124-is-not-timeout", "It takes exit code 124 for a timeout.";
     TimeoutNotHonoured => "timeout-fires", "It reads milliseconds as seconds.";
     TimeoutResetsOnOutput => "timeout-fires", "Its timeout is on each read, not on the command.";
     TimeoutRoundedDown => "timeout-not-early", "It rounds a timeout of half a second or more down to whole seconds.";
@@ -153,12 +153,12 @@ faults! {
     CutsBelowLimit => "small-output-whole", "It starts to cut at half the limit.";
     KeepsWrongEnd => "truncation-end", "It promises both ends, and keeps the head.";
     TruncationLosesTail in NoPromises => "tail-retrievable", "It keeps only the head.";
-    GiantSingleLine => "giant-line", "It cuts at line breaks, so one long line leaves nothing.";
+    GiantSingleLine in NoPromises => "giant-line", "It cuts at line breaks, so one long line leaves nothing.";
     StreamDropped => "both-streams", "It returns stderr only on failure.";
     StreamsSecretlyMerged => "streams-as-promised", "It promises separate streams, and merges them.";
     StreamOrderLost in MergedStreams => "stream-order", "It promises order, and appends stderr to stdout.";
     DevStdoutUnopenable => "dev-stdout", "Its pipes are sockets.";
-    ProgressFramesAndAnsi => "progress-frames", "It strips from each escape to the next `m`.";
+    ProgressFramesAndAnsi => "progress-frames", "Its pattern for colour codes is greedy.";
     ScrollbackRollover in PersistentShell => "long-output-then-next-call",
         "It loses its marker once the scrollback has wrapped.";
 

@@ -35,7 +35,7 @@ impl End {
             Some(Cause::Kill) if has(Fault::JobStatusWrong) => CallStatus::Failed,
             Some(Cause::Deadline) => CallStatus::TimedOut,
             Some(_) => CallStatus::Killed,
-            None if self.exit == Some(Exit::Code(124)) && has(Fault::Exit124MeansTimeout) => CallStatus::TimedOut,
+            None if self.exit == Some(Exit::Code(124)) && has(Fault::Code124MeansTimeout) => CallStatus::TimedOut,
             None if succeeded => CallStatus::Done,
             None => CallStatus::Failed,
         }

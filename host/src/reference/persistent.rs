@@ -110,9 +110,9 @@ impl Shell {
         loop {
             let gone = process.child.try_wait().ok().flatten().filter(|_| !has(Fault::ShellExitWedgesSession));
             let chunk = read(&process, POLL);
-            seen.extend(
-                chunk.iter().filter(|_| has(Fault::OutputBleedsIntoNextCall)).take(4096 - seen.len().min(4096)),
-            );
+            if has(Fault::OutputBleedsIntoNextCall) && seen.len() < 4096 {
+                seen.extend_from_slice(&chunk);
+            }
             if let Some(code) = self.scan(&chunk, &mut capture) {
                 end.exit = Some(Exit::Code(code));
                 self.process = Some(process);
@@ -156,7 +156,9 @@ impl Shell {
             self.held.insert(0, b'\n');
         }
         let is_lost = has(Fault::ScrollbackRollover) && capture.total() > SCROLLBACK_BYTES;
-        let Some(start) = memchr::memmem::find(&self.held, needle.as_bytes()).filter(|_| !is_lost) else {
+        // The standard library's search for one byte is fast even in a debug build.
+        let may_be_there = !is_lost && self.held.contains(&self.marker.as_bytes()[0]);
+        let Some(start) = may_be_there.then(|| memchr::memmem::find(&self.held, needle.as_bytes())).flatten() else {
             capture.push(self.held.drain(..self.held.len().saturating_sub(needle.len())).as_slice());
             return None;
         };

@@ -80,14 +80,14 @@ pub async fn run(
         _ = stop.wait_for(|interrupted| *interrupted) => None,
     };
     let outcome = match prepared {
-        Some(Ok((stage, runner))) => {
+        Some(Ok(set_up::Prepared { stage, runner, runner_bytes, idleness })) => {
             (report.system.shell, report.runner) = (stage.declares.shell, runner);
-            let by_memory = (RUNNERS_MEMORY / stage.pool.runner_bytes().max(1)) as usize;
+            let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
             let by_descriptors = descriptors.map_or(MAX_JOBS, |limits| (limits.1 / DESCRIPTORS_PER_JOB) as usize);
             let jobs = settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS)).min(by_descriptors).max(1);
             let expected = expected_duration(&stage, selected, jobs, settings.repeat);
             observe(Event::Began { runner: &report.runner, rules: selected.len(), expected });
-            report.results = schedule(stage, settings, selected, jobs, &interrupted, observe).await;
+            report.results = schedule(stage, settings, selected, (jobs, idleness), &interrupted, observe).await;
             Ok(())
         }
         Some(Err(error)) => Err(error),
@@ -139,12 +139,12 @@ async fn schedule(
     stage: Arc<Stage>,
     settings: &Settings,
     selected: &[Selected],
-    jobs: usize,
+    (jobs, idleness): (usize, usize),
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<RuleResult> {
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
-    let (processor, places) = (Arc::new(Semaphore::new(cores * 2)), Arc::new(Semaphore::new(jobs)));
+    let (processor, places) = (Arc::new(Semaphore::new(cores * 2 * idleness)), Arc::new(Semaphore::new(jobs)));
     let mut tallies: Vec<Tally> =
         selected.iter().map(|selected| Tally::new(selected, settings, &stage.redactor)).collect();
     let mut assignments = (0..settings.repeat)

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -19,6 +20,17 @@ use crate::warden::handle::Custody;
 
 /// Account names that identify nobody, and that are ordinary words in a report.
 const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
+
+/// A runner that is slower than this is checked for whether it is working or waiting.
+const SLOW: Duration = Duration::from_millis(150);
+
+pub struct Prepared {
+    pub stage: Arc<Stage>,
+    pub runner: report::Runner,
+    pub runner_bytes: u64,
+    /// How many of this runner's cases fit on the processor for each one of a runner that never waits.
+    pub idleness: usize,
+}
 
 /// The user's own limit on descriptors, and the raised one.
 pub fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
@@ -62,7 +74,7 @@ pub async fn prepare(
     leftovers: mpsc::UnboundedSender<String>,
     interrupted: watch::Receiver<bool>,
     descriptor_limit: Option<u64>,
-) -> Result<(Arc<Stage>, report::Runner), SetUpError> {
+) -> Result<Prepared, SetUpError> {
     let redactor = redactor(settings, Some(root.path()));
     let custody = Custody {
         binary: settings.binary.clone(),
@@ -98,8 +110,13 @@ pub async fn prepare(
         floor: Arc::default(),
         latency: Mutex::default(),
     });
+    let cpu = |stage: &Stage| stage.pool.holdings().iter().map(|held| held.cpu).sum::<Duration>();
+    let (cpu_before, start) = (cpu(&stage), Instant::now());
     preflight(&stage).await?;
-    Ok((stage, runner))
+    let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
+    let idleness = if stage.latency() > SLOW { start.elapsed().div_duration_f64(busy) as usize } else { 1 };
+    let runner_bytes = stage.pool.holdings().iter().map(|held| held.peak_memory_bytes).sum();
+    Ok(Prepared { stage, runner, runner_bytes, idleness: idleness.clamp(1, 16) })
 }
 
 async fn preflight(stage: &Arc<Stage>) -> Result<(), SetUpError> {

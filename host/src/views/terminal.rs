@@ -157,18 +157,6 @@ impl Terminal {
         out + &self.wrap(&format!("{partial}{}: {} in {took}", report.runner.title(), totals(report)), "", "  ")
     }
 
-    /// A stored report, as its run showed it.
-    pub fn report(self, report: &Report) -> String {
-        let mut out = self.heading(&report.runner, report.results.len(), None);
-        for (topic, results) in
-            by_topic(&report.results, |result| defanged(&result.rule.topic, result.rule.is_outside()))
-        {
-            out += &self.topic(&topic);
-            out.extend(results.iter().map(|result| self.row(result)));
-        }
-        out + &self.conclusion(report)
-    }
-
     pub fn topic_of(self, rule: &Rule) -> String {
         defanged(&rule.topic, rule.is_outside())
     }

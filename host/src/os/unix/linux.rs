@@ -43,7 +43,11 @@ pub fn holdings(pid: u32) -> Holdings {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let peak_kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
     let command_line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let times = stat.rsplit(')').next().unwrap_or("").split_whitespace().skip(11).take(4);
     Holdings {
+        // In hundredths of a second, on every architecture that wasmtime supports.
+        cpu: Duration::from_millis(times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>() * 10),
         peak_memory_bytes: peak_kib.unwrap_or(0u64) * 1024,
         descriptors: fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, |entries| entries.count() as u32),
         arguments: String::from_utf8_lossy(&command_line).split('\0').map(str::to_owned).collect(),
