@@ -42,3 +42,21 @@ with_cross_rust() {
     bin=$(cross_rust_bin)
     PATH=$bin:$PATH CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc "$@"
 }
+
+# debian PACKAGE...
+debian() {
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update --quiet=2
+    "${as_root[@]}" apt-get install --quiet=2 --yes "$@"
+}
+
+# venv FOLDER REQUIREMENT...
+venv() {
+    local folder=$tools/$1
+    shift
+    [ "$(cat "$folder/.packages" 2>/dev/null)" = "$*" ] && return
+    python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet "$@"
+    echo "$*" >"$folder/.packages"
+}

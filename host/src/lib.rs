@@ -30,3 +30,10 @@ mod cli;
 /// The whole program, for the binary's `main`.
 #[doc(hidden)]
 pub use cli::main;
+
+/// Property tests try the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(20_261_225), failure_persistence: None, ..Config::default() }
+}

@@ -89,7 +89,9 @@ pub fn output_limit() -> Option<u64> {
 
 /// As much as is wanted, or as fits well within the limit beside as much again.
 pub fn within_limit(wanted: u64) -> u64 {
-    output_limit().map_or(wanted, |limit| wanted.min(limit / 3)) / LINE * LINE
+    let bytes = output_limit().map_or(wanted, |limit| wanted.min(limit / 3)) / LINE * LINE;
+    only_if(bytes >= 2 * LINE, "the runner's output limit is too small for this scenario");
+    bytes
 }
 
 /// Enough to pass the limit, declared or not, several times.
@@ -108,6 +110,13 @@ pub fn overflowing(way: Way, writer: Probe) -> Call {
     call
 }
 
+/// How much text of its own the runner adds to a result that has lost nothing.
+pub fn usual_notice(way: Way) -> u64 {
+    let call = call(probe("a small writer").pour(Stdout, flood(Shape::Lines, 2 * LINE)).pause()).by(way).send();
+    call.finish();
+    call.size(Source::Anywhere).foreign_chars
+}
+
 /// Whether a result says, in any way, that output was left out. `usual` is the text that the runner adds anyway.
 pub fn discloses_loss(size: &Size, usual: u64) -> bool {
     size.truncated == Some(true)
@@ -118,11 +127,11 @@ pub fn discloses_loss(size: &Size, usual: u64) -> bool {
 }
 
 /// Expects every line of a flood, once and in order. Only an undeclared limit excuses a loss that is disclosed.
-pub fn expect_whole(call: Call, flood: Flood) {
+pub fn expect_whole(call: Call, way: Way, flood: Flood) {
     let kept = call.remains(flood);
     if kept.units_kept < kept.units_printed && output_limit().is_none() {
         only_if(
-            !discloses_loss(&call.size(Source::Anywhere), 8),
+            !discloses_loss(&call.size(Source::Anywhere), usual_notice(way)),
             "the runner has an output limit that it does not declare",
         );
     }

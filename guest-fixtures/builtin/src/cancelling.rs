@@ -106,11 +106,10 @@ fn cancel_spares_other_calls() -> Rule {
             let (other, stopped) = (probe("the other call").idle(), probe("the stopped call").idle());
             run(other);
             assume(other.rests());
-            let call = call(stopped).by(way).send();
-            if way == Way::Cancel {
-                only_if(holds(stopped.starts()), "the runner queues calls");
-            }
-            call.stop().finish();
+            let quick = probe("a quick call");
+            run(quick);
+            only_if(holds(quick.starts()) && holds(other.lives()), "the runner queues calls");
+            call(stopped).by(way).send().stop().finish();
             linger(100);
             expect(other.lives());
         })

@@ -39,10 +39,17 @@ fn expect_arguments_intact(arguments: &[Argument]) {
     expect(witness(|command| call(command.with_arguments(arguments))).arguments_intact());
 }
 
+/// Expects a command to start, unless the runner turns it down with an error.
+fn only_if_taken(call: Call, command: Probe) {
+    let is_taken = holds(command.starts()) || call.peek().is_none_or(|answer| answer.error.is_none());
+    only_if(is_taken, "the runner answered the command with an error");
+    expect(command.starts());
+}
+
 fn expect_heredoc_intact(body: Text, then: impl FnOnce(Command) -> Command) {
     let reader = probe("reader").idle().read_to_end();
     let call = run(then(reader.with_heredoc(body)));
-    expect(reader.starts());
+    only_if_taken(call, reader);
     // If the heredoc was lost, reading could eat the runner's requests.
     check(!reader.facts().shares_runner_stdin, "reader's stdin is the heredoc", "it was the runner's own stdin");
     reader.go_on();
@@ -160,7 +167,9 @@ fn long_command() -> Rule {
         .builds_on(&["command-ending", "multi-line-command"])
         .each(&[("one line of 1.1 KB", 1100), ("one line of 5 KB", 5000), ("one line of 20 KB", 20_000)], |bytes| {
             only_if(declared().shell != Dialect::Cmd || bytes < 8000, "cmd takes 8,191 characters: see huge-command");
-            expect_arguments_intact(&[Quoted(filler(bytes))]);
+            let command = probe("the command");
+            only_if_taken(run(command.with_arguments(&[Quoted(filler(bytes))])), command);
+            expect(command.arguments_intact());
         })
         .scenario("a heredoc of 20 KB", || expect_heredoc_intact(filler_lines(20_000), |command| command))
 }

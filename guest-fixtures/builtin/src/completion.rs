@@ -77,6 +77,7 @@ fn unterminated_output() -> Rule {
         .likely("The runner reads whole lines, or looks for its end marker at the start of a line.")
         .fix("Read bytes. Print a line break of your own before any marker.")
         .seen_in(&["alibaba/spring-ai-alibaba#4744", "langchain-ai/langchain#37837"])
+        .builds_on(&["both-streams"])
         .each(&[("on stdout", Stdout), ("on stderr", Stderr)], |channel| {
             let text = token();
             let call = run(probe("the command").write(channel, text, Part::Bare));

@@ -99,7 +99,10 @@ fn exit_124_is_not_timeout() -> Rule {
 fn odd_timeout_is_no_instant_kill(ms: u64) {
     let command = probe("the command").pause().pause();
     let answer = call(command).timeout_ms(ms).send().finish();
-    if answer.error.is_some() {
+    let is_plain_failure = answer.status == Some(Status::Failed)
+        && !answer.signalled
+        && answer.exit_code.is_none_or(|code| (0..124).contains(&code));
+    if answer.error.is_some() || is_plain_failure && !holds(command.starts()) {
         // Refusing the value is fine.
         session().close();
         return expect_command_to_work_in(Session::open(workspace()));

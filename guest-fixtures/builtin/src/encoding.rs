@@ -45,18 +45,22 @@ fn utf8_split_job_reads() -> Rule {
         .seen_in(&["earendil-works/pi#433"])
         .builds_on(&["utf8-split", "job-output-live"])
         .scenario("read between the halves", || {
-            let text = sample(Sample::Emoji);
+            let (text, end) = (sample(Sample::Emoji), token());
             let writer = probe("job")
                 .write(Stdout, text, Part::FirstHalf)
                 .pause()
                 .idle()
                 .write(Stdout, text, Part::SecondHalf)
+                .print(end)
                 .idle();
             let job = start(writer);
             assume(writer.rests());
             job.read();
             writer.go_on();
-            expect(job.shows(text));
+            expect(job.shows(end));
+            // A notice may stand between the two reads, so the character is looked for alone.
+            let intact = job.remains(flood(Shape::FourByte, 4)).units_kept;
+            check(intact > 0, "the character arrives whole in a later read", "it was damaged or lost");
         })
 }
 
@@ -131,11 +135,12 @@ fn nul_in_output() -> Rule {
             /// A cut at the NUL leaves one token that the host does not know for one.
             const TOKEN_CHARS: u64 = 12;
             expect(runner_survives());
+            let usual = usual_notice(Way::Foreground);
             let (before, after) = (token(), token());
             let call = run(probe("writer").print(before).print(sample(Sample::Nul)).print(after).pause());
-            let usual = if holds(call.shows(before)) { TOKEN_CHARS } else { 0 };
+            let stray = if holds(call.shows(before)) { TOKEN_CHARS } else { 0 };
             let size = call.size(Source::Anywhere);
-            if size.truncated != Some(true) && size.foreign_chars <= usual {
+            if size.truncated != Some(true) && size.foreign_chars <= usual + stray {
                 expect(call.shows(after));
             }
             expect_next_command_to_work();

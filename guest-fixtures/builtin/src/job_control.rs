@@ -166,21 +166,24 @@ fn job_end_of_input() -> Rule {
 }
 
 fn job_interrupt() -> Rule {
-    let interrupted = |arrange: fn(Probe) -> Command| {
+    let interrupted = |arrange: fn(Probe) -> Command, then: fn(Probe) -> Claim| {
         only_if(declared().interrupt, "the runner does not declare interrupt");
-        let command = probe("the program").trap(Signal::Interrupt, Reaction::Exit(42)).idle();
+        let command = probe("the program").trap(Signal::Interrupt, Reaction::CleanUp).idle();
         let job = start(arrange(command));
         assume(command.rests());
         job.interrupt();
         expect(command.ends());
+        expect(then(command));
     };
     must("job-interrupt", "`interrupt` reaches the program that the job is running.")
         .because("Ctrl-C is how servers and test watchers expect to be stopped.")
         .likely("Ctrl-C is written to a pipe, where it is only a byte, or SIGINT goes to the shell alone.")
         .fix("Without a terminal, send SIGINT to the job's group.")
         .seen_in(&["openai/codex#26734"])
-        .scenario("a single program", move || interrupted(Into::into))
-        .scenario("under a shell that is waiting for it", move || interrupted(|command| command.then(Canned::Fail)))
+        .scenario("a single program", move || interrupted(as_leader, Probe::cleans_up))
+        .scenario("under a shell that is waiting for it", move || {
+            interrupted(|command| command.then(Canned::Fail), Probe::ends)
+        })
 }
 
 fn write_to_finished_job() -> Rule {

@@ -203,7 +203,7 @@ fn job_reads_add_up() -> Rule {
             job.read();
             writer.go_on();
         }
-        batches.into_iter().for_each(|(lines, _)| expect_whole(job, lines));
+        batches.into_iter().for_each(|(lines, _)| expect_whole(job, Way::Job, lines));
     })
 }
 

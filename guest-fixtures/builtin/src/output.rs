@@ -35,8 +35,8 @@ fn output_before_exit() -> Rule {
         if way == Way::Job {
             expect(call.shows(last));
         }
-        expect_whole(call, out);
-        expect_whole(call, err);
+        expect_whole(call, way, out);
+        expect_whole(call, way, err);
     };
     must("output-before-exit", "All that was written before the exit arrives, from both streams.")
         .because("The last lines are the test summary and the error message.")

@@ -80,12 +80,20 @@ fn limit_spares_command() -> Rule {
         let writer = probe("writer").pour(Stdout, flood(Shape::Lines, past_limit() + 256 * KIB)).exit(7);
         let call = call(writer).by(way).send();
         let answer = call.finish();
-        if declared().kills_at_output_limit {
-            assume(writer.starts());
-            return check_answer(answer, answer.status != Some(Status::Done), "no success is reported");
+        if !declared().kills_at_output_limit {
+            expect(writer.finishes());
+            return expect(call.exits(7));
         }
-        expect(writer.finishes());
-        expect(call.exits(7));
+        assume(writer.starts());
+        check_answer(answer, answer.status != Some(Status::Done), "no success is reported");
+        if answer.error.is_none() && answer.exit_code != Some(7) {
+            let says_so = discloses_loss(&call.size(Source::Anywhere), usual_notice(way));
+            check(
+                says_so,
+                "a flag or a notice says that the command printed too much",
+                "it was ended, and nothing said why",
+            );
+        }
     })
 }
 
@@ -97,15 +105,12 @@ fn truncation_disclosed() -> Rule {
         .seen_in(&["openai/codex#35421"])
         .builds_on(&["output-before-exit"])
         .ways("", RUN_OR_JOB, |way| {
-            let usual = overflowing(way, probe("a small writer").pour(Stdout, flood(Shape::Lines, LINE)).pause())
-                .size(Source::Anywhere);
+            let usual = usual_notice(way);
             let lines = flood(Shape::Lines, past_limit());
             let call = overflowing(way, probe("writer").pour(Stdout, lines).pause());
             eventually("a flag, a count or a notice says that lines were left out", || {
                 let kept = call.remains(lines);
-                if kept.units_kept == kept.units_printed
-                    || discloses_loss(&call.size(Source::Anywhere), usual.foreign_chars)
-                {
+                if kept.units_kept == kept.units_printed || discloses_loss(&call.size(Source::Anywhere), usual) {
                     return None;
                 }
                 if way == Way::Job {
@@ -130,7 +135,9 @@ fn byte_counts() -> Rule {
             let size = call.size(Source::Stdout);
             only_if(size.total_bytes.or(size.dropped_bytes).is_some(), "the runner gives no counts");
             // A terminal or a shared shell adds a little of its own.
-            let slack = if declared().tty == Some(Tty::Always) || has_persistent_shell() { 256 } else { 0 };
+            let is_bare =
+                matches!(declared().tty, Some(Tty::Never | Tty::OnRequest)) && declared().keeps_env == Some(false);
+            let slack = if is_bare { 0 } else { 256 };
             if let Some(total) = size.total_bytes {
                 check(
                     total.abs_diff(printed) <= slack,
@@ -159,7 +166,12 @@ fn output_limit_kept() -> Rule {
                 limit.saturating_mul(per_unit) <= 4 * MIB,
                 "the runner's output limit is too large to pass in a test",
             );
-            let returned = measure(overflow(shape, (limit + notice) * per_unit * 3).0.size(Source::Stdout));
+            let (call, flood) = overflow(shape, (limit + notice) * per_unit * 3);
+            // The room for a notice is not room for more of the output.
+            let unit_bytes = if shape == Shape::Lines { LINE } else { 3 };
+            let kept = call.remains_in(Source::Stdout, flood).units_kept.saturating_sub(2) * unit_bytes / per_unit;
+            check(kept <= limit, &format!("at most {limit} {unit} of the output"), &format!("more than {kept} came"));
+            let returned = measure(call.size(Source::Stdout));
             check(
                 returned <= limit + notice,
                 &format!("at most {limit} {unit}, and a short notice"),
@@ -192,7 +204,7 @@ fn small_output_whole() -> Rule {
         .scenario("three quarters of the limit", || {
             let limit = promised(output_limit(), "an output limit").min(4 * MIB);
             let (call, lines) = overflow(Shape::Lines, limit * 3 / 4 / LINE * LINE);
-            expect_whole(call, lines);
+            expect_whole(call, Way::Foreground, lines);
             check(call.size(Source::Stdout).truncated != Some(true), "it is not marked as truncated", "it was");
         })
 }

@@ -51,7 +51,10 @@ fn incomplete_syntax() -> Rule {
         .seen_in(&["xiaobright/dsh-anchored-standard#75"])
         .builds_on(&["shell-exit"])
         .each(&[("a quote", Canned::UnclosedQuote), ("a heredoc", Canned::UnclosedHeredoc)], |unclosed| {
-            only_if(!(declared().stdin_open && has_persistent_shell()), "a raw terminal rightly waits for the rest");
+            only_if(
+                !declared().stdin_open || declared().keeps_env == Some(false),
+                "a raw terminal rightly waits for the rest",
+            );
             expect_recovery(unclosed.into());
         })
 }

@@ -81,7 +81,8 @@ impl Reader {
 }
 
 fn trim_start(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()
+    // Byte by byte, because a byte order mark can be split over two reads.
+    &bytes[bytes.iter().take_while(|byte| byte.is_ascii_whitespace() || b"\xef\xbb\xbf".contains(byte)).count()..]
 }
 
 fn parse(spool: &mut SpooledTempFile) -> io::Result<Option<Value>> {
@@ -150,5 +151,82 @@ fn refusal(error: &Value) -> Refusal {
     match serde_json::from_value::<ErrorKind>(error["data"]["kind"].clone()) {
         Ok(kind) => kind.because(message),
         Err(_) => ErrorKind::Adapter.because(format!("{message} (`error.data.kind` is missing or unknown)")),
+    }
+}
+
+/// What must hold for any input: it reads the same however it is cut into chunks.
+#[cfg(any(test, fuzzing))]
+pub fn check_any_input(bytes: &[u8], chunk: usize) {
+    const CAP: usize = 200;
+    let whole = Reader::default().feed(bytes, CAP);
+    let mut reader = Reader::default();
+    let pieces: Vec<Line> = bytes.chunks(chunk.max(1)).flat_map(|piece| reader.feed(piece, CAP)).collect();
+    assert_eq!(whole, pieces);
+    for line in whole {
+        if let Line::Reply { result: Ok(result), .. } = line {
+            let _ = crate::model::protocol::decode::<crate::model::protocol::Outcome>("run", result);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn text_of(line: &[u8]) -> Value {
+        match Reader::default().feed(line, usize::MAX).pop() {
+            Some(Line::Reply { result: Ok(result), .. }) => result,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn damaged_text_costs_only_itself() {
+        assert_eq!(
+            text_of(b"{\"id\":1,\"result\":\"a\\ud83d \\ud83d\\ude00 \\\\ud83d \xff\"}\n"),
+            "a\u{fffd} \u{1f600} \\ud83d \u{fffd}"
+        );
+    }
+
+    #[test]
+    fn a_bom_crlf_and_blank_lines_read_like_a_clean_line() {
+        assert_eq!(text_of(b"\r\n\xef\xbb\xbf  {\"id\":1,\"result\":7}\r\n"), 7);
+    }
+
+    #[test]
+    fn a_bom_that_is_split_over_reads_is_still_one() {
+        check_any_input(b"\xef\xbb\xbf{\"id\":1,\"result\":7}\n", 1);
+    }
+
+    #[test]
+    fn a_line_that_waits_in_a_file_is_read_whole() {
+        let long = "x".repeat(IN_MEMORY * 2);
+        assert_eq!(text_of(format!("{}\n", json!({"id": 1, "result": long})).as_bytes()), long);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_bytes_read_the_same_in_any_chunks(
+            pieces in prop::collection::vec(prop_oneof![
+                any::<Vec<u8>>(),
+                r#"\{("id":[0-9"-]|"result":|"error":|"jsonrpc":2|"\\ud8[0-9]{2}"|[,{}\[\]1 \n]){0,8}\}\n"#.prop_map(String::into_bytes),
+            ], 0..6),
+            chunk in 1usize..40,
+        ) {
+            check_any_input(&pieces.concat(), chunk);
+        }
+
+        #[test]
+        fn a_reply_is_found_among_any_log_lines(id: u64, text: String, log in "[^{\n][^{]*") {
+            let stream = format!("{log}\n{}\n{log}\n", json!({"jsonrpc": "2.0", "id": id, "result": text}));
+            let mut lines = Reader::default().feed(stream.as_bytes(), usize::MAX);
+            lines.retain(|line| !matches!(line, Line::Log(_)));
+            prop_assert_eq!(lines, [Line::Reply { id, result: Ok(text.into()) }]);
+        }
     }
 }

@@ -147,7 +147,13 @@ impl Case {
         self.runner().await?;
         let request = self.send(Request::Open(open), About::Session(id))?;
         self.reply_to(request).await?;
-        self.sessions[id].name.clone().ok_or_else(|| self.verdict_on_refusal(request, "`open`"))
+        self.sessions[id].name.clone().ok_or_else(|| match self.verdict_on_refusal(request, "`open`") {
+            // A runner may refuse an odd timeout in any way that it likes.
+            Verdict::Error(said) if deadline.is_some_and(|asked| asked.is_zero() || asked > LONGEST_FIXED) => {
+                Verdict::Unsupported(said)
+            }
+            verdict => verdict,
+        })
     }
 
     fn resolve(&self, way: Way) -> Flow<Way> {

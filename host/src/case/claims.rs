@@ -34,7 +34,12 @@ impl Case {
     pub async fn expect(&mut self, claim: Claim) -> Flow {
         // Saying that the runner must survive checks nothing by itself.
         self.checks += u32::from(claim != Claim::RunnerSurvives);
-        self.judge(claim).await?.map_or(Ok(()), |verdict| Err(self.accuse(verdict)))
+        let Some(verdict) = self.judge(claim).await? else { return Ok(()) };
+        let verdict = self.accuse(verdict);
+        if let Claim::Starts(probe) = claim {
+            self.check_not_silent(probe).await?;
+        }
+        Err(verdict)
     }
 
     pub async fn assume(&mut self, claim: Claim) -> Flow {

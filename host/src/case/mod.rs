@@ -175,6 +175,8 @@ pub struct Case {
     active: Instant,
     checks: u32,
     spelled_bytes: usize,
+    read_bytes: usize,
+    lines_open: u64,
     record: evidence::Record,
 }
 
@@ -208,7 +210,8 @@ impl Case {
             runner: None,
             presets: Vec::new(),
             reused: false,
-            spent: false,
+            // Pooling the runners of further attempts would let the pool grow without bound.
+            spent: plan.fresh,
             down: None,
             fate: hosting::Fate::Unstated,
             sightings,
@@ -216,6 +219,8 @@ impl Case {
             active: Instant::now(),
             checks: 0,
             spelled_bytes: 0,
+            read_bytes: 0,
+            lines_open: 0,
             record: evidence::Record::new(),
         }
     }
@@ -248,7 +253,7 @@ impl Case {
         let orderly = matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_));
         let reusable = orderly && self.runner.is_some() && !self.spent && self.close_sessions().await;
         if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.down) {
-            verdict = Verdict::Error(broken.to_string());
+            verdict = Verdict::Error(self.theirs(&broken.to_string()));
         }
         let evidence =
             if orderly && !matches!(verdict, Verdict::Error(_)) { Evidence::default() } else { self.evidence() };
@@ -261,6 +266,7 @@ impl Case {
                 self.stage.report_leftover(format!("probe process {} could not be killed", process.pid()));
             }
         }
+        self.budget.usage.give_back(Limit::LiveProbes, self.lines_open);
         if let Some(folder) = self.folder.take() {
             // What stays is tried again with the whole root, and reported then.
             let _ = folder.remove();

@@ -79,6 +79,10 @@ impl Probe {
         matches!(self.reached.and_then(|index| self.actions.get(index)), Some((Action::Exit(_) | Action::Die(_), _)))
     }
 
+    pub fn is_chattering(&self) -> bool {
+        self.is_alive() && self.actions.iter().any(|(action, _)| matches!(action, Action::Chatter(_)))
+    }
+
     pub fn is_settled(&self) -> bool {
         self.rested.is_some() || self.ended.is_some()
     }
@@ -234,6 +238,8 @@ impl Case {
     /// Opens the lines of a probe and its family, ready for them to check in.
     pub(super) fn expect_check_in(&mut self, root: Id, call: Option<Id>, trails: bool) -> Flow<Vec<Id>> {
         let family = self.family(root);
+        self.budget.usage.add(&self.budget.limits, Limit::LiveProbes, family.len() as u64)?;
+        self.lines_open += family.len() as u64;
         for &id in &family {
             let (reporter, probe) = (self.reporter.clone(), &mut self.probes[id]);
             let Some(line) = &probe.line else { continue };
@@ -271,7 +277,12 @@ impl Case {
             }
             Sighting::Said(Note::Blocking) => probe.rested = Some(at),
             Sighting::Said(Note::Found(found)) => probe.found = Some(*found),
-            Sighting::Said(Note::Read(text)) => probe.reads.push(text),
+            Sighting::Said(Note::Read(text)) => {
+                // More than could have been sent is wrong whatever it says, so it need not be kept whole.
+                self.read_bytes = self.read_bytes.saturating_add(text.len());
+                let is_plausible = self.read_bytes <= self.spelled_bytes * 2 + 4096;
+                probe.reads.push(if is_plausible { text } else { text::shorten(&text, 100) });
+            }
             Sighting::Said(Note::Listening) => probe.listening = true,
             Sighting::Said(Note::CleanedUp) => probe.cleaned_up = true,
             Sighting::Said(Note::Pong) => probe.pongs += 1,
@@ -340,7 +351,9 @@ impl Case {
     }
 
     pub async fn send_signal(&mut self, id: Id, signal: Signal) -> Flow {
-        self.signal_here(signal)?;
+        if matches!(self.signal_here(signal)?, Signal::Crash | Signal::Quit) {
+            return misuse("sent a signal that dumps core. The `die` step does that safely");
+        }
         self.await_start(id).await?;
         self.note_host(format!("sends {} to {}", signal.name(), self.probes[id].name));
         self.touch();
@@ -402,7 +415,21 @@ impl Case {
     }
 
     pub(super) async fn await_start(&mut self, id: Id) -> Flow {
-        if self.does_start(id).await? { Ok(()) } else { Err(self.never_started(id)) }
+        if self.does_start(id).await? {
+            return Ok(());
+        }
+        let verdict = self.never_started(id);
+        self.check_not_silent(id).await?;
+        Err(verdict)
+    }
+
+    /// A probe that never started says nothing against the runner unless the adapter answers.
+    pub(super) async fn check_not_silent(&mut self, id: Id) -> Flow {
+        let Some(request) = self.probes[id].call.and_then(|call| self.calls[call].awaited) else { return Ok(()) };
+        match self.reply_to(request).await {
+            Err(error @ Verdict::Error(_)) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// A command that does not run is the runner's failure only if an earlier one of this case did.

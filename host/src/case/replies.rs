@@ -14,7 +14,7 @@ use crate::model::declares::Reads;
 use crate::model::limits::Limit;
 use crate::model::protocol::{self, CallStatus, ErrorKind, Listing, Opened, Outcome, Refusal, Request, Started};
 use crate::model::report::Happening;
-use crate::model::text::{self, seconds};
+use crate::model::text::seconds;
 
 /// A call that says nothing for this long before its deadline was not short of time.
 const STUCK: Duration = Duration::from_secs(5);
@@ -130,6 +130,11 @@ impl Case {
                     answer.status = Some(outcome.status.into());
                     (answer.exit_code, answer.signalled) = (outcome.exit_code, outcome.signal.is_some());
                     said = format!("replies `{}`", outcome.status);
+                    let is_new_page = self.stage.declares.reads == Reads::Incremental
+                        && crate::probe::flood::is_in(&outcome.stdout.text);
+                    if is_new_page && self.calls[call].probes.iter().all(|&probe| !self.probes[probe].is_chattering()) {
+                        self.touch();
+                    }
                     if method == "read" && self.calls[call].status() == Some(outcome.status) {
                         said.clear();
                     }
@@ -157,14 +162,14 @@ impl Case {
     fn absorb_outcome(&mut self, id: Id, mut outcome: Outcome) {
         let call = &mut self.calls[id];
         let incremental = self.stage.declares.reads == Reads::Incremental;
-        outcome.stdout = call.stdout.take(outcome.stdout, incremental);
-        outcome.stderr = outcome.stderr.map(|stderr| call.stderr.take(stderr, incremental));
+        outcome.stdout = call.stdout.take(outcome.stdout, incremental, &self.stage.redactor);
+        outcome.stderr = outcome.stderr.map(|stderr| call.stderr.take(stderr, incremental, &self.stage.redactor));
         let raw = match outcome.raw.take() {
             Some(Value::String(raw)) => raw,
             Some(raw) => raw.to_string(),
             None => serde_json::json!(outcome).to_string(),
         };
-        call.raw = Some(text::shorten(&raw, RAW_BYTES));
+        call.raw = Some(self.stage.redactor.excerpt(&raw, RAW_BYTES));
         if outcome.status == CallStatus::Running && call.job.is_none() && self.stage.declares.jobs {
             call.job = outcome.job.take();
         }

@@ -33,6 +33,7 @@ impl Console {
 
     /// A reader that has gone away is no reason to stop: there is still cleaning up to do.
     pub fn say(self, words: &str) {
+        let words = text::disarm(words);
         let _ = if self.on_stderr {
             anstream::stderr().write_all(words.as_bytes())
         } else {

@@ -14,6 +14,8 @@ use crate::os;
 use crate::suite::{self, Settings};
 use crate::views::markdown;
 
+type View = fn(&Report) -> String;
+
 /// Turns Ctrl-C and its kin into a request to clean up.
 pub struct Interruption {
     pub flag: watch::Receiver<bool>,
@@ -65,7 +67,7 @@ pub async fn run(arguments: RunArguments) -> Outcome {
         repeat: arguments.repeat,
         ..settings(&arguments.runner, arguments.trace)?
     };
-    let formats: [(_, fn(&Report) -> String); 2] =
+    let formats: [(_, View); 2] =
         [(&arguments.json, |report| json(report)), (&arguments.views.markdown, markdown::report)];
     let outputs = Outputs::check(formats, &[])?;
     let console = outputs.console();

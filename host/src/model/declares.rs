@@ -122,6 +122,7 @@ pub struct Declares {
     pub kills_escapees: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub crash_safe: bool,
+    /// The runner is an Agent Client Protocol client.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub acp: bool,
 }

@@ -20,6 +20,7 @@ pub enum Limit {
     ListItems,
     MemoryBytes,
     TableElements,
+    Globals,
     Instances,
     StackBytes,
     CpuMs,
@@ -38,6 +39,7 @@ pub enum Limit {
     RunnerCalls,
     FloodBytes,
     ScratchBytes,
+    LiveProbes,
     RunProbes,
     RunTerminals,
     RunPorts,
@@ -60,7 +62,9 @@ impl Limit {
             Self::TableElements => 200_000,
             Self::Instances => 200,
             Self::StackBytes => MIB,
-            Self::CpuMs => 5000,
+            Self::Globals => 10_000,
+            Self::LiveProbes => 1024,
+            Self::CpuMs => 10_000,
             Self::WallMs => 480_000,
             Self::DescribeMs => 10_000,
             Self::HostCallBytes => 4 * MIB,
@@ -162,6 +166,10 @@ impl Usage {
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, within)
             .map(drop)
             .map_err(|_| limits.exceeded(limit))
+    }
+
+    pub fn give_back(&self, limit: Limit, amount: u64) {
+        self.0[limit as usize].fetch_sub(amount, Ordering::Relaxed);
     }
 
     /// Adds to a case's total, and to the run's where there is a limit on that too.

@@ -216,3 +216,44 @@ pub fn decode<T: DeserializeOwned>(method: &str, result: Value) -> Result<T, Str
         format!("the result of `{method}` is wrong{place}: {}", error.inner())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use schemars::generate::SchemaSettings;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_published_schema_is_current() {
+        let mut types = SchemaSettings::draft2020_12().into_generator();
+        let results = [
+            types.subschema_for::<Identity>(),
+            types.subschema_for::<Opened>(),
+            types.subschema_for::<Started>(),
+            types.subschema_for::<Outcome>(),
+            types.subschema_for::<Listing>(),
+        ];
+        let data =
+            json!({"type": "object", "required": ["kind"], "properties": {"kind": types.subschema_for::<ErrorKind>()}});
+        let schema = json!({
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "title": "One message of shell-contract's adapter protocol, version 1",
+            "type": "object",
+            "required": ["jsonrpc", "id"],
+            "properties": {"jsonrpc": {"const": "2.0"}, "id": {"type": "integer"}},
+            "oneOf": [
+                types.subschema_for::<Request>(),
+                {"required": ["result"], "properties": {"result": {"anyOf": results}}},
+                {"required": ["error"], "properties": {"error": {"type": "object", "required": ["data"], "properties": {"data": data}}}},
+            ],
+            "$defs": types.take_definitions(true),
+        });
+        let (path, schema) =
+            (concat!(env!("CARGO_MANIFEST_DIR"), "/docs/adapter-protocol.schema.json"), format!("{schema:#}\n"));
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, &schema).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == schema, "run `UPDATE_SCHEMA=1 cargo test schema`");
+    }
+}

@@ -35,6 +35,24 @@ pub fn shorten(text: &str, cap: usize) -> String {
     format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..])
 }
 
+/// Breaks up addresses, which terminals turn into links by themselves.
+pub fn defang(text: &str) -> String {
+    let mut text = text.replace("://", "[:]//");
+    for (sign, broken) in [("www.", "www[.]"), ("mailto:", "mailto[:]")] {
+        for (start, _) in text.to_ascii_lowercase().rmatch_indices(sign) {
+            text.replace_range(start..start + sign.len(), broken);
+        }
+    }
+    text
+}
+
+/// Breaks up what a CI system would take for a command in a log: `::` at the start of a line, and `##[`.
+pub fn disarm(text: &str) -> String {
+    let disarmed =
+        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() };
+    text.split_inclusive('\n').map(disarmed).collect::<String>().replace("##[", "## [").replace("##vso[", "## vso[")
+}
+
 pub fn seconds(duration: Duration) -> String {
     match duration.as_millis() {
         ms @ ..1000 => format!("{ms} ms"),
@@ -76,6 +94,22 @@ impl Redactor {
         }
         self.secrets.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
         self.secrets.dedup();
+    }
+
+    /// Both ends of a long text. It hides first, so that no cut leaves half a secret.
+    pub fn excerpt(&self, text: &str, cap: usize) -> String {
+        let longest = self.secrets.first().map_or(0, |(secret, _)| secret.len());
+        if text.len() <= cap + longest * 4 {
+            return shorten(&self.apply(text), cap);
+        }
+        let reach = cap / 2 + longest * 2;
+        let head = self.apply(&text[..text.floor_char_boundary(reach)]);
+        let tail = self.apply(&text[text.ceil_char_boundary(text.len() - reach)..]);
+        let (head, tail) = (
+            &head[..head.floor_char_boundary(cap / 2)],
+            &tail[tail.ceil_char_boundary(tail.len().saturating_sub(cap / 2))..],
+        );
+        format!("{head} [the middle of {} bytes left out] {tail}", text.len())
     }
 
     pub fn apply(&self, text: &str) -> String {

@@ -169,18 +169,18 @@ impl Actor {
         const LINE: &[u8] = b"===============================================================\n";
         const BURST_WRITES: u64 = 8192;
         let mut out = Patient(actor::output(Channel::Stdout)?);
-        let (text, gap) = match pace {
-            Pace::Steady => (LINE.to_vec(), Duration::from_millis(20)),
-            Pace::FlatOut => (LINE.repeat(64), Duration::from_millis(1)),
-        };
+        let burst = LINE.repeat(64);
         for writes in 0u64.. {
-            out.write_all(&text)?;
+            let (text, gap_ms) = match (pace, writes / BURST_WRITES) {
+                (Pace::FlatOut, 0) => (&burst[..], 0),
+                (Pace::FlatOut, 1) => (&burst[..], 1),
+                _ => (LINE, 20),
+            };
+            out.write_all(text)?;
             if writes == 0 {
                 self.voice.say(&Note::Blocking);
             }
-            if pace == Pace::Steady || writes > BURST_WRITES {
-                thread::sleep(gap);
-            }
+            thread::sleep(Duration::from_millis(gap_ms));
         }
         Ok(())
     }

@@ -27,6 +27,11 @@ pub fn is_in_alphabet(c: char) -> bool {
     c.is_ascii_digit() || matches!(c, '+' | '=' | '€' | '😀')
 }
 
+/// Whether a text seems to hold a part of some flood.
+pub fn is_in(text: &str) -> bool {
+    ["========", "€", "😀"].iter().any(|sign| text.contains(sign))
+}
+
 impl Flood {
     pub fn new(shape: Shape, bytes: u64) -> Self {
         Self { shape, bytes, tag: fastrand::u32(..1_000_000) }

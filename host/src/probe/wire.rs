@@ -125,3 +125,67 @@ pub async fn receive_async<T: DeserializeOwned>(
 fn decode<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     serde_json::from_slice(line.strip_suffix(b"\n")?).ok()
 }
+
+/// What must hold for any input: whatever is accepted means the same when it is sent on.
+#[cfg(any(test, fuzzing))]
+pub fn check_any_input(bytes: &[u8]) {
+    fn check<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(mut bytes: &[u8]) {
+        while let Some(message) = receive::<T>(&mut bytes) {
+            assert_eq!(receive(&mut &encode(&message)[..]), Some(message));
+        }
+    }
+    check::<Order>(bytes);
+    check::<Note>(bytes);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn order() -> impl Strategy<Value = Order> {
+        let action = prop_oneof![
+            any::<(Vec<u8>, bool)>().prop_map(|(bytes, by_path)| Action::Write {
+                channel: Channel::Stderr,
+                bytes,
+                by_path
+            }),
+            any::<(u16, String)>().prop_map(|(port, greeting)| Action::Listen { port, greeting }),
+            (prop::sample::select(&Signal::ALL[..]), any::<u8>())
+                .prop_map(|(signal, code)| Action::Trap(signal, Reaction::Exit(code))),
+            Just(Action::Hold),
+        ];
+        (prop::collection::vec(action, 0..5), prop::collection::vec("(?s).{0,9}", 0..3))
+            .prop_map(|(actions, variables)| Order::Act { actions, variables })
+    }
+
+    #[test]
+    fn a_line_with_no_end_is_not_read_for_ever() {
+        assert_eq!(receive::<Note>(&mut io::BufReader::new(io::repeat(b' '))), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn messages_arrive_as_sent(orders in prop::collection::vec(order(), 0..4)) {
+            let stream: Vec<u8> = orders.iter().flat_map(encode).collect();
+            let mut rest = &stream[..];
+            prop_assert_eq!(std::iter::from_fn(|| receive(&mut rest)).collect::<Vec<Order>>(), orders);
+        }
+
+        #[test]
+        fn a_message_that_is_cut_short_is_none(order in order(), cut: prop::sample::Index) {
+            let line = encode(&order);
+            prop_assert_eq!(receive::<Order>(&mut &line[..cut.index(line.len())]), None);
+        }
+
+        #[test]
+        fn a_damaged_message_is_refused_or_whole(order in order(), at: prop::sample::Index, byte: u8) {
+            let mut line = encode(&order);
+            *at.get_mut(&mut line) = byte;
+            check_any_input(&line);
+        }
+    }
+}

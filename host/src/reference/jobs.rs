@@ -43,7 +43,9 @@ impl Session {
         }
         if let Some(deadline) = deadline(launch.timeout_ms).filter(|_| !has(Fault::JobTimeoutIgnored)) {
             thread::spawn(move || {
-                execution.wait(Some(deadline)).then_some(()).unwrap_or_else(|| execution.stop(Cause::Deadline))
+                if !execution.wait(Some(deadline)) {
+                    execution.stop(Cause::Deadline);
+                }
             });
         }
         Ok(Started { job })

@@ -73,6 +73,8 @@ pub fn janitor_main() -> ExitCode {
     });
     let _ = writeln!(io::stdout(), "{answer}");
     let Ok((root, marker)) = made else { return ExitCode::FAILURE };
+    // After a power cut, an empty marker would keep the root for ever.
+    let _ = marker.sync_all();
     remove_abandoned(&temp);
 
     let _ = io::copy(&mut io::stdin(), &mut io::sink());

@@ -87,3 +87,32 @@ fn word(word: &Word) -> String {
 pub fn quote(text: &str) -> String {
     if is_plain(text) { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
+
+        #[test]
+        fn real_shells_read_every_kind_of_word_as_written(texts in prop::collection::vec("[ -~\t\né日😀]{0,12}", 1..5)) {
+            // Nothing here can do harm if it is misread: `printf` is the only program that a shell can find.
+            let kinds = [Word::Quoted as fn(String) -> Word, Word::DoubleQuoted, Word::Escaped];
+            let words = texts.iter().flat_map(|text| kinds.map(|kind| kind(text.clone())));
+            let arguments = std::iter::once(Word::Quoted("%s\\0".into())).chain(words).collect();
+            let command = invocation(&Invocation { program: "printf".into(), arguments });
+            let expected: String = texts.iter().map(|text| format!("{text}\0").repeat(kinds.len())).collect();
+            let folder = tempfile::tempdir().unwrap();
+            for shell in ["sh", "bash"] {
+                let shell = which::which(shell).expect("this test needs sh and bash");
+                let output = Command::new(shell).args(["-c", &command]).env_clear().env("PATH", folder.path()).current_dir(&folder).output().unwrap();
+                prop_assert_eq!(String::from_utf8_lossy(&output.stdout), expected.as_str(), "{}", command);
+            }
+        }
+    }
+}

@@ -100,7 +100,11 @@ pub async fn run(
     report.leftovers.extend(stayed.map(|what| set_up::redactor(settings, None).apply(&what)));
     report.partial = report.results.len() < selected.len();
     report.duration_ms = start.elapsed().as_millis() as u64;
-    outcome.map(|()| report)
+    let with_leftovers = |SetUpError(problem)| {
+        SetUpError(report.leftovers.iter().fold(problem, |all, what| format!("{all}\nLeft behind: {what}")))
+    };
+    outcome.map_err(with_leftovers)?;
+    Ok(report)
 }
 
 /// The report of a run that has not got as far as its runner.

@@ -30,9 +30,9 @@ fn badge(result: &RuleResult) -> String {
     format!("{colour}{word:<5}{colour:#}")
 }
 
-/// Terminals turn addresses into links by themselves, which a stranger's text must not become.
+/// A stranger's text must not become a link.
 fn defanged(words: &str, outside: bool) -> String {
-    if outside { words.replace("://", "[:]//").replace("www.", "www[.]") } else { words.to_owned() }
+    if outside { text::defang(words) } else { words.to_owned() }
 }
 
 impl Terminal {
@@ -158,7 +158,10 @@ impl Terminal {
     }
 
     pub fn topic_of(self, rule: &Rule) -> String {
-        defanged(&rule.topic, rule.is_outside())
+        match rule.fixture.split_once('/') {
+            Some((pack, _)) => text::defang(&format!("Pack {pack}: {}", rule.topic)),
+            None => rule.topic.clone(),
+        }
     }
 
     /// The list of rules.

@@ -40,7 +40,7 @@ pub fn main(address: &Path) -> ExitCode {
     let up = Arc::new(Mutex::new(up));
     let say = move |word: Word| drop(wire::send(&mut *up.lock().unwrap_or_else(PoisonError::into_inner), &word));
     let mut down = BufReader::new(down);
-    let mut root_hold = None;
+    let (mut root_hold, mut runner) = (None, Program::default());
     while let Some(order) = wire::receive(&mut down) {
         match order {
             Order::Launch { program, root } => {
@@ -50,9 +50,12 @@ pub fn main(address: &Path) -> ExitCode {
                     containment.launch(&program, move |exit| announce(Word::Exited(exit)))
                 });
                 say(Word::Launched(launched.map_err(|error| error.to_string())));
+                runner = program;
             }
             Order::Bystander { probe, line } => {
                 let mut bystander = Command::new(probe);
+                // Our own variables and folder are the user's.
+                bystander.env_clear().envs(runner.env.iter().cloned()).current_dir(line.parent().unwrap_or(&line));
                 bystander.arg(probe::MODE).arg(line);
                 // If it fails the probe never checks in, which the host notices.
                 let _ = containment.launch_beside(bystander);

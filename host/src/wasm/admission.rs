@@ -1,8 +1,9 @@
 //! What a file must be, and may ask for, before it is compiled.
 
-use wasmparser::{CanonicalFunction, Parser, Payload};
+use wasmparser::{CanonicalFunction, ElementItems, ElementKind, Parser, Payload};
 
 use crate::model::contract::{PACKAGE, VERSION};
+use crate::model::limits::{Limit, Limits};
 use crate::model::text;
 
 const OWN_INTERFACES: [&str; 7] = ["types", "scratch", "script", "probes", "runner", "output", "events"];
@@ -10,7 +11,7 @@ const OWN_INTERFACES: [&str; 7] = ["types", "scratch", "script", "probes", "runn
 const WASI_PACKAGES: [&str; 6] =
     ["wasi:cli", "wasi:clocks", "wasi:filesystem", "wasi:io", "wasi:random", "wasi:sockets"];
 
-pub fn check(bytes: &[u8]) -> Result<(), String> {
+pub fn check(bytes: &[u8], limits: &Limits) -> Result<(), String> {
     if wasmtime::Engine::detect_precompiled(bytes).is_some() {
         return Err("it is precompiled machine code, which cannot be checked. Pass the .wasm component".into());
     }
@@ -21,6 +22,7 @@ pub fn check(bytes: &[u8]) -> Result<(), String> {
         return Err("it is not WebAssembly. A pack is the .wasm file that `pack build` writes".into());
     }
     let damaged = |error: wasmparser::BinaryReaderError| format!("it is damaged or cut short: {error}");
+    let within_globals = |count: u64| limits.check(Limit::Globals, count).map_err(|exceeded| exceeded.to_string());
     let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
     for payload in Parser::new(0).parse_all(bytes) {
         match payload.map_err(damaged)? {
@@ -36,17 +38,24 @@ pub fn check(bytes: &[u8]) -> Result<(), String> {
                     exports.push(export.map_err(damaged)?.name.name);
                 }
             }
+            // Each instance has its own copy of these, which the limits on memories and tables do not see.
+            Payload::GlobalSection(section) => within_globals(section.count().into())?,
+            Payload::ElementSection(section) => {
+                let passive =
+                    section.into_iter().flatten().filter(|segment| matches!(segment.kind, ElementKind::Passive));
+                let count = |items| match items {
+                    ElementItems::Functions(items) => items.count(),
+                    ElementItems::Expressions(_, items) => items.count(),
+                };
+                within_globals(passive.map(|segment| u64::from(count(segment.items)) + 1).sum())?;
+            }
             // Handles to a guest's own resources would live in the host, under no limit.
-            Payload::ComponentCanonicalSection(section) => {
-                if section
-                    .into_iter()
-                    .flatten()
-                    .any(|function| matches!(function, CanonicalFunction::ResourceNew { .. }))
-                {
-                    return Err(
-                        "it defines resources of its own, which a pack has no use for. Export only `fixtures`".into()
-                    );
-                }
+            Payload::ComponentCanonicalSection(section)
+                if section.clone().into_iter().flatten().any(makes_resources) =>
+            {
+                return Err(
+                    "it defines resources of its own, which a pack has no use for. Export only `fixtures`".into()
+                );
             }
             _ => {}
         }
@@ -66,6 +75,10 @@ pub fn check(bytes: &[u8]) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+fn makes_resources(function: CanonicalFunction) -> bool {
+    matches!(function, CanonicalFunction::ResourceNew { .. })
 }
 
 /// Splits `package/interface@version`.

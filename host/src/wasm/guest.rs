@@ -1,5 +1,6 @@
 //! One guest's store: what it may use, and how its end becomes a verdict.
 
+use std::task::Poll;
 use std::time::Duration;
 
 use wasmtime::component::ResourceTable;
@@ -7,12 +8,13 @@ use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::{EPOCH, Pack};
+use super::Pack;
 use crate::adapter::connection::Trace;
 use crate::case::{Case, Flow, Verdict};
 use crate::model::contract::{FixturePackPre, fixtures};
 use crate::model::limits::{Exceeded, Limit, Limits, Usage};
 use crate::model::text;
+use crate::os;
 
 const SHOWN_FRAMES: usize = 12;
 
@@ -26,8 +28,6 @@ pub struct Guest {
     printed: MemoryOutputPipe,
     last_logged: String,
     trace: Option<Trace>,
-    /// The epoch that has just passed was spent waiting in the host, so it is not the guest's.
-    pub(super) waited: bool,
 }
 
 impl Guest {
@@ -40,7 +40,7 @@ impl Guest {
     pub(super) fn log(&mut self, line: String) -> Result<(), Exceeded> {
         self.usage.add(&self.limits, Limit::LogBytes, line.len().max(1) as u64)?;
         if let Some(trace) = &self.trace {
-            trace(&format!("[pack] {}", text::line(&line, 2000)));
+            trace(&format!("[pack] {}", text::defang(&text::line(&line, 2000))));
         }
         self.last_logged = line;
         Ok(())
@@ -121,30 +121,35 @@ fn store(linked: &FixturePackPre<Guest>, limits: &Limits, case: Option<Case>, tr
     let mut table = ResourceTable::new();
     table.set_max_capacity(limits.size(Limit::Handles));
     let (usage, last_logged) = (Usage::default(), String::new());
-    let guest = Guest {
-        case,
-        limits: limits.clone(),
-        usage,
-        wasi: wasi.build(),
-        table,
-        printed,
-        last_logged,
-        trace,
-        waited: false,
-    };
+    let guest = Guest { case, limits: limits.clone(), usage, wasi: wasi.build(), table, printed, last_logged, trace };
 
     let mut store = Store::new(linked.engine(), guest);
     store.limiter(|guest| guest);
     store.set_hostcall_fuel(limits.size(Limit::HostCallBytes));
     store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(|mut context| {
-        let guest = context.data_mut();
-        if !std::mem::take(&mut guest.waited) {
-            guest.usage.add(&guest.limits, Limit::CpuMs, EPOCH.as_millis() as u64)?;
-        }
-        Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-    });
+    store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
     store
+}
+
+/// Runs a call under the limits on processor time and on time by the clock. What the host computes
+/// for the guest counts as the guest's.
+async fn timed<T>(
+    call: impl Future<Output = wasmtime::Result<T>>,
+    limits: &Limits,
+    clock: Limit,
+) -> wasmtime::Result<T> {
+    let (mut call, mut used) = (std::pin::pin!(call), Duration::ZERO);
+    let metered = std::future::poll_fn(|context| {
+        let before = os::host::thread_cpu_time();
+        let poll = call.as_mut().poll(context);
+        used += os::host::thread_cpu_time().saturating_sub(before);
+        match limits.check(Limit::CpuMs, used.as_millis()) {
+            Err(exceeded) if poll.is_pending() => Poll::Ready(Err(exceeded.into())),
+            _ => poll,
+        }
+    });
+    let finished = tokio::time::timeout(Duration::from_millis(limits.get(clock)), metered).await;
+    finished.unwrap_or_else(|_| Err(limits.exceeded(clock).into()))
 }
 
 pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) -> Result<fixtures::Pack, String> {
@@ -152,12 +157,10 @@ pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) ->
     let call = async {
         linked.instantiate_async(&mut store).await?.shell_contract_suite_fixtures().call_describe(&mut store).await
     };
-    let described = tokio::time::timeout(Duration::from_millis(limits.get(Limit::DescribeMs)), call).await;
-    described.map_err(|_| limits.exceeded(Limit::DescribeMs).to_string())?.map_err(|error| {
-        match store.data().verdict_on(&error) {
-            Verdict::PackError(problem) => problem,
-            _ => "`describe` failed".into(),
-        }
+    let described = timed(call, limits, Limit::DescribeMs).await;
+    described.map_err(|error| match store.data().verdict_on(&error) {
+        Verdict::PackError(problem) => problem,
+        _ => "`describe` failed".into(),
     })
 }
 
@@ -178,17 +181,16 @@ impl<'a> Instance<'a> {
             let bindings = self.pack.linked.instantiate_async(&mut *store).await?;
             bindings.shell_contract_suite_fixtures().call_run(&mut *store, fixture, scenario, round).await
         };
-        let ran = tokio::time::timeout(Duration::from_millis(limits.get(Limit::WallMs)), call).await;
+        let ran = timed(call, limits, Limit::WallMs).await;
         let guest = self.store.data_mut();
         if let Some(trace) = &guest.trace {
             String::from_utf8_lossy(&guest.printed.contents())
                 .lines()
-                .for_each(|line| trace(&format!("[pack] {}", text::line(line, 2000))));
+                .for_each(|line| trace(&format!("[pack] {}", text::defang(&text::line(line, 2000)))));
         }
         match ran {
-            Ok(Ok(())) => guest.case().map_or_else(|verdict| verdict, |case| case.verdict_on_return()),
-            Ok(Err(error)) => guest.verdict_on(&error),
-            Err(_) => limits.exceeded(Limit::WallMs).into(),
+            Ok(()) => guest.case().map_or_else(|verdict| verdict, |case| case.verdict_on_return()),
+            Err(error) => guest.verdict_on(&error),
         }
     }
 

@@ -17,22 +17,9 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
 macro_rules! to_case {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $(, $waits:tt)?;)+) => {$(
         async fn $name(&mut self, $($argument: $type),*) -> wasmtime::Result<$result> {
-            let called = self.case()?.$name($($argument),*);
-            $(let called = waiting(called).$waits; self.waited |= called.1; let called = called.0;)?
-            Ok(called?)
+            Ok(self.case()?.$name($($argument),*)$(.$waits)??)
         }
     )+};
-}
-
-/// The result of `call`, and whether it had to wait for it.
-async fn waiting<T>(call: impl Future<Output = T>) -> (T, bool) {
-    let (mut call, mut waited) = (std::pin::pin!(call), false);
-    let result = std::future::poll_fn(|context| {
-        let poll = call.as_mut().poll(context);
-        waited |= poll.is_pending();
-        poll
-    });
-    (result.await, waited)
 }
 
 impl types::Host for Guest {}

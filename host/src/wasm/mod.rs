@@ -24,7 +24,7 @@ use crate::model::report::{BUILTIN, PackRecord};
 use crate::model::text;
 
 const BUILTIN_PACK: &[u8] = include_bytes!("../../packs/builtin.wasm");
-/// How often a running guest is interrupted, to yield and to have its time counted.
+/// How often a running guest is interrupted, so that it yields and its time can be counted.
 const EPOCH: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,8 +107,9 @@ impl Loader {
         let mut packs: Vec<Arc<Pack>> = Vec::new();
         for source in sources {
             let loaded = self.load(source, || compiling(source)).await;
-            let pack =
-                loaded.map_err(|problem| format!("cannot load the pack {source}: {}", text::block(&problem, 3000)))?;
+            let pack = loaded.map_err(|problem| {
+                format!("cannot load the pack {source}: {}", text::defang(&text::line(&problem, 3000)))
+            })?;
             match packs.iter().find(|other| other.record.name == pack.record.name) {
                 Some(same) if same.record == pack.record => {}
                 Some(other) => {
@@ -134,7 +135,7 @@ impl Loader {
         let component = match slot.read().and_then(|artefact| self.deserialize(&artefact).ok()) {
             Some(component) => component,
             None => {
-                admission::check(&bytes)?;
+                admission::check(&bytes, &limits)?;
                 let _progress = compiling();
                 let artefact = compile::in_worker(&self.binary, &bytes, &limits).await?;
                 slot.write(&artefact);

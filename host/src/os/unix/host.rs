@@ -45,6 +45,13 @@ pub fn cap_memory(bytes: u64) {
     let _ = setrlimit(Resource::RLIMIT_DATA, bytes, bytes);
 }
 
+pub fn thread_cpu_time() -> std::time::Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call fills in `time`, or fails and leaves it.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// Undoes what a parent may have left that would hide a child's end, or a Ctrl-C.
 pub fn reclaim_signals() {
     // SAFETY: the default action runs none of our code.

@@ -45,7 +45,8 @@ impl Process {
     pub fn is_alive(&self) -> bool {
         match &self.watch {
             Some(watch) => !poll_readable(watch.as_fd(), Duration::ZERO),
-            None => self.entry().is_some_and(|entry| !entry.zombie),
+            // Being out of descriptors, and so unable to look, is not seeing it dead.
+            None => self.entry().map_or_else(|| kernel::entry(std::process::id()).is_none(), |entry| !entry.zombie),
         }
     }
 

@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| shell_contract_fuzz::reader::check_any_input(bytes, bytes.len() % 13));

@@ -1,0 +1,127 @@
+//! The proof of the contract: every fault is caught, and no legitimate design is accused.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::support::{
+    FIRST_TWELVE, Report, Sandbox, adapter, assert_has, catalogue, in_checkout, only, side_by_side, text,
+};
+
+fn rules() -> Vec<Value> {
+    serde_json::from_str(&Sandbox::new().cli(&["fixtures", "--json", "-"]).stdout).unwrap()
+}
+
+fn assert_conforms(report: &Report, least_passes: usize) {
+    assert_eq!([report.with("fail"), report.with("error")].concat(), [""; 0], "{}", report.shown);
+    assert!(report.with("pass").len() >= least_passes, "{}", report.shown);
+    assert_eq!(report.code, Some(0));
+}
+
+#[test]
+fn the_reference_runner_conforms() {
+    let report = Sandbox::new().run(&["--strict"]);
+    assert_conforms(&report, 130);
+    FIRST_TWELVE.iter().for_each(|fixture| report.assert(fixture, "pass", "held in"));
+    report.assert("cancel-races-spawn", "pass", "0 of 10 rounds");
+}
+
+#[test]
+fn no_style_is_accused_and_every_rule_passes_for_some_style() {
+    let passed = side_by_side(2, catalogue("styles"), |style| {
+        let report = Sandbox::new().run(&["--strict", "--style", text(&style)]);
+        assert_conforms(&report, 80);
+        report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
+    });
+    let passed: BTreeSet<String> = passed.into_iter().flatten().collect();
+    let rules = rules();
+    let never: Vec<&str> = rules.iter().map(|rule| text(&rule["fixture"])).filter(|id| !passed.contains(*id)).collect();
+    assert_eq!(never, [""; 0]);
+}
+
+#[test]
+fn every_fault_fails_its_own_fixture() {
+    let missed = side_by_side(12, catalogue("faults"), |fault| {
+        let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
+        let report = Sandbox::new().run(&["--strict", "--fault", name, "--fixture", fixture]);
+        let result = report.result(fixture);
+        let is_caught = result["status"] == "fail" && report.code == Some(1) && result["expected"].is_string();
+        (!is_caught).then(|| format!("{name}: {}", result["summary"]))
+    });
+    assert_eq!(missed.into_iter().flatten().collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn every_rule_has_a_fault_a_reason_a_fix_and_a_source() {
+    let faults = catalogue("faults");
+    for rule in rules() {
+        assert!(faults.iter().any(|fault| fault["caughtBy"] == rule["fixture"]), "{rule}");
+        assert!(["reason", "likely", "fix"].iter().all(|key| rule[key].is_string()), "{rule}");
+        assert!(text(&rule["sources"][0]).contains('#'), "{rule}");
+    }
+}
+
+#[test]
+fn an_adapter_that_only_echoes_passes_nothing() {
+    let [python, script] = adapter("misbehaving.py");
+    let report = Sandbox::new().run(&[&only(&FIRST_TWELVE)[..], &["--", &python, &script, "echo"]].concat());
+    assert_eq!((report.with("pass"), report.results().len()), (vec![], 12));
+    assert_ne!(report.code, Some(0));
+}
+
+#[test]
+fn a_missed_bound_recurs_on_a_fresh_runner_and_wrong_content_is_seen_once() {
+    let attempts = |fault, fixture| {
+        Sandbox::new().run(&["--fault", fault, "--fixture", fixture]).result(fixture)["attempts"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert_eq!(attempts("cancel-leaves-running", "cancel-ends-tree"), 2);
+    assert_eq!(attempts("nul-in-output", "nul-in-output"), 1);
+}
+
+#[test]
+fn the_summary_leads_with_the_most_specific_failure() {
+    let report = Sandbox::new().run(&["--fault", "stream-dropped"]);
+    assert!(report.with("fail").len() > 2);
+    assert_has(&report.shown, &["Failed: both-streams (", "see first both-streams"]);
+}
+
+#[test]
+fn a_should_rule_fails_the_run_only_when_strict() {
+    let arguments = ["--fault", "loads-dotenv", "--fixture", "dotenv-not-loaded"];
+    assert_eq!(Sandbox::new().run(&arguments).code, Some(0));
+    assert_eq!(Sandbox::new().run(&[&arguments[..], &["--strict"]].concat()).code, Some(1));
+}
+
+#[test]
+fn a_fixed_timeout_shows_the_expected_duration_first() {
+    assert_has(
+        &Sandbox::new().run(&["--style", "fixed-timeout", "--fixture", "shell-dialect"]).shown,
+        &["expect this to take about"],
+    );
+}
+
+#[test]
+fn the_contract_page_is_current() {
+    let written = Sandbox::new().cli(&["fixtures", "--markdown", "-"]).stdout;
+    let committed = std::fs::read_to_string(in_checkout("docs/contract.md")).unwrap();
+    assert!(written == committed, "run `cargo run -- fixtures --markdown docs/contract.md`");
+}
+
+#[test]
+fn the_committed_pack_was_built_from_these_sources() {
+    let folders = ["guest-fixtures/builtin", "guest-fixtures/builtin/src", "guest-fixtures/sdk/rust", "wit"];
+    let entries = folders.iter().flat_map(|folder| std::fs::read_dir(in_checkout(folder)).unwrap());
+    let files: BTreeSet<String> = entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
+        .map(|path| path.display().to_string())
+        .collect();
+    let digest = Sha256::digest(files.iter().flat_map(|file| std::fs::read(file).unwrap()).collect::<Vec<_>>());
+    let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let recorded = std::fs::read_to_string(in_checkout("host/packs/builtin.sources")).unwrap();
+    assert_eq!(hash, recorded.trim(), "run `guest-fixtures/build`");
+}

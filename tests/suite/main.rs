@@ -1,0 +1,14 @@
+//! Every integration test, in one binary. They drive the real program, real components and real runners.
+
+mod bad_runners;
+mod cleanup;
+mod command_line;
+mod contract;
+mod guest_bytes;
+mod guests;
+mod hostile_packs;
+mod limits;
+mod loading;
+mod real_runners;
+mod stored;
+mod support;
