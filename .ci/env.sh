@@ -60,3 +60,13 @@ venv() {
     "$folder/bin/pip" install --quiet "$@"
     echo "$*" >"$folder/.packages"
 }
+
+# npm_packages FOLDER PACKAGE...
+npm_packages() {
+    local folder=$tools/$1
+    shift
+    [ "$(cat "$folder/.packages" 2>/dev/null)" = "$*" ] && return
+    mkdir -p "$folder"
+    npm install --silent --ignore-scripts --prefix "$folder" "$@"
+    echo "$*" >"$folder/.packages"
+}

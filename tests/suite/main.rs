@@ -9,6 +9,7 @@ mod guests;
 mod hostile_packs;
 mod limits;
 mod loading;
+mod own_runners;
 mod real_runners;
 mod stored;
 mod support;

@@ -1,8 +1,8 @@
 //! The built-in adapters against the real packages. Each expected verdict was also measured without the suite.
 
-use crate::support::{Sandbox, adapter, assert_has, only, tool};
+use crate::support::{FIRST_TWELVE, Report, Sandbox, adapter, assert_has, only, tool};
 
-fn judge(name: &str, python: &str, option: &[&str], passes: &[&str], failures: &[&str]) -> crate::support::Report {
+fn judge(name: &str, python: &str, option: &[&str], passes: &[&str], failures: &[&str]) -> Report {
     let fixtures = [passes, failures].concat();
     let report = Sandbox::new().run(&[&["--adapter", name], option, &only(&fixtures), &["--", python]].concat());
     passes.iter().for_each(|fixture| report.assert(fixture, "pass", ""));
@@ -13,18 +13,10 @@ fn judge(name: &str, python: &str, option: &[&str], passes: &[&str], failures: &
 #[test]
 fn pydantic_ai_harness() {
     let Some(python) = tool("SHELL_CONTRACT_HARNESS", "a Python with pydantic-ai-harness 0.81.0") else { return };
-    let passes = [
-        "timeout-process-tree",
-        "timeout-child-pipe",
-        "pipe-held-after-exit",
-        "runner-survives-timeout",
-        "output-before-exit",
-        "output-after-kill",
-        "background-server-lifecycle",
-        "server-survives-next-command",
-        "cwd-isolation",
-        "env-boundary",
-        "pty-detection",
+    // It leaves jobs running on purpose.
+    let mut passes = FIRST_TWELVE.to_vec();
+    passes.retain(|fixture| *fixture != "jobs-end-with-session");
+    passes.extend([
         "kill-escalates",
         "kill-after-leader-exit",
         "invalid-bytes",
@@ -32,7 +24,7 @@ fn pydantic_ai_harness() {
         "exit-code",
         "signal-death",
         "flood-memory",
-    ];
+    ]);
     let report = judge("pydantic-ai-harness", &python, &[], &passes, &[]);
     assert_eq!(report.json["runner"]["version"], "0.81.0");
 }
@@ -81,4 +73,18 @@ fn a_missing_package_or_a_wrong_option_names_the_fix() {
     };
     assert_has(&refused(&[]), &["pip install pydantic-ai-backend==0.2.29"]);
     assert_has(&refused(&["--option", "surface=both"]), &["sync, async"]);
+}
+
+#[test]
+fn langchain() {
+    let Some(python) = tool("SHELL_CONTRACT_PYTHON_3_14", "Python 3.14 with langchain 1.7.1") else { return };
+    let passes = ["timeout-process-tree", "pipe-held-after-exit", "exit-code", "invalid-bytes"];
+    judge("langchain", &python, &[], &passes, &["output-after-kill", "unterminated-output"]);
+}
+
+#[test]
+fn plyngent() {
+    let Some(python) = tool("SHELL_CONTRACT_PYTHON_3_14", "Python 3.14 with plyngent 0.14.2") else { return };
+    let failures = ["timeout-process-tree", "timeout-child-pipe", "pipe-held-after-exit", "output-after-kill"];
+    judge("plyngent", &python, &[], &["exit-code", "signal-death", "invalid-bytes", "stdin-at-eof"], &failures);
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::exec;
+use crate::model::declares::Declares;
 use crate::model::protocol::{Env, Options};
 use crate::model::text::suggestion;
 
@@ -13,11 +15,22 @@ macro_rules! shims {
 }
 
 /// The scripts that the binary carries, by file name.
-pub const SHIMS: &[(&str, &str)] = shims!["shell_contract.py", "harness_shim.py", "backend_shim.py"];
+pub const SHIMS: &[(&str, &str)] = shims![
+    "shell_contract.py",
+    "harness_shim.py",
+    "backend_shim.py",
+    "langchain_shim.py",
+    "plyngent_shim.py",
+    "function_shim.py",
+    "shell_contract.mjs",
+    "function_shim.mjs",
+    "names.json"
+];
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
     Reference,
+    Exec,
     /// A script that the user's Python runs.
     Python(&'static str),
 }
@@ -54,6 +67,27 @@ pub const ADAPTERS: &[Adapter] = &[
         options: "surface=sync|async",
         kind: Kind::Python("backend_shim.py"),
     },
+    Adapter {
+        name: "langchain",
+        drives: "LangChain's ShellToolMiddleware",
+        program: "python3",
+        options: "",
+        kind: Kind::Python("langchain_shim.py"),
+    },
+    Adapter {
+        name: "plyngent",
+        drives: "plyngent's run_argv tool",
+        program: "python3",
+        options: "",
+        kind: Kind::Python("plyngent_shim.py"),
+    },
+    Adapter {
+        name: "exec",
+        drives: "Any command-line tool, once for each command",
+        program: "the tool and its arguments, with {command} or {argv}, and any of {seconds}, {ms} and {cwd}",
+        options: "timeout-code=N, version=TEXT, declares=JSON",
+        kind: Kind::Exec,
+    },
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,6 +107,8 @@ pub struct RunnerSpec {
     pub cwd: Option<PathBuf>,
     pub options: Options,
     pub env: Env,
+    /// For an adapter that cannot know the runner: declarations of the user's, over those that it makes.
+    pub declares: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
 impl RunnerSpec {
@@ -101,7 +137,62 @@ impl RunnerSpec {
             }
             Kind::Reference => return Err("the reference runner takes no program after `--`".into()),
             Kind::Python(shim) => Self::program(given)?.with_shim(shim),
+            Kind::Exec => {
+                exec::check_template(command)?;
+                // The tool runs in each session's folder, where the user's relative paths would mean nothing.
+                let rooted = |word: &String| {
+                    std::path::absolute(word)
+                        .ok()
+                        .filter(|path| path.is_file())
+                        .map_or_else(|| word.clone(), |path| path.display().to_string())
+                };
+                let program = find_program(&command[0])?.display().to_string();
+                let words: Vec<String> =
+                    [exec::MODE.to_owned(), program].into_iter().chain(command[1..].iter().map(rooted)).collect();
+                Self { arguments: texts(&words).collect(), declares: Some(Default::default()), ..Self::default() }
+            }
         })
+    }
+
+    /// A function, as `place:name`, that `interpreter` (or `command`, if that is given) runs through a shim.
+    pub fn function(target: &str, interpreter: &str, shim: &'static str, command: &[String]) -> Result<Self, String> {
+        if !target.rsplit_once(':').is_some_and(|(place, name)| !place.is_empty() && !name.is_empty()) {
+            return Err(format!(
+                "`{target}` names no function. Write its module or file, a colon and its name, as in `tools:shell`"
+            ));
+        }
+        let default = [interpreter.to_owned()];
+        let mut spec = Self::program(if command.is_empty() { &default } else { command })?.with_shim(shim);
+        spec.arguments.push(Argument::Text(target.to_owned()));
+        Ok(Self { declares: Some(Default::default()), ..spec })
+    }
+
+    /// Adds an option. `declares` is the suite's own where the adapter is a generic one.
+    pub fn set_option(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let Some(declares) = self.declares.as_mut().filter(|_| key == "declares") else {
+            self.options.insert(key.to_owned(), value.to_owned());
+            return Ok(());
+        };
+        let wrong = |problem: String| {
+            format!("--option declares: {problem}. It takes a JSON object, such as '{{\"shell\":\"bash\"}}'")
+        };
+        let given: serde_json::Map<String, serde_json::Value> =
+            serde_json::from_str(value).map_err(|error| wrong(error.to_string()))?;
+        serde_path_to_error::deserialize::<_, Declares>(serde_json::Value::from(given.clone()))
+            .map_err(|error| wrong(error.to_string()))?;
+        let schema = schemars::schema_for!(Declares);
+        let known = || {
+            schema
+                .get("properties")
+                .and_then(|keys| keys.as_object())
+                .into_iter()
+                .flat_map(|keys| keys.keys().map(String::as_str))
+        };
+        if let Some(unknown) = given.keys().find(|key| known().all(|known| known != *key)) {
+            return Err(wrong(format!("there is no declaration `{unknown}`{}", suggestion(unknown, known()))));
+        }
+        declares.extend(given);
+        Ok(())
     }
 
     fn with_shim(mut self, shim: &'static str) -> Self {

@@ -165,7 +165,12 @@ impl Launcher {
             options: self.spec.options.clone(),
         }));
         let identity: Identity = match timeout(START, connection.next()).await {
-            Ok(Incoming::Reply { result: Ok(result), .. }) => protocol::decode("initialize", result)?,
+            Ok(Incoming::Reply { result: Ok(mut result), .. }) => {
+                if let Some(declares) = result.get_mut("declares").and_then(|declares| declares.as_object_mut()) {
+                    declares.extend(self.spec.declares.clone().unwrap_or_default());
+                }
+                protocol::decode("initialize", result)?
+            }
             Ok(Incoming::Reply { result: Err(refusal), .. }) => return Err(format!("`initialize` failed: {refusal}")),
             Ok(Incoming::Oversized) => return Err("the reply to `initialize` is far too long".into()),
             Ok(Incoming::Down(down)) => return Err(format!("{down} before it answered `initialize`")),

@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod connection;
+pub mod exec;
 pub mod launcher;
 mod presets;
 pub mod reader;

@@ -1,4 +1,4 @@
-//! Sessions and calls: what a fixture asks of the runner.
+//! Calls: sending a command, stopping it, and asking about it.
 
 use std::time::Duration;
 
@@ -6,40 +6,22 @@ use tokio::time::Instant;
 
 use super::output::Transcript;
 use super::replies::About;
-use super::waiting::{CLEANUP, REPLY};
+use super::waiting::REPLY;
 use super::{Case, Flow, Id, Verdict, finding, misuse, needs};
 use crate::adapter::connection::ORDINARY_REPLY;
-use crate::model::contract::runner::{Answer, LaunchOptions, Request as Ask, SessionRequest, Way};
+use crate::model::contract::runner::{Answer, LaunchOptions, Request as Ask, Way};
 use crate::model::contract::types::Status;
-use crate::model::declares::{AtDeadline, CallEnv, TimeoutScope, Tty};
+use crate::model::declares::{CallEnv, Tty};
 use crate::model::limits::Limit;
-use crate::model::protocol::{CallStatus, Env, JobRef, Launch, Listed, Open, Outcome, Refusal, Request, Write};
+use crate::model::protocol::{CallStatus, JobRef, Launch, Outcome, Refusal, Request, Write};
 use crate::model::text::seconds;
 use crate::scratch::token;
 use crate::shell::{self, Written};
 
-/// A deadline that is meant to fire, before the runner's own slowness is added.
-const SHORT: Duration = Duration::from_millis(250);
-/// A deadline that is not.
-const LONG: Duration = Duration::from_secs(12);
-/// No case waits for a fixed deadline that is further off.
-const LONGEST_FIXED: Duration = Duration::from_secs(130);
-/// The slowest that a runner is expected to take a flood, in bytes a second.
-const SLOWEST_DRAIN: u64 = 2 << 20;
 /// A flood of this size has the processor to itself, and uses its runner up.
 const LARGE_FLOOD: u64 = 16 << 20;
 /// The cap on a reply, however large the flood.
 pub const LARGEST_REPLY: usize = 48 << 20;
-
-pub struct Session {
-    cwd: String,
-    env: Env,
-    /// The runner's name for it, once it is open.
-    pub name: Option<String>,
-    deadline: Option<Duration>,
-    pub closed: bool,
-    pub listing: Vec<Listed>,
-}
 
 pub struct Call {
     pub session: Id,
@@ -87,136 +69,7 @@ impl Call {
     }
 }
 
-fn millis(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
-}
-
 impl Case {
-    pub fn open(&mut self, cwd: Id, env: Vec<Id>) -> Flow<Id> {
-        self.charge(Limit::Handles, 1)?;
-        needs(env.is_empty() || self.stage.declares.env_per_session, "envPerSession")?;
-        let (cwd, env) = (self.folder_name(cwd)?, self.env_of(&env)?);
-        if std::path::Path::new(&cwd).is_relative() {
-            return misuse("opened a session in a relative folder");
-        }
-        Ok(self.sessions.add(Session { cwd, env, name: None, deadline: None, closed: false, listing: Vec::new() }))
-    }
-
-    fn env_of(&self, variables: &[Id]) -> Flow<Env> {
-        self.budget.limits.check(Limit::ListItems, variables.len())?;
-        variables
-            .iter()
-            .map(|&id| self.variables.get(id).map(|variable| (variable.name.clone(), variable.value.clone())))
-            .collect()
-    }
-
-    fn in_steps(&self, duration: Duration) -> Duration {
-        let step = self.stage.declares.step_ms();
-        Duration::from_millis(millis(duration).div_ceil(step).saturating_mul(step))
-    }
-
-    fn short_deadline(&self) -> Duration {
-        // Rounding first makes each retry longer than the last, even in whole seconds.
-        self.in_steps(SHORT + self.stage.latency() * 2) * 4u32.pow(self.plan.stretch)
-    }
-
-    fn long_deadline(&self) -> Duration {
-        let draining = Duration::from_secs(self.usage.total(Limit::FloodBytes) / SLOWEST_DRAIN);
-        self.in_steps((LONG + self.allowance()) * (self.plan.stretch + 1) + draining)
-    }
-
-    /// The runner's name for a session, which this opens if need be.
-    async fn session_name(&mut self, id: Id, deadline: Option<Duration>) -> Flow<String> {
-        if let Some(name) = &self.sessions.get(id)?.name {
-            return Ok(name.clone());
-        }
-        let another_is_open = self.sessions.items.iter().any(|other| other.name.is_some() && !other.closed);
-        needs(!another_is_open || self.stage.declares.parallel, "parallel")?;
-        let declares = &self.stage.declares;
-        if declares.timeout_scope == TimeoutScope::Session && declares.timeout != AtDeadline::None {
-            let usual = if self.plan.short_sessions {
-                self.short_deadline().max(self.in_steps(Duration::from_secs(1)))
-            } else {
-                self.long_deadline()
-            };
-            self.sessions[id].deadline = Some(deadline.unwrap_or(usual));
-        }
-        let session = &self.sessions[id];
-        let env = Some(session.env.clone()).filter(|env| !env.is_empty());
-        let open = Open { cwd: session.cwd.clone(), env, timeout_ms: session.deadline.map(millis) };
-        self.runner().await?;
-        let request = self.send(Request::Open(open), About::Session(id))?;
-        self.reply_to(request).await?;
-        self.sessions[id].name.clone().ok_or_else(|| match self.verdict_on_refusal(request, "`open`") {
-            // A runner may refuse an odd timeout in any way that it likes.
-            Verdict::Error(said) if deadline.is_some_and(|asked| asked.is_zero() || asked > LONGEST_FIXED) => {
-                Verdict::Unsupported(said)
-            }
-            verdict => verdict,
-        })
-    }
-
-    fn resolve(&self, way: Way) -> Flow<Way> {
-        let declares = &self.stage.declares;
-        let soon = declares.fixed_timeout().is_none_or(|fixed| fixed <= LONGEST_FIXED);
-        let (declared, feature) = match way {
-            Way::Foreground => (true, ""),
-            Way::Job => (declares.jobs, "jobs"),
-            Way::Deadline => {
-                (declares.timeout == AtDeadline::Kills && soon, "a deadline that kills, within two minutes")
-            }
-            Way::Cancel => (declares.cancel, "cancel"),
-            Way::JobDeadline => (declares.jobs && declares.job_timeout, "jobTimeout"),
-            Way::Detach => {
-                (declares.timeout == AtDeadline::Detaches && declares.jobs && soon, "a deadline that detaches")
-            }
-            Way::AnyStop => {
-                let first = [Way::Deadline, Way::Cancel, Way::Job].into_iter().find_map(|way| self.resolve(way).ok());
-                return needs(first.is_some(), "a deadline that kills, cancel or jobs").map(|()| first.unwrap_or(way));
-            }
-        };
-        needs(declared, feature).map(|()| way)
-    }
-
-    /// Opens the session, and returns the call's real deadline and the one to send with it.
-    async fn settle_deadline(
-        &mut self,
-        session: Id,
-        way: Way,
-        asked: Option<u64>,
-    ) -> Flow<(Option<Duration>, Option<u64>)> {
-        let fires = matches!(way, Way::Deadline | Way::JobDeadline | Way::Detach);
-        let asked = asked.map(|ms| self.in_steps(Duration::from_millis(ms.min(1 << 52))));
-        let wanted = match asked {
-            Some(asked) if fires => Some(asked.min(LONGEST_FIXED).max(self.short_deadline())),
-            None if fires => Some(self.short_deadline()),
-            asked => asked,
-        };
-        if matches!(way, Way::Job | Way::JobDeadline) {
-            needs(wanted.is_none() || self.stage.declares.job_timeout, "jobTimeout")?;
-            self.session_name(session, None).await?;
-            return Ok((wanted, wanted.map(millis)));
-        }
-        let declares = &self.stage.declares;
-        let (scope, fixed) = (declares.timeout_scope, declares.fixed_timeout());
-        if declares.timeout == AtDeadline::None || scope == TimeoutScope::Fixed {
-            needs(asked.is_none() || fires, "a deadline that the caller chooses")?;
-            self.session_name(session, None).await?;
-            return Ok((fixed, None));
-        }
-        self.session_name(session, wanted).await?;
-        if scope == TimeoutScope::Call {
-            let deadline = wanted.unwrap_or_else(|| self.long_deadline());
-            return Ok((Some(deadline), Some(millis(deadline))));
-        }
-        let deadline = self.sessions[session].deadline;
-        if fires && !self.plan.short_sessions && deadline > wanted {
-            return Err(Verdict::NeedsShortSessions);
-        }
-        needs(fires || wanted.is_none() || wanted == deadline, "a deadline for each call")?;
-        Ok((deadline, None))
-    }
-
     pub async fn launch(&mut self, session: Id, command: Id, options: LaunchOptions) -> Flow<Id> {
         self.charge(Limit::Handles, 1)?;
         self.charge(Limit::RunnerCalls, 1)?;
@@ -466,30 +319,6 @@ impl Case {
         answer
     }
 
-    pub async fn ask_session(&mut self, id: Id, ask: SessionRequest) -> Flow<Answer> {
-        self.charge(Limit::RunnerCalls, 1)?;
-        match ask {
-            SessionRequest::ListJobs => needs(self.stage.declares.list, "list")?,
-            SessionRequest::KillAll => needs(self.stage.declares.kill_all, "killAll")?,
-            SessionRequest::Close => {}
-        }
-        let session = self.session_name(id, None).await?;
-        let request = match ask {
-            SessionRequest::ListJobs => Request::List { session },
-            SessionRequest::KillAll => Request::KillAll { session },
-            SessionRequest::Close => Request::Close { session },
-        };
-        self.sessions[id].closed |= ask == SessionRequest::Close;
-        let request = self.send(request, About::Session(id))?;
-        self.reply_to(request).await
-    }
-
-    pub fn listed(&mut self, id: Id) -> Flow<Option<Status>> {
-        let call = self.calls.get(id)?;
-        let row = self.sessions[call.session].listing.iter().find(|row| Some(&row.job) == call.job.as_ref());
-        Ok(row.map(|row| row.status.into()))
-    }
-
     pub fn unknown_job(&mut self, session: Id) -> Flow<Id> {
         self.charge(Limit::Handles, 1)?;
         self.sessions.get(session)?;
@@ -497,24 +326,5 @@ impl Case {
         // Never a number: a runner that names jobs by pid would signal a stranger.
         self.calls[id].job = Some(token());
         Ok(id)
-    }
-
-    /// Winds the runner down to where another case can have it, and says whether that worked.
-    pub(super) async fn close_sessions(&mut self) -> bool {
-        let is_idle = |case: &Self| case.runner.as_ref().is_some_and(|runner| runner.connection.is_idle());
-        for id in self.sessions.ids() {
-            let Some(session) = self.sessions[id].name.clone().filter(|_| !self.sessions[id].closed) else { continue };
-            let start = Instant::now() + self.allowance();
-            let closing = self.until(|_| start, CLEANUP, is_idle).await == Ok(true);
-            let Some(request) =
-                closing.then(|| self.send(Request::Close { session }, About::Session(id)).ok()).flatten()
-            else {
-                return false;
-            };
-            if self.until(|_| start, CLEANUP, is_idle).await != Ok(true) || self.refusal_of(request).is_some() {
-                return false;
-            }
-        }
-        is_idle(self) && self.down.is_none()
     }
 }

@@ -5,6 +5,8 @@
 mod calls;
 mod claims;
 mod commands;
+mod deadlines;
+pub mod detection;
 mod evidence;
 mod hosting;
 mod material;
@@ -12,6 +14,8 @@ mod output;
 mod preflight;
 mod probes;
 mod replies;
+mod scripts;
+mod sessions;
 pub mod stage;
 mod waiting;
 
@@ -60,6 +64,19 @@ pub enum Verdict {
 }
 
 pub type Flow<T = ()> = Result<T, Verdict>;
+
+impl Verdict {
+    /// Why the case ended, for work that judges nothing.
+    pub fn into_reason(self) -> String {
+        match self {
+            Self::Wrong(finding) | Self::Late(finding) => finding.observed,
+            Self::Unmet(why) | Self::Unsupported(why) | Self::Skip(why) | Self::Error(why) | Self::PackError(why) => {
+                why
+            }
+            Self::Pass | Self::NeedsShortSessions => "it did not finish".into(),
+        }
+    }
+}
 
 impl From<Exceeded> for Verdict {
     fn from(exceeded: Exceeded) -> Self {
@@ -156,7 +173,7 @@ pub struct Case {
     folders: Table<material::Folder>,
     commands: Table<Option<commands::Command>>,
     probes: Table<probes::Probe>,
-    sessions: Table<calls::Session>,
+    sessions: Table<sessions::Session>,
     calls: Table<calls::Call>,
     requests: HashMap<u64, replies::Sent>,
 

@@ -3,19 +3,13 @@
 use std::time::Duration;
 
 use super::{Case, Flow, Verdict};
-use crate::model::contract::runner::{LaunchOptions, Way};
-use crate::model::contract::scratch::Place;
-use crate::model::contract::script::{Form, Invocation};
+use crate::model::contract::runner::Way;
 
 impl Case {
     /// Returns how long the runner took to start a probe. It judges nothing else: that is for the rules.
     pub async fn preflight(&mut self) -> Flow<Duration> {
-        let workspace = self.new_folder(Place::Workspace)?;
-        let session = self.open(workspace, Vec::new())?;
-        let probe = self.new_probe("the probe".into())?;
-        let command = self.compose(Form::Run(Invocation { probe, arguments: Vec::new() }))?;
-        let options = LaunchOptions { way: Way::Foreground, cwd: None, env: Vec::new(), tty: false, timeout_ms: None };
-        let call = self.launch(session, command, options).await?;
+        let probe = self.probe_that(&[])?;
+        let call = self.send_probe(probe, Way::Foreground, Vec::new(), None).await?;
         // Some products do their slowest start-up work in their first command.
         for _ in 0..3 {
             self.does_start(probe).await?;

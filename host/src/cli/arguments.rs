@@ -15,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   shell-contract run                                  Judge the built-in reference runner
   shell-contract run --fault timeout-leaves-tree      See what a failure looks like
+  shell-contract run --python agent.tools:shell       Judge a Python function
   shell-contract run -- python3 my_adapter.py         Judge a runner through your own adapter
   shell-contract explain timeout-process-tree         Read one rule
 
@@ -37,6 +38,17 @@ pub enum Command {
     /// Judge a runner
     #[command(after_help = EXAMPLES)]
     Run(Box<RunArguments>),
+    /// Try a runner, and show what it does beside what it declares
+    Detect {
+        /// Show the adapter's traffic on stderr
+        #[arg(long)]
+        trace: bool,
+        #[command(flatten)]
+        runner: RunnerArguments,
+    },
+    /// Write a project to start from
+    #[command(subcommand)]
+    New(New),
     /// List the rules
     Fixtures(FixturesArguments),
     /// Show one rule, with its reason, fix and sources
@@ -47,6 +59,24 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         json: Option<PathBuf>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum New {
+    /// A working adapter, to edit
+    Adapter {
+        #[arg(long = "lang", value_name = "LANGUAGE")]
+        language: Language,
+        /// A new or empty folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Language {
+    Python,
+    Js,
 }
 
 #[derive(Args)]
@@ -99,8 +129,14 @@ pub struct PackArguments {
 #[command(next_help_heading = "Runner")]
 pub struct RunnerArguments {
     /// A built-in adapter; `shell-contract adapters` lists them
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", group = "kind")]
     adapter: Option<String>,
+    /// A Python function to call, found from the current folder
+    #[arg(long, value_name = "MODULE:FUNCTION", group = "kind")]
+    python: Option<String>,
+    /// A JavaScript function to call
+    #[arg(long, value_name = "FILE:EXPORT", group = "kind")]
+    node: Option<String>,
     /// An option for the adapter
     #[arg(long = "option", value_name = "KEY=VALUE", value_parser = pair)]
     options: Vec<(String, String)>,
@@ -113,7 +149,7 @@ pub struct RunnerArguments {
     /// Give the reference runner another legitimate design
     #[arg(long, value_name = "NAME")]
     pub style: Option<String>,
-    /// The adapter to run or, with --adapter, the program that holds the runner
+    /// The adapter to run or, with --adapter, --python or --node, the program that holds the runner
     #[arg(last = true, value_name = "PROGRAM")]
     program: Vec<String>,
 }
@@ -176,18 +212,21 @@ impl PackArguments {
 
 impl RunnerArguments {
     pub fn spec(&self) -> Result<RunnerSpec, String> {
-        let is_reference = self.adapter.as_deref().map_or(self.program.is_empty(), |name| name == "reference");
+        let names_nothing = self.program.is_empty() && self.python.is_none() && self.node.is_none();
+        let is_reference = self.adapter.as_deref().map_or(names_nothing, |name| name == "reference");
         if !is_reference && (self.fault.is_some() || self.style.is_some()) {
             return Err(
                 "--fault and --style change the reference runner only. Leave them out, or leave out the other runner"
                     .into(),
             );
         }
-        let mut spec = match &self.adapter {
-            None if !is_reference => RunnerSpec::program(&self.program)?,
-            name => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program)?,
+        let mut spec = match (&self.adapter, &self.python, &self.node) {
+            (_, Some(target), _) => RunnerSpec::function(target, "python3", "function_shim.py", &self.program)?,
+            (.., Some(target)) => RunnerSpec::function(target, "node", "function_shim.mjs", &self.program)?,
+            (None, ..) if !is_reference => RunnerSpec::program(&self.program)?,
+            (name, ..) => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program)?,
         };
-        spec.options.extend(self.options.iter().cloned());
+        self.options.iter().try_for_each(|(key, value)| spec.set_option(key, value))?;
         for (key, value) in [("fault", &self.fault), ("style", &self.style)] {
             spec.options.extend(value.clone().map(|value| (key.to_owned(), value)));
         }
@@ -206,7 +245,13 @@ impl RunnerArguments {
 
     /// These arguments again, to go before and after a fixture's. No variable's value is among them.
     pub fn invocation(&self) -> (Vec<String>, Vec<String>) {
-        let named = [("--adapter", &self.adapter), ("--fault", &self.fault), ("--style", &self.style)];
+        let named = [
+            ("--adapter", &self.adapter),
+            ("--python", &self.python),
+            ("--node", &self.node),
+            ("--fault", &self.fault),
+            ("--style", &self.style),
+        ];
         let named = named.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
         let options = self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}")));
         let env = self.env.iter().map(|variable| ("--env", variable.split('=').next().unwrap_or("").to_owned()));

@@ -5,14 +5,16 @@ mod browse;
 mod console;
 mod destination;
 mod run;
+mod scaffold;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::arguments::{Cli, Command};
+use self::arguments::{Cli, Command, New};
 use crate::adapter::catalogue::REFERENCE_MODE;
+use crate::adapter::exec;
 use crate::scratch::root;
 use crate::wasm::compile;
 use crate::{os, probe, reference, warden};
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
         Some((warden::MODE, [line])) => return warden::main(Path::new(line)),
         Some((root::JANITOR_MODE, [])) => return root::janitor_main(),
         Some((compile::MODE, arguments)) => return compile::worker_main(arguments),
+        Some((exec::MODE, template)) => return exec::main(template),
         Some((REFERENCE_MODE, arguments)) => return reference::main(arguments),
         _ => {}
     }
@@ -74,6 +77,8 @@ pub fn main() -> ExitCode {
 async fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Run(arguments) => run::run(*arguments).await,
+        Command::Detect { trace, runner } => run::detect(&runner, trace).await,
+        Command::New(New::Adapter { language, folder }) => scaffold::adapter(language, &folder),
         Command::Fixtures(arguments) => browse::fixtures(arguments).await,
         Command::Explain(arguments) => browse::explain(arguments).await,
         Command::Adapters { json } => browse::adapters(json),

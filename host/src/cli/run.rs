@@ -1,4 +1,4 @@
-//! `run`.
+//! `run` and `detect`.
 
 use std::sync::{Arc, OnceLock};
 
@@ -87,6 +87,19 @@ pub async fn run(arguments: RunArguments) -> Outcome {
     console.say(&console.view().conclusion(&report));
     written?;
     Ok(interruption.exit().unwrap_or_else(|| exit_for(&report, arguments.strict)))
+}
+
+pub async fn detect(runner: &RunnerArguments, trace: bool) -> Outcome {
+    let interruption = Interruption::listen()?;
+    let detected = suite::detect::detect(&settings(runner, trace)?, interruption.flag.clone()).await;
+    let mut exit = Exit::Conforms;
+    if let Some(detection) = detected.map_err(|error| error.to_string())? {
+        Console::default().say(&Console::default().view().detection(&detection));
+        if !detection.leftovers.is_empty() {
+            exit = Exit::Inconclusive;
+        }
+    }
+    Ok(interruption.exit().unwrap_or(exit))
 }
 
 fn exit_for(report: &Report, strict: bool) -> Exit {

@@ -200,6 +200,23 @@ pub struct Attempt {
     pub duration_ms: u64,
 }
 
+/// What `detect` found.
+#[derive(Clone, Debug)]
+pub struct Detection {
+    pub runner: Runner,
+    pub observations: Vec<Observation>,
+    pub leftovers: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    /// A key of the declarations.
+    pub key: String,
+    pub declared: Option<String>,
+    /// The value that was seen, or why none could be.
+    pub observed: Result<String, String>,
+}
+
 impl Rule {
     /// Whether the rule's texts are a stranger's.
     pub fn is_outside(&self) -> bool {

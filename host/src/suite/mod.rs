@@ -1,6 +1,7 @@
 //! A run: set-up, the schedule of cases, and the report.
 
 mod attempts;
+pub mod detect;
 pub mod selection;
 mod set_up;
 mod tally;
@@ -9,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -23,16 +24,11 @@ use crate::model::contract::types::System as Os;
 use crate::model::limits::Budget;
 use crate::model::report::{self, FORMAT, Report, RuleResult};
 use crate::os;
-use crate::scratch::root::Root;
+
 use crate::wasm::Source;
 
-/// The most cases in progress at once. Nearly all of them are only waiting.
-const MAX_JOBS: usize = 64;
-/// The same for an outside pack, whose guests may each use all the memory that they are allowed.
+/// The most cases of an outside pack in progress at once: each guest may use all the memory that it is allowed.
 const MAX_OUTSIDE_JOBS: usize = 16;
-/// What the runners of one run may hold between them.
-const RUNNERS_MEMORY: u64 = 3 << 30;
-const DESCRIPTORS_PER_JOB: u64 = 64;
 
 pub struct Settings {
     /// This program, for probes and wardens.
@@ -70,40 +66,17 @@ pub async fn run(
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Result<Report, SetUpError> {
     let start = Instant::now();
-    let descriptors = set_up::descriptor_limits()?;
-    let (root, scratch) = Root::create(&settings.binary).await.map_err(|error| SetUpError(error.to_string()))?;
-    let (leftovers, mut reported) = mpsc::unbounded_channel();
     let mut report = blank_report(selected);
-    let mut stop = interrupted.clone();
-    let prepared = tokio::select! {
-        prepared = set_up::prepare(settings, scratch, leftovers, interrupted.clone(), descriptors.map(|limits| limits.0)) => Some(prepared),
-        _ = stop.wait_for(|interrupted| *interrupted) => None,
-    };
-    let outcome = match prepared {
-        Some(Ok(set_up::Prepared { stage, runner, runner_bytes, idleness })) => {
-            (report.system.shell, report.runner) = (stage.declares.shell, runner);
-            let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
-            let by_descriptors = descriptors.map_or(MAX_JOBS, |limits| (limits.1 / DESCRIPTORS_PER_JOB) as usize);
-            let jobs = settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS)).min(by_descriptors).max(1);
-            let expected = expected_duration(&stage, selected, jobs, settings.repeat);
-            observe(Event::Began { runner: &report.runner, rules: selected.len(), expected });
-            report.results = schedule(stage, settings, selected, (jobs, idleness), &interrupted, observe).await;
-            Ok(())
-        }
-        Some(Err(error)) => Err(error),
-        None => Ok(()),
-    };
-    while let Some(leftover) = reported.recv().await {
-        report.leftovers.push(leftover);
-    }
-    let stayed = root.remove().await.map(|path| format!("the folder {} could not be removed", path.display()));
-    report.leftovers.extend(stayed.map(|what| set_up::redactor(settings, None).apply(&what)));
+    let (results, leftovers) = set_up::staged(settings, interrupted.clone(), async |prepared| {
+        (report.system.shell, report.runner) = (prepared.stage.declares.shell, prepared.runner.clone());
+        let expected = expected_duration(&prepared.stage, selected, prepared.jobs, settings.repeat);
+        observe(Event::Began { runner: &report.runner, rules: selected.len(), expected });
+        schedule(prepared, settings, selected, &interrupted, observe).await
+    })
+    .await?;
+    (report.results, report.leftovers) = (results.unwrap_or_default(), leftovers);
     report.partial = report.results.len() < selected.len();
     report.duration_ms = start.elapsed().as_millis() as u64;
-    let with_leftovers = |SetUpError(problem)| {
-        SetUpError(report.leftovers.iter().fold(problem, |all, what| format!("{all}\nLeft behind: {what}")))
-    };
-    outcome.map_err(with_leftovers)?;
     Ok(report)
 }
 
@@ -140,10 +113,9 @@ fn expected_duration(stage: &Stage, selected: &[Selected], jobs: usize, repeat: 
 }
 
 async fn schedule(
-    stage: Arc<Stage>,
+    set_up::Prepared { stage, jobs, idleness, .. }: set_up::Prepared,
     settings: &Settings,
     selected: &[Selected],
-    (jobs, idleness): (usize, usize),
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<RuleResult> {

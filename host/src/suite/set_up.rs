@@ -1,4 +1,4 @@
-//! Everything before the first case: the first runner, and the preflight.
+//! Everything around the cases: scratch, the first runner, the preflight, and clearing up.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
-use super::{DESCRIPTORS_PER_JOB, SetUpError, Settings};
+use super::{SetUpError, Settings};
 use crate::adapter::launcher::Launcher;
 use crate::case::stage::{Pool, Slot, Stage, Stalls};
 use crate::case::{Case, Plan, Verdict};
@@ -16,7 +16,14 @@ use crate::model::report;
 use crate::model::text::{self, Redactor};
 use crate::os;
 use crate::scratch::Scratch;
+use crate::scratch::root::Root;
 use crate::warden::handle::Custody;
+
+/// The most cases in progress at once. Nearly all of them are only waiting.
+const MAX_JOBS: usize = 64;
+/// What the runners of one run may hold between them.
+const RUNNERS_MEMORY: u64 = 3 << 30;
+const DESCRIPTORS_PER_JOB: u64 = 64;
 
 /// Account names that identify nobody, and that are ordinary words in a report.
 const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
@@ -27,13 +34,14 @@ const SLOW: Duration = Duration::from_millis(150);
 pub struct Prepared {
     pub stage: Arc<Stage>,
     pub runner: report::Runner,
-    pub runner_bytes: u64,
+    /// The most cases in progress at once.
+    pub jobs: usize,
     /// How many of this runner's cases fit on the processor for each one of a runner that never waits.
     pub idleness: usize,
 }
 
 /// The user's own limit on descriptors, and the raised one.
-pub fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
+fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
     static LIMITS: OnceLock<Option<(u64, u64)>> = OnceLock::new();
     match *LIMITS.get_or_init(os::host::raise_descriptor_limit) {
         Some((_, raised)) if raised < DESCRIPTORS_PER_JOB * 2 => Err(SetUpError(format!(
@@ -44,7 +52,7 @@ pub fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
     }
 }
 
-pub fn redactor(settings: &Settings, root: Option<&Path>) -> Redactor {
+fn redactor(settings: &Settings, root: Option<&Path>) -> Redactor {
     let mut redactor = Redactor::default();
     if let Some(root) = root {
         redactor.hide(&root.display().to_string(), "<scratch>");
@@ -68,12 +76,45 @@ pub fn redactor(settings: &Settings, root: Option<&Path>) -> Redactor {
     redactor
 }
 
-pub async fn prepare(
+/// Sets the stage, does the work, and clears up. It returns what could not be removed, and no result
+/// if it was interrupted before the work began.
+pub async fn staged<T>(
+    settings: &Settings,
+    interrupted: watch::Receiver<bool>,
+    work: impl AsyncFnOnce(Prepared) -> T,
+) -> Result<(Option<T>, Vec<String>), SetUpError> {
+    let descriptors = descriptor_limits()?;
+    let (root, scratch) = Root::create(&settings.binary).await.map_err(|error| SetUpError(error.to_string()))?;
+    let (reporter, mut reported) = mpsc::unbounded_channel();
+    let mut stop = interrupted.clone();
+    let prepared = tokio::select! {
+        prepared = prepare(settings, scratch, reporter, interrupted, descriptors) => prepared.map(Some),
+        _ = stop.wait_for(|interrupted| *interrupted) => Ok(None),
+    };
+    let done = match prepared {
+        Ok(Some(prepared)) => Ok(Some(work(prepared).await)),
+        other => other.map(|_| None),
+    };
+    let mut leftovers = Vec::new();
+    while let Some(leftover) = reported.recv().await {
+        leftovers.push(leftover);
+    }
+    let stayed = root.remove().await.map(|path| format!("the folder {} could not be removed", path.display()));
+    leftovers.extend(stayed.map(|what| redactor(settings, None).apply(&what)));
+    match done {
+        Ok(done) => Ok((done, leftovers)),
+        Err(SetUpError(problem)) => {
+            Err(SetUpError(leftovers.iter().fold(problem, |all, what| format!("{all}\nLeft behind: {what}"))))
+        }
+    }
+}
+
+async fn prepare(
     settings: &Settings,
     root: Scratch,
     leftovers: mpsc::UnboundedSender<String>,
     interrupted: watch::Receiver<bool>,
-    descriptor_limit: Option<u64>,
+    descriptors: Option<(u64, u64)>,
 ) -> Result<Prepared, SetUpError> {
     let redactor = redactor(settings, Some(root.path()));
     let custody = Custody {
@@ -82,8 +123,11 @@ pub async fn prepare(
         leftovers: leftovers.clone(),
         interrupted,
     };
-    let launcher = Launcher::new(settings.runner.clone(), root, custody, descriptor_limit, settings.trace.clone())
-        .map_err(|error| SetUpError(format!("cannot set up the scratch folder: {error}. Point TMPDIR at another")))?;
+    let launcher =
+        Launcher::new(settings.runner.clone(), root, custody, descriptors.map(|(own, _)| own), settings.trace.clone())
+            .map_err(|error| {
+                SetUpError(format!("cannot set up the scratch folder: {error}. Point TMPDIR at another"))
+            })?;
 
     let start = Instant::now();
     let first = launcher.start(&[]).await.map_err(|error| {
@@ -115,8 +159,11 @@ pub async fn prepare(
     preflight(&stage).await?;
     let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
     let idleness = if stage.latency() > SLOW { start.elapsed().div_duration_f64(busy) as usize } else { 1 };
-    let runner_bytes = stage.pool.holdings().iter().map(|held| held.peak_memory_bytes).sum();
-    Ok(Prepared { stage, runner, runner_bytes, idleness: idleness.clamp(1, 16) })
+    let runner_bytes: u64 = stage.pool.holdings().iter().map(|held| held.peak_memory_bytes).sum();
+    let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
+    let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);
+    let jobs = settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS)).min(by_descriptors).max(1);
+    Ok(Prepared { stage, runner, jobs, idleness: idleness.clamp(1, 16) })
 }
 
 async fn preflight(stage: &Arc<Stage>) -> Result<(), SetUpError> {
@@ -127,15 +174,7 @@ async fn preflight(stage: &Arc<Stage>) -> Result<(), SetUpError> {
             case.end(Verdict::Pass).await;
             return Ok(());
         }
-        Err(Verdict::Wrong(finding) | Verdict::Late(finding)) => finding.observed,
-        Err(
-            Verdict::Unmet(why)
-            | Verdict::Unsupported(why)
-            | Verdict::Skip(why)
-            | Verdict::Error(why)
-            | Verdict::PackError(why),
-        ) => why,
-        Err(Verdict::Pass | Verdict::NeedsShortSessions) => "it did not finish".into(),
+        Err(verdict) => verdict.into_reason(),
     };
     let evidence = case.end(Verdict::Error(String::new())).await.evidence;
     let (command, reply) =

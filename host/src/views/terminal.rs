@@ -6,7 +6,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 
 use super::{by_topic, facts, process_lines, source_url, totals};
-use crate::model::report::{Level, Report, Rule, RuleResult, Runner, Status};
+use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Status};
 use crate::model::text::{self, seconds};
 
 const BOLD: Style = Style::new().bold();
@@ -202,6 +202,20 @@ impl Terminal {
         let mut out = format!("{BOLD}{}{BOLD:#} ({}, revision {})\n", rule.fixture, rule.level, rule.revision);
         out += &self.wrap(&defanged(&rule.rule, outside), INDENT, INDENT);
         out.extend(sections.iter().map(|(label, words)| self.labelled(label, &defanged(words, outside))));
+        out
+    }
+
+    /// What a runner declares, beside what it was seen to do.
+    pub fn detection(self, detection: &Detection) -> String {
+        let mut out = self.wrap(&detection.runner.title(), "", "");
+        out.extend(detection.runner.notes.iter().map(|note| self.wrap(note, "Note: ", "")));
+        let _ = writeln!(out, "\n{BOLD}{:<18}{:<16}observed{BOLD:#}", "", "declared");
+        for Observation { key, declared, observed } in &detection.observations {
+            let observed = observed.clone().unwrap_or_else(|why| format!("not seen: {why}"));
+            out +=
+                &self.wrap(&observed, &format!("{key:<18}{:<16}", declared.as_deref().unwrap_or("-")), &" ".repeat(34));
+        }
+        out.extend(detection.leftovers.iter().map(|leftover| self.wrap(leftover, "Left behind: ", "  ")));
         out
     }
 

@@ -1,0 +1,196 @@
+"""The adapter for a plain Python function, named by the first argument as MODULE:FUNCTION."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from shell_contract import Json, Refusal, Session, ended, excerpt, option, serve
+
+# The names that tools use for each thing. The JavaScript shim reads the same file.
+NAMES: dict[str, Any] = json.loads(Path(__file__).with_name("names.json").read_text())
+
+
+def load(target: str) -> tuple[Callable[..., Any], str]:
+    """The function, and the version of the package that holds it."""
+    module_name, _, attributes = target.rpartition(":")
+    sys.path.insert(0, os.getcwd())
+    if module_name.endswith(".py"):
+        sys.path.insert(0, str(Path(module_name).resolve().parent))
+        module_name = Path(module_name).stem
+    try:
+        found: Any = importlib.import_module(module_name)
+        for attribute in attributes.split("."):
+            found = getattr(found, attribute)
+    except (ImportError, AttributeError) as error:
+        advice = "Run from the folder that holds it, and name its Python after `--`"
+        raise Refusal("adapter", f"cannot load {target} with {sys.executable}: {error}. {advice}") from error
+    if not callable(found):
+        raise Refusal("adapter", f"{target} is a {type(found).__name__}. Name the function itself")
+    package = module_name.split(".")[0]
+    try:
+        return found, metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return found, str(getattr(sys.modules[package], "__version__", "local"))
+
+
+def plain(name: object) -> str:
+    return str(name).lower().replace("_", "")
+
+
+class Signature:
+    """Which parameter takes what."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, str]) -> None:
+        everything = inspect.signature(function).parameters.values()
+        self.parameters = {it.name: it for it in everything if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)}
+        self.takes_any = any(it.kind == it.VAR_KEYWORD for it in everything)
+        required = [name for name, it in self.parameters.items() if it.default is it.empty]
+        self.command = self.find("command", options) or next(iter(required + list(self.parameters)), None)
+        self.timeout, self.cwd, self.env = (self.find(role, options) for role in ("timeout", "cwd", "env"))
+        for name in required:
+            if name not in (self.command, self.timeout, self.cwd, self.env):
+                advice = "Say what it is with --option command=, timeout= or cwd=, or wrap the function"
+                raise Refusal("adapter", f"the function needs `{name}`, which the suite cannot supply. {advice}")
+
+        timeout = self.parameters.get(self.timeout or "")
+        default = timeout.default if timeout else None
+        is_ms = (
+            bool(re.search("ms$|milli", plain(self.timeout))) or isinstance(default, (int, float)) and default >= 5000
+        )
+        self.unit = option(options, "timeout-unit", ("ms", "s") if is_ms else ("s", "ms"))
+        # A tool that does not say that it takes fractions may round them down.
+        self.takes_fractions = timeout is not None and (
+            "float" in str(timeout.annotation) or isinstance(default, float)
+        )
+        command = self.parameters.get(self.command or "")
+        annotation = str(command.annotation) if command else ""
+        self.takes_list = plain(self.command) in NAMES["argv"] or bool(
+            re.match(r"(typing\.)?(list|List|Sequence)", annotation)
+        )
+
+    def find(self, role: str, options: dict[str, str]) -> str | None:
+        name = options.pop(role, None)
+        if name is None:
+            return next((name for wanted in NAMES[role] for name in self.parameters if plain(name) == wanted), None)
+        if name and name not in self.parameters and not self.takes_any:
+            raise Refusal("adapter", f"--option {role}={name}: the function takes {', '.join(self.parameters)}")
+        return name or None
+
+    def call(self, function: Callable[..., Any], params: Json, cwd: str) -> Any:
+        values = {self.command: params.get("argv", params.get("command")), self.cwd: params.get("cwd", cwd)}
+        if "timeoutMs" in params:
+            ms = params["timeoutMs"]
+            values[self.timeout] = ms if self.unit == "ms" else ms / 1000 if self.takes_fractions else ms // 1000
+        if "env" in params:
+            values[self.env] = params["env"]
+        if self.cwd in self.parameters and "Path" in str(self.parameters[self.cwd].annotation):
+            values[self.cwd] = Path(values[self.cwd])
+        # A function that takes only `*args` gets the command there.
+        positional = [] if self.command else [params.get("command")]
+        for name, it in self.parameters.items():
+            if it.kind == it.POSITIONAL_ONLY:
+                positional.append(values.pop(name, None if it.default is it.empty else it.default))
+            elif it.default is it.empty:
+                values.setdefault(name, None)
+        return function(*positional, **{name: value for name, value in values.items() if name})
+
+
+def as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def fields_of(result: Any) -> dict[str, Any]:
+    """Sorts any usual kind of result into stdout, stderr, error, code and timedOut."""
+    if isinstance(result, (str, bytes)):
+        return {"stdout": result}
+    if isinstance(result, (tuple, list)) and not hasattr(result, "_fields"):
+        texts = [item for item in result if isinstance(item, (str, bytes))]
+        codes = [item for item in result if type(item) is int]
+        return {**dict(zip(("stdout", "stderr"), texts, strict=False)), **dict(zip(["code"], codes, strict=False))}
+    keys = result if isinstance(result, Mapping) else [key for key in dir(result) if not key.startswith("_")]
+    by_name = {plain(key): key for key in keys}
+    fields: Json = {}
+    for field in ("stdout", "stderr", "error", "code", "timedOut", "truncated"):
+        for key in (by_name[name] for name in NAMES["result"][field] if name in by_name):
+            value = result[key] if isinstance(result, Mapping) else getattr(result, key)
+            if value is not None and not callable(value) and (field != "code" or type(value) is int):
+                fields.setdefault(field, value)
+    return fields
+
+
+def outcome(result: Any, timed_out: bool = False) -> Json:
+    fields = fields_of(result)
+    if not fields and not timed_out:
+        advice = "Return a string, a tuple, or something with stdout or output; or see `new adapter`"
+        raise Refusal("adapter", f"cannot read the function's result, {excerpt(repr(result))}. {advice}")
+    stdout, stderr = as_text(fields.get("stdout")), as_text(fields.get("stderr")) + as_text(fields.get("error"))
+    edges = "\n".join(text[:300] + "\n" + text[-300:] for text in (stdout, stderr))
+    said_code = re.search(NAMES["codeInText"], edges, re.IGNORECASE)
+    status = ended(fields.get("code", int(said_code[1]) if said_code else None))
+    if timed_out or fields.get("timedOut", re.search(NAMES["timeoutInText"], edges, re.IGNORECASE | re.MULTILINE)):
+        status["status"] = "timed_out"
+    truncated = {"truncated": True} if fields.get("truncated") else {}
+    raw = {name: excerpt(value[:3000] if isinstance(value, (str, bytes)) else value) for name, value in fields.items()}
+    return {**status, "stdout": {"text": stdout, **truncated}, "stderr": {"text": stderr}, "raw": raw}
+
+
+def outcome_of_error(error: BaseException) -> Json:
+    if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+        return outcome(error, timed_out=True)
+    if isinstance(error, subprocess.CalledProcessError):
+        return outcome(error)
+    if re.search(NAMES["timeoutInText"], str(error), re.IGNORECASE):
+        return outcome(str(error), timed_out=True)
+    raise Refusal("spawn" if isinstance(error, OSError) else "runner", f"{type(error).__name__}: {error}") from error
+
+
+def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
+    function, version = load(sys.argv[1])
+    signature = Signature(function, options)
+    is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+
+    async def awaited(result: Any) -> Json:
+        try:
+            value = await result
+        except (Exception, SystemExit) as error:
+            return outcome_of_error(error)
+        return outcome(value)
+
+    class Function(Session):
+        def __init__(self, params: Json) -> None:
+            super().__init__(params)
+            os.chdir(self.cwd)
+
+        def run(self, params: Json) -> Any:
+            try:
+                result = signature.call(function, params, self.cwd)
+            except (Exception, SystemExit) as error:
+                return outcome_of_error(error)
+            return awaited(result) if inspect.isawaitable(result) else outcome(result)
+
+    declares = {
+        "shell": "none" if signature.takes_list else "cmd" if os.name == "nt" else "sh",
+        "timeout": "kills" if signature.timeout else "none",
+        "timeoutStepMs": 1 if signature.unit == "ms" or signature.takes_fractions else 1000,
+        "cwdPerCall": signature.cwd is not None,
+        "envPerCall": "merge" if signature.env else "none",
+        "cancel": is_async,
+    }
+    roles = {"command": signature.command, f"timeout ({signature.unit})": signature.timeout, "cwd": signature.cwd}
+    inferred = ", ".join(f"{role} is `{name}`" if name else f"no {role.split()[0]}" for role, name in roles.items())
+    notes = [f"Parameters: {inferred}. --option command=, timeout=, timeout-unit= and cwd= change that."]
+    return {"name": sys.argv[1], "version": version, "declares": declares, "notes": notes}, Function
+
+
+if __name__ == "__main__":
+    serve(describe)

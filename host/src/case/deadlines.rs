@@ -1,0 +1,99 @@
+//! Which way a call is stopped, and which deadline it gets.
+
+use std::time::Duration;
+
+use super::{Case, Flow, Id, Verdict, needs};
+use crate::model::contract::runner::Way;
+use crate::model::declares::{AtDeadline, TimeoutScope};
+use crate::model::limits::Limit;
+
+/// A deadline that is meant to fire, before the runner's own slowness is added.
+const SHORT: Duration = Duration::from_millis(250);
+/// A deadline that is not.
+const LONG: Duration = Duration::from_secs(12);
+/// No case waits for a fixed deadline that is further off.
+pub const LONGEST_FIXED: Duration = Duration::from_secs(130);
+/// The slowest that a runner is expected to take a flood, in bytes a second.
+const SLOWEST_DRAIN: u64 = 2 << 20;
+
+pub fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl Case {
+    pub(super) fn in_steps(&self, duration: Duration) -> Duration {
+        let step = self.stage.declares.step_ms();
+        Duration::from_millis(millis(duration).div_ceil(step).saturating_mul(step))
+    }
+
+    pub(super) fn short_deadline(&self) -> Duration {
+        // Rounding first makes each retry longer than the last, even in whole seconds.
+        self.in_steps(SHORT + self.stage.latency() * 2) * 4u32.pow(self.plan.stretch)
+    }
+
+    pub(super) fn long_deadline(&self) -> Duration {
+        let draining = Duration::from_secs(self.usage.total(Limit::FloodBytes) / SLOWEST_DRAIN);
+        self.in_steps((LONG + self.allowance()) * (self.plan.stretch + 1) + draining)
+    }
+
+    pub(super) fn resolve(&self, way: Way) -> Flow<Way> {
+        let declares = &self.stage.declares;
+        let soon = declares.fixed_timeout().is_none_or(|fixed| fixed <= LONGEST_FIXED);
+        let (declared, feature) = match way {
+            Way::Foreground => (true, ""),
+            Way::Job => (declares.jobs, "jobs"),
+            Way::Deadline => {
+                (declares.timeout == AtDeadline::Kills && soon, "a deadline that kills, within two minutes")
+            }
+            Way::Cancel => (declares.cancel, "cancel"),
+            Way::JobDeadline => (declares.jobs && declares.job_timeout, "jobTimeout"),
+            Way::Detach => {
+                (declares.timeout == AtDeadline::Detaches && declares.jobs && soon, "a deadline that detaches")
+            }
+            Way::AnyStop => {
+                let first = [Way::Deadline, Way::Cancel, Way::Job].into_iter().find_map(|way| self.resolve(way).ok());
+                return needs(first.is_some(), "a deadline that kills, cancel or jobs").map(|()| first.unwrap_or(way));
+            }
+        };
+        needs(declared, feature).map(|()| way)
+    }
+
+    /// Opens the session, and returns the call's real deadline and the one to send with it.
+    pub(super) async fn settle_deadline(
+        &mut self,
+        session: Id,
+        way: Way,
+        asked: Option<u64>,
+    ) -> Flow<(Option<Duration>, Option<u64>)> {
+        let fires = matches!(way, Way::Deadline | Way::JobDeadline | Way::Detach);
+        let asked = asked.map(|ms| self.in_steps(Duration::from_millis(ms.min(1 << 52))));
+        let wanted = match asked {
+            Some(asked) if fires => Some(asked.min(LONGEST_FIXED).max(self.short_deadline())),
+            None if fires => Some(self.short_deadline()),
+            asked => asked,
+        };
+        if matches!(way, Way::Job | Way::JobDeadline) {
+            needs(wanted.is_none() || self.stage.declares.job_timeout, "jobTimeout")?;
+            self.session_name(session, None).await?;
+            return Ok((wanted, wanted.map(millis)));
+        }
+        let declares = &self.stage.declares;
+        let (scope, fixed) = (declares.timeout_scope, declares.fixed_timeout());
+        if declares.timeout == AtDeadline::None || scope == TimeoutScope::Fixed {
+            needs(asked.is_none() || fires, "a deadline that the caller chooses")?;
+            self.session_name(session, None).await?;
+            return Ok((fixed, None));
+        }
+        self.session_name(session, wanted).await?;
+        if scope == TimeoutScope::Call {
+            let deadline = wanted.unwrap_or_else(|| self.long_deadline());
+            return Ok((Some(deadline), Some(millis(deadline))));
+        }
+        let deadline = self.sessions[session].deadline;
+        if fires && !self.plan.short_sessions && deadline > wanted {
+            return Err(Verdict::NeedsShortSessions);
+        }
+        needs(fires || wanted.is_none() || wanted == deadline, "a deadline for each call")?;
+        Ok((deadline, None))
+    }
+}

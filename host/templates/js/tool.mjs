@@ -1,0 +1,46 @@
+// A small shell tool that conforms, on Linux and macOS. Replace it with yours.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+
+export const LIMIT = 50_000;
+
+/**
+ * @param {string} command
+ * @param {{timeoutMs?: number, cwd?: string}} options
+ */
+export async function shell(command, { timeoutMs = 120_000, cwd } = {}) {
+  // A session of its own keeps the command off our terminal, and lets one signal reach all of it.
+  const child = spawn(command, { shell: true, cwd, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+  const streams = [child.stdout, child.stderr].map((pipe) => {
+    const kept = { tail: Buffer.alloc(0), total: 0 };
+    pipe.on("data", (chunk) => {
+      kept.tail = Buffer.concat([kept.tail, chunk]).subarray(-LIMIT);
+      kept.total += chunk.length;
+    });
+    return kept;
+  });
+
+  let timedOut = false;
+  const kill = () => {
+    try {
+      if (child.pid) timedOut = process.kill(-child.pid, "SIGKILL");
+    } catch {
+      // The group has just emptied by itself.
+    }
+  };
+  const timer = timeoutMs ? setTimeout(kill, Math.min(timeoutMs, 2 ** 31 - 1)) : undefined;
+  const closed = new Promise((resolve) => child.on("close", resolve));
+  // Wait for the process, and only briefly for the pipes: a server that it started may hold them for ever.
+  const [exitCode, signal] = await once(child, "exit").finally(() => clearTimeout(timer));
+  await Promise.race([closed, sleep(200).then(() => setImmediate())]);
+  child.stdout.destroy();
+  child.stderr.destroy();
+
+  const [stdout, stderr] = streams.map(({ tail, total }) => {
+    if (total === tail.length) return String(tail);
+    return `[earlier output left out]\n${tail.subarray(tail.findIndex((byte) => (byte & 0xc0) !== 0x80))}`;
+  });
+  return { stdout, stderr, exitCode, signal, timedOut };
+}
