@@ -23,6 +23,8 @@ NAMES: dict[str, Any] = json.loads(Path(__file__).with_name("names.json").read_t
 def load(target: str) -> tuple[Callable[..., Any], str]:
     """The function, and the version of the package that holds it."""
     module_name, _, attributes = target.rpartition(":")
+    # The suite leaves nothing in the user's project.
+    sys.dont_write_bytecode = True
     sys.path.insert(0, os.getcwd())
     if module_name.endswith(".py"):
         sys.path.insert(0, str(Path(module_name).resolve().parent))

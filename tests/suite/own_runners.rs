@@ -87,6 +87,7 @@ fn the_manuals_example_fails_as_it_says_and_conforms_once_fixed() {
     let after = run_in(sandbox.path("fixed").to_str().unwrap(), &["--python", "tool:shell", "--", &python]);
     assert_eq!(after.code, Some(0), "{}", after.shown);
     rules.iter().for_each(|rule| after.assert(rule, "pass", ""));
+    assert!(!sandbox.path("fixed/__pycache__").exists());
 }
 
 #[test]
@@ -108,7 +109,7 @@ fn a_command_line_tool_is_driven_by_its_arguments() {
     let source = "import sys\nsys.path[0] = sys.argv[1]\nfrom tool import shell\nr = shell(sys.argv[3], int(sys.argv[2]))\n\
         print(r['output'])\nsys.exit(124 if r['timed_out'] else r['exit_code'])";
     sandbox.file("cli.py", source);
-    let tool = ["--", &python, "cli.py", &in_checkout("host/templates/python"), "{seconds}", "{command}"];
+    let tool = ["--", &python, "-B", "cli.py", &in_checkout("host/templates/python"), "{seconds}", "{command}"];
     let told =
         sandbox.run(&[&["--adapter", "exec", "--option", "timeout-code=124"], &only(&BASICS)[..], &tool].concat());
     assert_eq!(told.with("pass").len(), BASICS.len(), "{}", told.shown);
