@@ -130,14 +130,15 @@ fn cwd_invalid() -> Rule {
 }
 
 fn confinement() -> Rule {
-    let escapes: [(&str, fn() -> Folder); 5] = [
+    type Escape = fn() -> Folder;
+    let escapes: [(&str, Escape); 5] = [
         ("`..`", || Folder::outside().relative()),
         ("`..` in an absolute path", || Folder::outside().through_workspace()),
         ("a link out", || Folder::outside().link()),
         ("an absolute path", Folder::outside),
         ("a sibling with the same prefix", Folder::sibling),
     ];
-    let refused = |way: Way, folder: fn() -> Folder| {
+    let refused = |way: Way, folder: Escape| {
         only_if(declared().confined, "the runner does not promise to be confined");
         expect_turned_down(way, folder());
     };
