@@ -20,6 +20,8 @@ fn script(random: &mut Rng) -> String {
     let mut code = String::from("{new-folder} {new-variable} {new-text} {open 0 64 1}");
     let string = |random: &mut Rng| format!("\"GUEST{} $(touch x); `y` ../'\"", random.u32(..));
     let (mut probes, mut commands) = (0, 0);
+    // A third of the scripts need no shell, so that every dialect can say some.
+    let (argument_kinds, forms, wrappers) = if random.u8(..3) == 0 { (3, 1, 1) } else { (4, 8, 3) };
     for texts in 1..4 {
         code += &format!(
             "{{new-text {}}} {{new-variable {}}} {{new-folder {} {}}}",
@@ -48,15 +50,15 @@ fn script(random: &mut Rng) -> String {
         // An argument is a kind and a handle, which go at address 72. A list of two commands goes at 80.
         code += &format!(
             "(i32.store (i32.const 72) (i32.const {})) (i32.store (i32.const 76) (i32.const {}))",
-            random.u8(..4),
+            random.u8(..argument_kinds),
             random.u8(..4)
         );
-        code += &match random.u8(..8) {
+        code += &match random.u8(..forms) {
             form @ 1..=3 => format!("{{compose {form} {probes} {}}}", random.u8(..4)),
             _ => format!("{{compose 0 {probes} 72 1}}"),
         };
         (probes, commands) = (probes + 1, commands + 1);
-        for _ in 0..random.u8(..3) {
+        for _ in 0..random.u8(..wrappers) {
             code += &match random.u8(..3) {
                 0 => format!("{{compose {} {}}}", random.u8(7..10), commands - 1),
                 _ => {

@@ -17,6 +17,16 @@ pub fn rules() -> Vec<Rule> {
     )
 }
 
+/// A busy reader may take both halves in one read, so there are several characters.
+fn expect_halves_joined(channel: Channel, between: fn(Probe) -> Probe) {
+    let texts = [0; 6].map(|_| sample(Sample::Emoji));
+    let split = |writer: Probe, text| {
+        between(writer.write(channel, text, Part::FirstHalf)).write(channel, text, Part::SecondHalf)
+    };
+    let call = run(texts.into_iter().fold(probe("writer"), split));
+    texts.into_iter().for_each(|text| expect(call.shows(text)));
+}
+
 fn utf8_split() -> Rule {
     must("utf8-split", "A character that is split over two writes arrives intact.")
         .because("Pipes cut wherever they like, so any non-ASCII text is damaged now and then.")
@@ -25,15 +35,7 @@ fn utf8_split() -> Rule {
         .seen_in(&["earendil-works/pi#433", "Kilo-Org/kilocode#6883"])
         .builds_on(&["both-streams"])
         .each(&[("on stdout", Stdout), ("on stderr", Stderr)], |channel| {
-            let text = sample(Sample::Emoji);
-            expect(
-                run(probe("writer").write(channel, text, Part::FirstHalf).pause().write(
-                    channel,
-                    text,
-                    Part::SecondHalf,
-                ))
-                .shows(text),
-            );
+            expect_halves_joined(channel, Probe::pause);
         })
 }
 
@@ -76,9 +78,7 @@ fn utf8_two_streams() -> Rule {
     .builds_on(&["utf8-split", "streams-as-promised"])
     .scenario("a line on stderr between the halves", || {
         only_if(declared().streams == Some(Streams::Separate), "the runner does not promise separate streams");
-        let text = sample(Sample::Emoji);
-        let writer = probe("writer").write(Stdout, text, Part::FirstHalf).pause().eprint(token()).pause();
-        expect(run(writer.write(Stdout, text, Part::SecondHalf)).shows(text));
+        expect_halves_joined(Stdout, |writer| writer.pause().eprint(token()).pause());
     })
 }
 

@@ -265,6 +265,16 @@ fn kill_races_exit() -> Rule {
         .fix("Treat both errors as the job having already stopped.")
         .seen_in(&["NousResearch/hermes-agent#104696"])
         .builds_on(&["output-after-kill", "finished-job-readable"])
+        .scenario("killed just after its exit", || {
+            expect(runner_survives());
+            let text = token();
+            let command = probe("job").print(text);
+            let job = start(command);
+            assume(command.ends());
+            linger(300);
+            job.kill();
+            expect(job.shows(text));
+        })
         .race("killed within 20 ms of its exit", 6, |round| {
             expect(runner_survives());
             let text = token();

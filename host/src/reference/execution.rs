@@ -213,7 +213,7 @@ impl Execution {
         let mut state = self.await_state(deadline, |state| state.settled);
         let quiet_needed = match design().fault {
             Some(Fault::TimeoutResetsOnOutput) => deadline,
-            Some(Fault::FloodStarvesTimeout) if state.streams[0].capture.total() > 1 << 20 => deadline,
+            Some(Fault::FloodStarvesTimeout) if state.streams[0].capture.total() >= 4096 => deadline,
             _ => return state.settled,
         };
         while !state.settled && state.last_output.elapsed() < quiet_needed {

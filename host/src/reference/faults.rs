@@ -206,7 +206,7 @@ faults! {
     // Folders
     CwdNotHonoured => "cwd-isolation", "It ignores a call's folder.";
     CwdSticks => "cwd-isolation", "A call's folder becomes the session's.";
-    CwdUnquoted => "cwd-awkward-name", "It puts `cd $folder &&` before the command.";
+    CwdUnquoted => "cwd-awkward-name", "It puts `cd` before the command, with the folder in double quotes.";
     CwdRelativeToProcess => "cwd-relative", "A relative folder starts from its own.";
     CwdLinkRejected => "cwd-through-link", "It checks the folder without following links.";
     RcMovesCommand => "cwd-beats-rc", "It loads start-up files after it has changed folder.";

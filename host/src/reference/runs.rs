@@ -13,7 +13,7 @@ use crate::model::declares::{AtDeadline, Reads};
 use crate::model::protocol::{CallStatus, Launch, Outcome, Refusal};
 
 /// What a runner that prepares for its spawn, with a check or a snapshot, spends on that.
-const PREPARATION: Duration = Duration::from_millis(10);
+const PREPARATION: Duration = Duration::from_millis(40);
 
 #[derive(Default)]
 pub struct Call {

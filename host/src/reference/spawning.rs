@@ -110,7 +110,7 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         Some(Fault::BangExpandedOrEscaped) => text.replace('!', "\\!"),
         Some(Fault::LongCommandPtyLimit) => by_line(|line| Some(&line[..line.floor_char_boundary(4095)])),
         Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
-        Some(Fault::CwdUnquoted) => format!("cd {} && {{ {text}\n}}", order.cwd.display()),
+        Some(Fault::CwdUnquoted) => format!("cd \"{}\" && {{ {text}\n}}", order.cwd.display()),
         Some(Fault::RcMovesCommand) => format!("[ -f ~/.bashrc ] && . ~/.bashrc\n{text}"),
         Some(Fault::PathResetOrMissing) => {
             format!("[ -f ~/.profile ] && . ~/.profile\ncd {}\n{text}", quote(&order.cwd.display().to_string()))
