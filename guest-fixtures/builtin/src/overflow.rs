@@ -318,8 +318,9 @@ fn spill_limit() -> Rule {
             let call =
                 overflowing(way, probe("writer").pour(Stdout, flood(Shape::Lines, limit + limit / 2 + 256 * KIB)));
             eventually(&format!("no file holds more than {limit} bytes"), || {
-                let largest = take_census().largest_temp_file_bytes.max(call.size(Source::Spill).bytes);
-                (largest > limit + 64 * KIB).then(|| format!("one held {largest}"))
+                let too_large = |bytes: u64| (bytes > limit + 64 * KIB).then(|| format!("one held {bytes}"));
+                // Reading the spill file is slow, and is needed only if that is outside the temp folder.
+                too_large(take_census().largest_temp_file_bytes).or_else(|| too_large(call.size(Source::Spill).bytes))
             });
         })
 }

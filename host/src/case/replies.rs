@@ -45,7 +45,7 @@ impl Case {
         let (id, method, at) = (runner.connection.send(&request), <&str>::from(&request), Instant::now());
         self.requests.insert(id, Sent { method, about, at, reply: None });
         // Polling is not a sign that anything is going on.
-        if method != "read" {
+        if !matches!(method, "read" | "list") {
             self.touch();
             self.record.note(at, Happening::Request, "host", format!("sends `{method}`"));
         }
@@ -149,7 +149,7 @@ impl Case {
                 self.calls[call].answer = Some(answer);
             }
         }
-        if !said.is_empty() {
+        if !said.is_empty() && method != "list" {
             self.touch();
             self.record.note(at, Happening::Reply, "runner", format!("{said} to `{method}`"));
         }
