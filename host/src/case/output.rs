@@ -119,7 +119,8 @@ impl Case {
     /// Makes sure that there is an outcome to look at.
     pub(super) async fn await_outcome(&mut self, id: Id) -> Flow {
         let call = self.calls.get(id)?;
-        if !call.is_job() && (call.job.is_none() || call.stopped.is_some()) {
+        // A read that overtook the kill would show output that the kill then drops.
+        if call.stopped.is_some() || !call.is_job() && call.job.is_none() {
             self.finish(id).await?;
         } else if call.latest.is_none() {
             self.read_job(id).await?;
