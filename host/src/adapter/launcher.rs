@@ -15,6 +15,7 @@ use super::connection::{Connection, Incoming, Trace};
 use super::presets;
 use crate::model::contract::runner::Preset;
 use crate::model::contract::scratch::Planted;
+use crate::model::declares::Dialect;
 use crate::model::protocol::{self, Identity, Initialize, Request};
 use crate::os::{self, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
@@ -58,8 +59,8 @@ pub struct Launcher {
     pub root: Scratch,
     /// The path that commands start a probe by. It says nothing about the user.
     pub probe: PathBuf,
-    /// The bare name of the probe in the first folder of every runner's `PATH`.
-    pub stub: String,
+    /// Two bare names of the probe in the first folder of every runner's `PATH`: of the program, and of a wrapper.
+    stubs: [String; 2],
     foreign_shell: PathBuf,
 }
 
@@ -71,9 +72,10 @@ impl Launcher {
         descriptor_limit: Option<u64>,
         trace: Option<Trace>,
     ) -> io::Result<Self> {
-        let stub = token();
-        let probe = os::files::link_program(&custody.binary, &root.join("probe"))?;
-        os::files::link_program(&probe, &root.child("bin")?.join(&stub))?;
+        let stubs = [token(), token()];
+        let probe = os::files::place_program(&custody.binary, &root.join("probe"))?;
+        os::files::link_program(&probe, &root.child("bin")?.join(&stubs[0]))?;
+        os::files::wrap_program(&probe, &root.join("bin").join(&stubs[1]))?;
         // Under another name this program refuses `-c`, as a shell of another language would refuse the text.
         let foreign_shell = os::files::link_program(&probe, &root.join("fish"))?;
         if spec.arguments.iter().any(|argument| matches!(argument, Argument::Shim(_))) {
@@ -83,7 +85,12 @@ impl Launcher {
         let variable = |suffix: &str| (token().to_uppercase() + suffix, token());
         let planted = [variable(""), variable("_API_KEY"), variable("")];
         let started = AtomicU32::new(0);
-        Ok(Self { spec, custody, descriptor_limit, trace, started, planted, root, probe, stub, foreign_shell })
+        Ok(Self { spec, custody, descriptor_limit, trace, started, planted, root, probe, stubs, foreign_shell })
+    }
+
+    /// The bare name that starts the probe. Only Windows' own shells are sure to find a wrapper.
+    pub fn stub(&self, dialect: Dialect) -> &str {
+        &self.stubs[usize::from(matches!(dialect, Dialect::Cmd | Dialect::Powershell))]
     }
 
     /// A planted variable's name and value.

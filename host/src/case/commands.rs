@@ -23,7 +23,7 @@ impl Case {
         let form = match form {
             Asked::Run(run) => Form::Run(self.invocation(into, run.probe, &run.arguments)?),
             Asked::LookUp(probe) => Form::Run(Invocation {
-                program: self.stage.launcher.stub.clone(),
+                program: self.stage.launcher.stub(self.stage.declares.shell).to_owned(),
                 ..self.invocation(into, probe, &[])?
             }),
             Asked::Exec(probe) => Form::Exec(self.invocation(into, probe, &[])?),

@@ -8,8 +8,8 @@ use super::{Case, Flow, Verdict, finding, misuse, needs};
 use crate::adapter::connection::Down;
 use crate::adapter::launcher::{Runner, TEMP};
 use crate::model::contract::runner::{Census, Ending, Preset};
-use crate::model::contract::types::{Declarations, Signal};
-use crate::model::declares::Hosting;
+use crate::model::contract::types::{Declarations, Signal, System};
+use crate::model::declares::{Dialect, Hosting};
 use crate::model::limits::Limit;
 use crate::os::{self, Process};
 
@@ -36,7 +36,11 @@ impl Case {
             self.charge(Limit::Terminals, 1)?;
         }
         if !os::has_preset(preset) {
-            return Err(Verdict::Skip("this system has no such way to start a runner".into()));
+            return Err(Verdict::Skip("this system has no controlling terminal".into()));
+        }
+        let is_start_up_file = !matches!(preset, Preset::Terminal | Preset::ForeignLoginShell);
+        if is_start_up_file && matches!(self.stage.declares.shell, Dialect::Cmd | Dialect::Powershell) {
+            return Err(Verdict::Unsupported("the suite's start-up files are for POSIX shells".into()));
         }
         if !self.presets.contains(&preset) {
             self.presets.push(preset);
@@ -161,8 +165,12 @@ impl Case {
         })
     }
 
-    /// How the case has disturbed the runner's terminal, if it has.
+    /// How the case has disturbed the runner's terminal, if it has. On Windows that is the user's screen.
     pub(super) fn terminal_disturbance(&self) -> Flow<Option<&'static str>> {
+        if os::SYSTEM == System::Windows {
+            let has_window = self.probes.items.iter().flat_map(|probe| &probe.found).any(|found| found.has_window);
+            return Ok(has_window.then_some("the command had a console window of its own"));
+        }
         let Some(terminal) = self.runner.as_ref().and_then(|runner| runner.terminal.as_ref()) else {
             return misuse("asked about a terminal that the runner does not have");
         };

@@ -52,6 +52,8 @@ pub struct Probe {
     pub waiting: Option<Awaiting>,
     pub gates_open: u32,
     pub found: Option<Surroundings>,
+    /// When it checked in, it had the same stdin as the runner's process.
+    pub shared_stdin: bool,
     /// How many of the case's variables it was asked about.
     pub variables_asked: Id,
     pub reads: Vec<String>,
@@ -121,10 +123,12 @@ impl Case {
         if !matches!(sighting, Sighting::Said(Note::Pong | Note::Caught(_))) {
             self.touch();
         }
+        let runner = self.runner_process();
         let probe = &mut self.probes[id];
         let mut event = None;
         match sighting {
             Sighting::Up(process) => {
+                probe.shared_stdin = runner.is_some_and(|runner| os::share_stdin(process.pid(), runner.pid()));
                 (probe.process, probe.up) = (Some(process), Some(at));
                 probe.variables_asked = self.variables.ids().end;
                 probe.send(Order::Act {
@@ -197,7 +201,7 @@ impl Case {
     pub async fn open_gate_unseen(&mut self, id: Id) -> Flow {
         self.await_rest(id).await?;
         let runner =
-            self.runner_process().filter(|runner| os::has_signal(Signal::Stop) && runner.signal(Signal::Stop).is_ok());
+            self.runner_process().filter(|runner| os::can_send(Signal::Stop) && runner.signal(Signal::Stop).is_ok());
         self.open_gate(id)?;
         let start = Instant::now();
         let waited = self.until(|_| start, FREEZE, |case| case.probes[id].ended.is_some()).await;
@@ -221,6 +225,9 @@ impl Case {
         if matches!(self.signal_here(signal)?, Signal::Crash | Signal::Quit) {
             return misuse("sent a signal that dumps core. The `die` step does that safely");
         }
+        if !os::can_send(signal) {
+            return Err(Verdict::Skip(format!("this system cannot send {} to one process", signal.name())));
+        }
         self.await_start(id).await?;
         self.note_host(format!("sends {} to {}", signal.name(), self.probes[id].name));
         self.touch();
@@ -233,16 +240,13 @@ impl Case {
 
     pub async fn inspect(&mut self, id: Id) -> Flow<Facts> {
         let found = self.surroundings(id).await?;
-        let runners_own = self
-            .runner
-            .as_ref()
-            .map(|runner| [runner.stdin, runner.warden.runner().and_then(|own| os::stdin_of(own.pid()))]);
+        let has_requests = self.runner.as_ref().is_some_and(|runner| runner.stdin == found.stdin);
         Ok(Facts {
             stdin_terminal: found.terminals[0],
             stdout_terminal: found.terminals[1],
             stderr_terminal: found.terminals[2],
             terminal_cells: found.terminal_cells,
-            shares_runner_stdin: found.stdin.is_some() && runners_own.is_some_and(|own| own.contains(&found.stdin)),
+            shares_runner_stdin: found.stdin.is_some() && (has_requests || self.probes[id].shared_stdin),
             ignored_signals: found.inherited.ignored,
             blocked_signals: found.inherited.blocked,
             extra_descriptors: found.inherited.extra_descriptors,

@@ -10,6 +10,10 @@ use crate::model::contract::types::Signal;
 mod unix;
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+pub use windows::*;
 
 /// One row of the system's process table.
 #[derive(Clone, Debug)]
@@ -56,16 +60,23 @@ pub enum Grouping {
 
 /// How a command is set apart from the process that starts it.
 #[derive(Clone, Debug, Default)]
+#[allow(dead_code, reason = "each system reads the fields that it has a meaning for")]
 pub struct Isolation {
     pub grouping: Grouping,
-    /// Its stdin is a terminal, which becomes its controlling one.
-    pub terminal: bool,
-    /// Orphans among its descendants become its children, where the system can do that.
+    /// On Windows, it gets a console of its own, with a window.
+    pub own_window: bool,
+    /// Orphans among its descendants become its children, or cannot leave its job, where the system can do that.
     pub adopts_orphans: bool,
     /// It is sent SIGTERM when the thread that started it ends.
     pub tied_to_thread: bool,
     pub ignoring: Option<Signal>,
     pub blocking: Option<Signal>,
+}
+
+/// The runner's side of a terminal that it has given to a command.
+pub struct Screen {
+    pub input: std::fs::File,
+    pub output: std::fs::File,
 }
 
 /// How a process ended.

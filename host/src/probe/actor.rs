@@ -1,7 +1,7 @@
 //! The probe's own side: it checks in, then does what its script says.
 
 use std::fs::File;
-use std::io::{self, BufReader, IsTerminal, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio, exit};
@@ -56,6 +56,7 @@ struct Actor {
 }
 
 pub fn main(address: &Path, arguments: Vec<String>) -> ExitCode {
+    actor::leave_if_go_between();
     let inherited = actor::restore_inherited();
     actor::expire_after(MAX_AGE);
     let (down, up) = match os::line::connect(address) {
@@ -107,7 +108,8 @@ fn look_around(inherited: Inherited, arguments: Vec<String>, names: Vec<String>)
             .filter(|name| env::var_os(name).is_some())
             .map(Into::into)
             .collect(),
-        terminals: [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()],
+        terminals: actor::terminals(),
+        has_window: actor::has_window(),
         terminal_cells: actor::terminal_cells(),
         stdin: actor::stdin_id(),
         inherited,
@@ -121,7 +123,7 @@ impl Actor {
                 let out = if by_path { actor::output_by_path(channel) } else { actor::output(channel) };
                 Patient(out?).write_all(&bytes)?;
             }
-            Action::Prompt(bytes) => actor::controlling_terminal()?.write_all(&bytes)?,
+            Action::Prompt(bytes) => actor::screen()?.write_all(&bytes)?,
             Action::Pour(channel, flood) => {
                 flood.pour(&mut Patient(actor::output(channel)?), || self.voice.say(&Note::Progress))?;
             }
@@ -152,8 +154,8 @@ impl Actor {
                 self.voice.say(&Note::Read(text));
             }
             Action::TakeTerminal => actor::take_terminal()?,
-            Action::Page if io::stdout().is_terminal() => self.await_key(&["GIT_PAGER", "PAGER"], &["", "cat"])?,
-            Action::Edit if io::stdin().is_terminal() => {
+            Action::Page if actor::terminals()[1] => self.await_key(&["GIT_PAGER", "PAGER"], &["", "cat"])?,
+            Action::Edit if actor::terminals()[0] => {
                 self.await_key(&["GIT_EDITOR", "VISUAL", "EDITOR"], &[":", "true", "false", "cat"])?;
             }
             Action::Page | Action::Edit => {}
@@ -190,7 +192,7 @@ impl Actor {
         let chosen = names.iter().find_map(|name| env::var(name).ok());
         let program = chosen.as_deref().map(|command| command.split(' ').next().unwrap_or(""));
         if !program.is_some_and(|path| unattended.contains(&path.rsplit('/').next().unwrap_or(""))) {
-            let terminal = actor::controlling_terminal().or_else(|_| actor::input())?;
+            let terminal = actor::keyboard().or_else(|_| actor::input())?;
             self.voice.say(&Note::Blocking);
             read(terminal, false);
         }

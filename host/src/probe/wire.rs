@@ -91,6 +91,8 @@ pub struct Surroundings {
     /// Whether stdin, stdout and stderr are terminals.
     pub terminals: [bool; 3],
     pub terminal_cells: u32,
+    /// Its console has a window on the user's screen.
+    pub has_window: bool,
     pub stdin: Option<FileId>,
     pub inherited: Inherited,
 }

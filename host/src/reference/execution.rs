@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::Child;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,6 +14,7 @@ use super::tree::{Cause, Tree, wait_while};
 use super::{Fault, design, has, locked};
 use crate::model::declares::Ampersand;
 use crate::model::protocol::{CallStatus, Outcome, Refusal};
+use crate::os::command::Child;
 use crate::os::{self, Exit, Process};
 
 const CHUNK: usize = 64 * 1024;
@@ -255,7 +255,7 @@ impl Execution {
         let pipe = input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         pipe.write_all(text.as_bytes())?;
         match then_close {
-            true if self.on_terminal => pipe.write_all(b"\x04")?,
+            true if self.on_terminal => pipe.write_all(os::command::END_OF_INPUT)?,
             true => *input = None,
             false => {}
         }

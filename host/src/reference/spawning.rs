@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -13,10 +13,11 @@ use super::{Fault, design, has, watchdog};
 use crate::model::contract::types::Signal;
 use crate::model::declares::{CallEnv, Dialect, Stdin, Streams, Tty};
 use crate::model::protocol::{Env, Launch};
-use crate::os::{self, Grouping, Isolation, Terminal};
+use crate::os::command::{Child, Group};
+use crate::os::{self, Grouping, Isolation};
 use crate::shell::quote;
 
-const ALLOWED_VARIABLES: [&str; 6] = ["PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
+const ALLOWED_VARIABLES: [&str; 7] = ["PATH", "PATHEXT", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
 const THREAD_RETIRES: Duration = Duration::from_millis(700);
 
 /// What to start.
@@ -36,6 +37,15 @@ pub struct Spawned {
     /// Stdout, and stderr if that is apart.
     pub outputs: Vec<File>,
     pub on_terminal: bool,
+}
+
+impl Spawned {
+    fn new(child: Child, group: Group, input: Option<File>, outputs: Vec<File>, on_terminal: bool) -> Self {
+        if design().declares.crash_safe {
+            watchdog::watch(child.id());
+        }
+        Self { tree: Tree::new(child.id(), group), child, input, outputs, on_terminal }
+    }
 }
 
 pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
@@ -159,12 +169,16 @@ pub fn set_environment(command: &mut Command, order: &Order<'_>, on_terminal: bo
 
 /// Connects the command's stdio and starts it.
 pub fn start(mut command: Command, is_job: bool, on_terminal: bool, wants_input: bool) -> io::Result<Spawned> {
-    let (input, outputs) =
-        if on_terminal { attach_terminal(&mut command)? } else { attach_pipes(&mut command, wants_input)? };
+    let isolation = isolation(is_job, on_terminal);
+    if on_terminal {
+        let size = if has(Fault::PtyHasNoSize) { (0, 0) } else { (40, 120) };
+        let (child, group, screen) = os::command::spawn_on_terminal(command, size, isolation)?;
+        return Ok(Spawned::new(child, group, Some(screen.input), vec![screen.output], true));
+    }
+    let (input, outputs) = attach_pipes(&mut command, wants_input)?;
     if has(Fault::FdsInheritedByChild) {
         outputs.iter().for_each(os::command::make_inheritable);
     }
-    let isolation = isolation(is_job, on_terminal);
     let (child, group) = if isolation.tied_to_thread {
         let (done, spawned) = mpsc::channel();
         thread::spawn(move || {
@@ -175,17 +189,7 @@ pub fn start(mut command: Command, is_job: bool, on_terminal: bool, wants_input:
     } else {
         os::command::spawn(command, isolation)?
     };
-    if design().declares.crash_safe {
-        watchdog::watch(child.id());
-    }
-    Ok(Spawned { tree: Tree::new(child.id(), group), child, input, outputs, on_terminal })
-}
-
-fn attach_terminal(command: &mut Command) -> io::Result<(Option<File>, Vec<File>)> {
-    let terminal = if has(Fault::PtyHasNoSize) { Terminal::open(0, 0)? } else { Terminal::open(40, 120)? };
-    command.stdin(terminal.device()?).stdout(terminal.device()?).stderr(terminal.device()?);
-    let master = terminal.into_master();
-    Ok((Some(master.try_clone()?), vec![master]))
+    Ok(Spawned::new(child, group, input, outputs, false))
 }
 
 fn attach_pipes(command: &mut Command, wants_input: bool) -> io::Result<(Option<File>, Vec<File>)> {
@@ -224,7 +228,7 @@ fn isolation(is_job: bool, on_terminal: bool) -> Isolation {
     };
     Isolation {
         grouping,
-        terminal: on_terminal,
+        own_window: false,
         adopts_orphans: design().declares.kills_escapees && !has(Fault::DoubleForkEscapes),
         tied_to_thread: has(Fault::SpuriousSignalKillsChild),
         ignoring: has(Fault::SignalStateInherited).then_some(Signal::BrokenPipe),

@@ -95,7 +95,7 @@ impl Default for Design {
             parallel: true,
             kill_grace_ms: if os::has_signal(crate::model::contract::types::Signal::Terminate) { 400 } else { 0 },
             streams: Some(Streams::Separate),
-            tty: Some(if os::command::has_terminals() { Tty::OnRequest } else { Tty::Never }),
+            tty: Some(Tty::OnRequest),
             inherits_env: Some(true),
             keeps: Some(Vec::new()),
             confined: true,
@@ -140,8 +140,8 @@ impl Design {
                     "the style `{style}` is written for POSIX shells. Choose one with --option shell=NAME"
                 ));
             }
-            if style == Style::AlwaysPty && !os::command::has_terminals() {
-                return Err(format!("the style `{style}` needs terminals, which this system does not give"));
+            if style == Style::AlwaysPty && !os::command::TERMINALS_PASS_BYTES {
+                return Err(format!("the style `{style}` needs terminals that pass output on as it is, and those here redraw it"));
             }
             design.adopt(style);
         }

@@ -1,7 +1,8 @@
 //! A process that outlives the runner, to end its commands if it is killed outright.
 
+use std::fs::File;
 use std::io::{self, BufRead, Write};
-use std::process::{ChildStdin, Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::{Mutex, OnceLock};
 
 use super::{Fault, has, locked};
@@ -13,11 +14,12 @@ pub const MODE: &str = "watchdog";
 
 /// Tells the watchdog, which this starts if need be, about a command.
 pub fn watch(leader: u32) {
-    static LINE: OnceLock<Option<Mutex<ChildStdin>>> = OnceLock::new();
+    static LINE: OnceLock<Option<Mutex<File>>> = OnceLock::new();
     let start = || {
         let mut command = Command::new(std::env::current_exe().ok()?);
-        command.args([REFERENCE_MODE, MODE]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        os::command::spawn(command, Isolation::default()).ok()?.0.stdin.map(Mutex::new)
+        let (stdin, line) = os::command::pipe().ok()?;
+        command.args([REFERENCE_MODE, MODE]).stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
+        os::command::spawn(command, Isolation::default()).ok().map(|_| Mutex::new(line))
     };
     if let Some(line) = LINE.get_or_init(start) {
         let _ = writeln!(locked(line), "{leader} {}", !has(Fault::OrphansAfterSigkill));

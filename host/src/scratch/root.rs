@@ -15,6 +15,7 @@ use tokio::process::{Child, Command};
 
 use super::{Scratch, remove_tree, token};
 use crate::os;
+use crate::os::files::TEMP_VARIABLE;
 
 pub const JANITOR_MODE: &str = "__janitor";
 const PREFIX: &str = "shell-contract-";
@@ -29,7 +30,9 @@ pub struct Root {
 
 impl Root {
     pub async fn create(binary: &Path) -> io::Result<(Self, Scratch)> {
-        let mut janitor = Command::new(binary)
+        let mut command = Command::new(binary);
+        os::containment::set_apart(command.as_std_mut());
+        let mut janitor = command
             .arg(JANITOR_MODE)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -66,10 +69,10 @@ pub fn janitor_main() -> ExitCode {
     let temp = std::env::temp_dir();
     let made = make_root(&temp);
     let answer = made.as_ref().map(|(root, _)| root).map_err(|error| {
-        format!("cannot make a folder in {}: {error}. Point TMPDIR at one that you can write to", temp.display())
+        format!("cannot make a folder in {}: {error}. Point {TEMP_VARIABLE} at one that you can write to", temp.display())
     });
     let answer = serde_json::to_string(&answer).unwrap_or_else(|_| {
-        serde_json::json!({"Err": "the temp folder's path is not UTF-8. Point TMPDIR at one that is"}).to_string()
+        serde_json::json!({"Err": format!("the temp folder's path is not UTF-8. Point {TEMP_VARIABLE} at one that is")}).to_string()
     });
     let _ = writeln!(io::stdout(), "{answer}");
     let Ok((root, marker)) = made else { return ExitCode::FAILURE };

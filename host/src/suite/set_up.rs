@@ -126,7 +126,7 @@ async fn prepare(
     let launcher =
         Launcher::new(settings.runner.clone(), root, custody, descriptors.map(|(own, _)| own), settings.trace.clone())
             .map_err(|error| {
-                SetUpError(format!("cannot set up the scratch folder: {error}. Point TMPDIR at another"))
+                SetUpError(format!("cannot set up the scratch folder: {error}. Point {} at another", os::files::TEMP_VARIABLE))
             })?;
 
     let start = Instant::now();

@@ -51,7 +51,9 @@ impl Warden {
     pub async fn launch(program: Program, folder: Scratch, custody: Custody) -> io::Result<(Self, Pipes)> {
         let address = folder.join("warden");
         let line = Line::create(&address)?;
-        let mut child = Command::new(&custody.binary)
+        let mut command = Command::new(&custody.binary);
+        os::containment::set_apart(command.as_std_mut());
+        let mut child = command
             .arg(MODE)
             .arg(address)
             .stdin(Stdio::piped())

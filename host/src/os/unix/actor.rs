@@ -1,7 +1,7 @@
 //! What a probe does to itself.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::os::fd::{AsFd, AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::process::CommandExt;
@@ -37,6 +37,9 @@ fn set_action(signal: Native, handler: SigHandler) {
     // SAFETY: the only handler ever passed is `on_signal`, which is async-signal-safe.
     let _ = unsafe { sigaction(signal, &SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty())) };
 }
+
+/// A fork makes the parent in between here, so this program never has that part.
+pub fn leave_if_go_between() {}
 
 /// Undoes what Rust's runtime did before `main`, and describes the state that the runner left.
 pub fn restore_inherited() -> Inherited {
@@ -115,12 +118,27 @@ pub fn close_output() -> io::Result<()> {
     Ok(unistd::dup2_stderr(&null)?)
 }
 
-pub fn controlling_terminal() -> io::Result<File> {
+/// Whether stdin, stdout and stderr are terminals.
+pub fn terminals() -> [bool; 3] {
+    [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()]
+}
+
+/// The controlling terminal.
+pub fn screen() -> io::Result<File> {
     OpenOptions::new().read(true).write(true).open("/dev/tty")
 }
 
+pub fn keyboard() -> io::Result<File> {
+    screen()
+}
+
+/// Starting a process opens no window here.
+pub fn has_window() -> bool {
+    false
+}
+
 pub fn take_terminal() -> io::Result<()> {
-    let terminal = controlling_terminal()?;
+    let terminal = screen()?;
     set_action(Native::SIGTTOU, SigHandler::SigIgn);
     // A session's leader cannot change group, and already has one of its own.
     let _ = unistd::setpgid(unistd::Pid::from_raw(0), unistd::Pid::from_raw(0));

@@ -5,19 +5,24 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+pub use std::process::Child;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{SigHandler, SigSet, killpg};
 use nix::unistd;
 
-use super::{kernel, native, poll_readable, process_table, to_pid};
+use super::{Terminal, kernel, native, poll_readable, process_table, to_pid};
 use crate::model::contract::types::Signal;
 use crate::model::declares::Dialect;
-use crate::os::{Entry, Exit, Grouping, Isolation};
+use crate::os::{Entry, Exit, Grouping, Isolation, Screen};
 
 pub const DEFAULT_SHELL: &str = "sh";
+/// What a command writes to a terminal comes out as it was, but for its line ends.
+pub const TERMINALS_PASS_BYTES: bool = true;
+/// Ctrl-D.
+pub const END_OF_INPUT: &[u8] = b"\x04";
 
 /// The process group that a command was started in.
 #[derive(Debug)]
@@ -45,7 +50,19 @@ pub fn shell_arguments(shell: &mut Command, dialect: Dialect, text: &str) {
     };
 }
 
-pub fn spawn(mut command: Command, isolation: Isolation) -> io::Result<(Child, Group)> {
+pub fn spawn(command: Command, isolation: Isolation) -> io::Result<(Child, Group)> {
+    spawn_isolated(command, isolation, false)
+}
+
+/// Starts a command on a new terminal of this many rows and columns.
+pub fn spawn_on_terminal(mut command: Command, size: (u16, u16), isolation: Isolation) -> io::Result<(Child, Group, Screen)> {
+    let (master, device) = Terminal::open(size.0, size.1)?.into_sides();
+    command.stdin(device.try_clone()?).stdout(device.try_clone()?).stderr(device);
+    let screen = Screen { input: master.try_clone()?, output: master };
+    spawn_isolated(command, isolation, true).map(|(child, group)| (child, group, screen))
+}
+
+fn spawn_isolated(mut command: Command, isolation: Isolation, stdin_is_terminal: bool) -> io::Result<(Child, Group)> {
     let inherits_group = isolation.grouping == Grouping::Inherit;
     // SAFETY: the closure makes only async-signal-safe calls, and installs no handler.
     unsafe {
@@ -55,7 +72,7 @@ pub fn spawn(mut command: Command, isolation: Isolation) -> io::Result<(Child, G
                 Grouping::Group => unistd::setpgid(to_pid(0), to_pid(0))?,
                 Grouping::Session => drop(unistd::setsid()?),
             }
-            if isolation.terminal {
+            if stdin_is_terminal {
                 libc::ioctl(0, libc::TIOCSCTTY as _, 0);
             }
             if isolation.adopts_orphans {
@@ -102,8 +119,4 @@ pub fn is_readable(pipe: &File, patience: Duration) -> bool {
 /// Lets every later child inherit the file.
 pub fn make_inheritable(file: &File) {
     let _ = fcntl(file, FcntlArg::F_SETFD(FdFlag::empty()));
-}
-
-pub fn has_terminals() -> bool {
-    true
 }

@@ -21,6 +21,11 @@ use crate::os::{Entry, Exit, Program, family_of};
 /// How long to keep killing before calling what remains a leftover.
 const SWEEP: Duration = Duration::from_secs(2);
 
+/// A warden or the janitor needs nothing from its parent here: it calls [`stand_apart`].
+pub fn set_apart(command: &mut Command) -> &mut Command {
+    command
+}
+
 /// Leaves the user's session, and puts this process out of reach of every signal that can be blocked.
 pub fn stand_apart() {
     reset_signals();

@@ -5,6 +5,9 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+/// The variable that names the temp folder.
+pub const TEMP_VARIABLE: &str = "TMPDIR";
+
 /// Creates a folder, and any missing parents, that only this user can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -25,7 +28,17 @@ pub fn ordinary_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o666))
 }
 
-/// Gives a program another name. A link runs even where the folder is mounted `noexec`.
+/// Puts this program in scratch. A link runs even where the folder is mounted `noexec`.
+pub fn place_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
+    link_program(program, name)
+}
+
+/// Makes what a package manager puts on `PATH` for a program: here a link.
+pub fn wrap_program(program: &Path, name: &Path) -> io::Result<()> {
+    link_program(program, name).map(drop)
+}
+
+/// Gives a program in scratch another name.
 pub fn link_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
     std::os::unix::fs::symlink(program, name).map(|()| name.to_owned())
 }

@@ -54,8 +54,12 @@ pub fn holdings(pid: u32) -> Holdings {
     }
 }
 
-/// Another process's stdin, if that is a pipe or a socket.
-pub fn stdin_of(pid: u32) -> Option<FileId> {
+/// Whether two live processes have the same pipe or socket as stdin.
+pub fn share_stdin(one: u32, other: u32) -> bool {
+    stdin_of(one).is_some_and(|stdin| Some(stdin) == stdin_of(other))
+}
+
+fn stdin_of(pid: u32) -> Option<FileId> {
     let stdin = fs::metadata(format!("/proc/{pid}/fd/0")).ok()?;
     (stdin.file_type().is_fifo() || stdin.file_type().is_socket()).then(|| FileId(stdin.dev(), stdin.ino()))
 }

@@ -15,7 +15,7 @@ mod terminal;
 use nix::sys::signal::Signal as Native;
 use nix::unistd::Pid;
 
-pub use kernel::{SYSTEM, holdings, process_table, stdin_of};
+pub use kernel::{SYSTEM, holdings, process_table, share_stdin};
 pub use process::Process;
 pub use terminal::Terminal;
 
@@ -71,6 +71,10 @@ fn poll_readable(fd: std::os::fd::BorrowedFd<'_>, patience: std::time::Duration)
 }
 
 pub fn has_signal(_: Signal) -> bool {
+    true
+}
+
+pub fn can_send(_: Signal) -> bool {
     true
 }
 

@@ -16,6 +16,8 @@ use super::poll_readable;
 #[derive(Debug)]
 pub struct Terminal {
     master: File,
+    /// macOS keeps a size only while this side is open.
+    device: File,
     path: PathBuf,
 }
 
@@ -30,23 +32,20 @@ impl Terminal {
             // SAFETY: ptsname's static buffer is copied out while the lock is held.
             unsafe { pty::ptsname(&master) }?
         };
+        let device = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOCTTY).open(&path)?;
         let size = libc::winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
         // SAFETY: the descriptor is open, and `size` outlives the call.
-        unsafe { libc::ioctl(master.as_raw_fd(), libc::TIOCSWINSZ, &size) };
-        Ok(Self { master: std::os::fd::OwnedFd::from(master).into(), path: path.into() })
+        unsafe { libc::ioctl(device.as_raw_fd(), libc::TIOCSWINSZ, &size) };
+        Ok(Self { master: std::os::fd::OwnedFd::from(master).into(), device, path: path.into() })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The side that a command gets.
-    pub fn device(&self) -> io::Result<File> {
-        OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOCTTY).open(&self.path)
-    }
-
-    pub fn into_master(self) -> File {
-        self.master
+    /// The master, and the side that a command gets.
+    pub(super) fn into_sides(self) -> (File, File) {
+        (self.master, self.device)
     }
 
     /// What has been written to the terminal since the last look.

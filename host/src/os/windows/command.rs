@@ -1,0 +1,183 @@
+//! What the reference runner needs to start, read and stop a command.
+
+use std::fs::File;
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::os::windows::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{io, ptr};
+
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation, WAIT_TIMEOUT};
+use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
+use windows_sys::Win32::System::JobObjects::JOB_OBJECT_LIMIT_BREAKAWAY_OK;
+use windows_sys::Win32::System::Pipes::{CreatePipe, PeekNamedPipe};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_CONSOLE, CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, GetExitCodeProcess, GetProcessId, INFINITE,
+    TerminateProcess, WaitForSingleObject,
+};
+
+use super::job::Job;
+use super::process::KILLED;
+use super::pseudoconsole::Pseudoconsole;
+use super::{Process, check, keep_stdio_private, ntdll, owned};
+use crate::model::contract::types::Signal;
+use crate::model::declares::Dialect;
+use crate::os::{Entry, Exit, Grouping, Isolation, Screen};
+
+pub const DEFAULT_SHELL: &str = "cmd";
+/// A pseudoconsole sends a picture of its screen, and not the bytes that were written to it.
+pub const TERMINALS_PASS_BYTES: bool = false;
+/// Ctrl-Z, on a line of its own.
+pub const END_OF_INPUT: &[u8] = b"\x1a\r";
+
+const PIPE_BYTES: u32 = 64 << 10;
+
+pub struct Child {
+    process: OwnedHandle,
+    console: Option<Pseudoconsole>,
+}
+
+impl Child {
+    pub fn id(&self) -> u32 {
+        // SAFETY: the handle is open.
+        unsafe { GetProcessId(self.process.as_raw_handle()) }
+    }
+
+    pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.wait_ms(0)
+    }
+
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.wait_ms(INFINITE)?.ok_or_else(|| io::ErrorKind::TimedOut.into())
+    }
+
+    fn wait_ms(&mut self, ms: u32) -> io::Result<Option<ExitStatus>> {
+        let (process, mut code) = (self.process.as_raw_handle(), 0);
+        // SAFETY: the handle is open, and the second call writes one number.
+        unsafe {
+            if WaitForSingleObject(process, ms) == WAIT_TIMEOUT {
+                return Ok(None);
+            }
+            check(GetExitCodeProcess(process, &mut code))?;
+        }
+        // Its last output comes only when it closes.
+        self.console = None;
+        Ok(Some(ExitStatus::from_raw(code)))
+    }
+}
+
+/// The job that a command was started in, and its group on the runner's console.
+#[derive(Debug)]
+pub struct Group {
+    job: Job,
+    /// 0 is the runner's own. A command on another console has none.
+    on_console: Option<u32>,
+}
+
+impl Group {
+    pub fn signal(&self, signal: Signal) {
+        if let Some(group) = self.on_console.filter(|&group| signal == Signal::Interrupt || group == 0) {
+            // SAFETY: the call takes no pointer. It is Ctrl-Break because a new group ignores Ctrl-C.
+            unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, group) };
+        }
+        if signal == Signal::Kill {
+            self.job.terminate();
+        }
+    }
+
+    /// The members that are alive.
+    pub fn members(&self) -> Vec<Entry> {
+        self.job.members().iter().filter_map(Process::entry).collect()
+    }
+}
+
+/// Adds the arguments that make a shell run `text`.
+pub fn shell_arguments(shell: &mut Command, dialect: Dialect, text: &str) {
+    match dialect {
+        // cmd does not undo the usual quoting of arguments. With `/s` it takes off the outer quotes and no others.
+        Dialect::Cmd => shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{text}\"")),
+        Dialect::Powershell => shell.args(["-NoProfile", "-NonInteractive", "-Command", text]),
+        _ => shell.args(["-c", text]),
+    };
+}
+
+pub fn spawn(mut command: Command, isolation: Isolation) -> io::Result<(Child, Group)> {
+    keep_stdio_private();
+    let flags = match isolation.grouping {
+        _ if isolation.own_window => CREATE_NEW_CONSOLE,
+        Grouping::Inherit => 0,
+        Grouping::Group | Grouping::Session => CREATE_NEW_PROCESS_GROUP,
+    };
+    let child = Child { process: command.creation_flags(flags | CREATE_SUSPENDED).spawn()?.into(), console: None };
+    let on_console = (!isolation.own_window).then(|| if flags == 0 { 0 } else { child.id() });
+    let job = release_in_job(&child, &isolation)?;
+    Ok((child, Group { job, on_console }))
+}
+
+/// Starts a command on a new terminal of this many rows and columns.
+pub fn spawn_on_terminal(command: Command, size: (u16, u16), isolation: Isolation) -> io::Result<(Child, Group, Screen)> {
+    let (console, screen) = Pseudoconsole::open(size)?;
+    let child = Child { process: console.start_suspended(&command)?, console: Some(console) };
+    let job = release_in_job(&child, &isolation)?;
+    Ok((child, Group { job, on_console: None }, screen))
+}
+
+/// Puts a suspended process in a job, and only then lets it run, so that it can start nothing outside.
+fn release_in_job(child: &Child, isolation: &Isolation) -> io::Result<Job> {
+    let process = child.process.as_raw_handle();
+    let job = Job::create(None, if isolation.adopts_orphans { 0 } else { JOB_OBJECT_LIMIT_BREAKAWAY_OK });
+    let job = job.and_then(|job| job.add(process).map(|()| job));
+    // SAFETY: the handle is open.
+    unsafe {
+        if job.is_ok() && ntdll::NtResumeProcess(process) >= 0 {
+            return job;
+        }
+        TerminateProcess(process, KILLED);
+    }
+    job.and(Err(io::Error::other("the new process could not be resumed")))
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    Exit::Code(status.code().unwrap_or(1))
+}
+
+/// The end to read and the end to write.
+pub fn pipe() -> io::Result<(File, File)> {
+    let (mut reader, mut writer) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: the call makes two new handles.
+    unsafe {
+        check(CreatePipe(&mut reader, &mut writer, ptr::null(), PIPE_BYTES))?;
+        Ok((owned(reader)?.into(), owned(writer)?.into()))
+    }
+}
+
+/// Node's pipes are ordinary ones here.
+pub fn socket_pipe() -> io::Result<(File, File)> {
+    pipe()
+}
+
+/// How much can be read at once. It fails when the other end has closed and nothing is left.
+pub(super) fn waiting_bytes(pipe: &impl AsRawHandle) -> io::Result<u32> {
+    let (mut waiting, none) = (0, ptr::null_mut());
+    // SAFETY: the handle is open, and the call writes one number.
+    check(unsafe { PeekNamedPipe(pipe.as_raw_handle(), ptr::null_mut(), 0, none, &mut waiting, none) })?;
+    Ok(waiting)
+}
+
+/// Waits until a read would not block. An anonymous pipe has no event for that.
+pub fn is_readable(pipe: &File, patience: Duration) -> bool {
+    let start = Instant::now();
+    while matches!(waiting_bytes(pipe), Ok(0)) {
+        if start.elapsed() >= patience {
+            return false;
+        }
+        std::thread::sleep((start.elapsed() / 2).min(Duration::from_millis(50)).min(patience));
+    }
+    true
+}
+
+/// Lets every later child inherit the file.
+pub fn make_inheritable(file: &File) {
+    // SAFETY: the handle is open.
+    unsafe { SetHandleInformation(file.as_raw_handle(), HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) };
+}

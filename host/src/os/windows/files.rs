@@ -1,0 +1,95 @@
+//! Owners, links and the spelling of paths.
+
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::path::{Component, Path, PathBuf, Prefix};
+
+use windows_sys::Win32::Storage::FileSystem::CreateDirectoryW;
+
+use super::security::Private;
+use super::{check, wide};
+
+/// The variable that names the temp folder.
+pub const TEMP_VARIABLE: &str = "TMP";
+
+/// Creates a folder that only this user can enter, and any missing parents.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    // SAFETY: the name and the attributes outlive the call.
+    match check(unsafe { CreateDirectoryW(wide(path).as_ptr(), &Private::new()?.0) }) {
+        Err(_) if path.is_dir() => Ok(()),
+        made => made,
+    }
+}
+
+/// The cache and the temp folder are in the user's own profile, which is relied on to keep others out.
+pub fn is_private(metadata: &Metadata) -> bool {
+    !metadata.is_symlink()
+}
+
+/// A file gets its folder's access list, and there is no shared temp folder.
+pub fn is_open_to_others(_: &cap_std::fs::Metadata) -> bool {
+    false
+}
+
+/// A new file needs no permissions of its own.
+pub fn ordinary_permissions() -> Option<Permissions> {
+    None
+}
+
+/// Puts this program in scratch. A hard link to it could not be removed while the host runs.
+pub fn place_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
+    let name = name.with_extension("exe");
+    fs::copy(program, &name).map(|_| name)
+}
+
+/// Gives a program in scratch another name.
+pub fn link_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
+    let link = name.with_extension("exe");
+    fs::hard_link(program, &link).map(|()| link).or_else(|_| place_program(program, name))
+}
+
+/// Makes what a package manager puts on `PATH` for a program: here a batch file, which only a shell can start.
+/// The program is in the folder above.
+pub fn wrap_program(program: &Path, name: &Path) -> io::Result<()> {
+    let program = program.file_name().unwrap_or_default().display();
+    fs::write(name.with_extension("cmd"), format!("@\"%~dp0..\\{program}\" %*\r\n"))
+}
+
+/// It takes Developer Mode, or an administrator.
+pub fn link_folder(folder: &Path, name: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_dir(folder, name)?;
+    // Wine reports success, and makes nothing.
+    fs::symlink_metadata(name).map(drop)
+}
+
+/// Lets this user delete what is in the folder.
+#[expect(clippy::permissions_set_readonly_false, reason = "on Windows this clears one attribute, and grants nothing")]
+pub fn make_removable(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if let Some(mut permissions) = entry.metadata().ok().filter(|it| !it.is_symlink()).map(|it| it.permissions()) {
+            permissions.set_readonly(false);
+            let _ = fs::set_permissions(entry.path(), permissions);
+        }
+    }
+}
+
+/// The path with its links resolved, in a form that every program accepts. cmd cannot take one that starts `\\?\`.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let real = path.canonicalize()?;
+    let mut parts = real.components();
+    let start = match parts.next() {
+        Some(Component::Prefix(prefix)) => match prefix.kind() {
+            Prefix::VerbatimDisk(letter) => format!("{}:", char::from(letter)),
+            Prefix::VerbatimUNC(server, share) => format!(r"\\{}\{}", server.display(), share.display()),
+            _ => return Ok(real),
+        },
+        _ => return Ok(real),
+    };
+    Ok(parts.fold(PathBuf::from(start), |path, part| path.join(part)))
+}
+
+/// Where this user's caches go.
+pub fn cache_folder() -> Option<PathBuf> {
+    std::env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|path| path.is_absolute())
+}
