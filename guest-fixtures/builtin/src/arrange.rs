@@ -15,9 +15,9 @@ pub fn stubborn(name: &str) -> Probe {
     polite_signals_ignored(probe(name)).idle()
 }
 
-/// Windows has no polite signal to ignore.
+/// Windows has only the interrupt.
 pub fn polite_signals_ignored(probe: Probe) -> Probe {
-    if on_windows() { probe } else { probe.ignore(&[Signal::Terminate, Signal::Interrupt, Signal::Hangup]) }
+    probe.ignore(if on_windows() { &[Signal::Interrupt] } else { &[Signal::Terminate, Signal::Interrupt, Signal::Hangup] })
 }
 
 pub fn on_windows() -> bool {

@@ -88,7 +88,11 @@ fn multi_line_command() -> Rule {
         .seen_in(&["microsoft/vscode-copilot-release#14124", "aaif-goose/goose#11259"])
         .scenario("two commands", || {
             let (first, second) = (probe("the first line"), probe("the second line"));
-            run(first.then_line(second));
+            let call = run(first.then_line(second));
+            // cmd takes one line, so a runner may turn a longer command down.
+            if declared().shell == Dialect::Cmd {
+                only_if_taken(call, first);
+            }
             expect(first.starts());
             expect(second.starts());
         })

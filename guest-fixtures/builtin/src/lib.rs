@@ -23,6 +23,7 @@ mod shell_state;
 mod status;
 mod stopping;
 mod terminals;
+mod windows;
 
 sdk::pack!("builtin", rules);
 
@@ -46,6 +47,7 @@ fn rules() -> Vec<sdk::Rule> {
         shell_state::rules,
         folders::rules,
         environment::rules,
+        windows::rules,
     ];
     topics.into_iter().flat_map(|rules| rules()).collect()
 }

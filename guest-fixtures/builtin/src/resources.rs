@@ -83,6 +83,7 @@ fn zombies_reaped() -> Rule {
         .seen_in(&["HKUDS/nanobot#2362"])
         .builds_on(&["timeout-process-tree", "timeout-fires"])
         .ways("", &[Way::Foreground, Way::AnyStop, Way::Job], |way| {
+            not_on_windows("zombies");
             let before = take_census().zombies;
             (0..3).for_each(|_| one_command(session(), way));
             // Some runtimes reap at the next spawn, so the latest zombie is allowed.
@@ -150,9 +151,9 @@ fn busy_session() -> Session {
 fn workspace_clean() -> Rule {
     must("workspace-clean", "The runner leaves none of its own files in the project.")
         .because("They turn up in `git status`, and get committed.")
-        .likely("Spill files or state files are made in the working folder.")
+        .likely("Spill files or state files are made in the working folder, or `2>nul` is given to a POSIX shell.")
         .fix("Keep them in a private folder under the temp folder.")
-        .seen_in(&["anthropics/claude-code#17645"])
+        .seen_in(&["anthropics/claude-code#17645", "earendil-works/pi#4920", "coder/xum#1979"])
         .scenario("after small and large output", || {
             busy_session().close();
             eventually("the workspace holds nothing new once the session has closed", || {

@@ -194,6 +194,9 @@ fn decode(mut bytes: Vec<u8>) -> Result<String, std::string::FromUtf8Error> {
     if has(Fault::InvalidBytesCrash) {
         return String::from_utf8(bytes);
     }
+    if has(Fault::DecodesWithCodePage) {
+        return Ok(bytes.into_iter().map(char::from).collect());
+    }
     let text = String::from_utf8_lossy(&bytes);
     if has(Fault::ProgressFramesAndAnsi) {
         let strip = |line: &str| match (line.find('\x1b'), line.rfind('m')) {

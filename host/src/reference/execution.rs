@@ -20,6 +20,7 @@ use crate::os::{self, Exit, Process};
 const CHUNK: usize = 64 * 1024;
 /// More than any pipe holds, so a drain of this much has all that was written before it began.
 const DRAIN_BYTES: u64 = 1 << 20;
+const LATE_RESIZE: Duration = Duration::from_secs(2);
 const FOR_EVER: Duration = Duration::MAX;
 
 pub struct Execution {
@@ -74,6 +75,15 @@ impl Execution {
         for (index, pipe) in pipes.into_iter().enumerate() {
             let reader = Arc::clone(&execution);
             thread::spawn(move || reader.read_to_end(index, &pipe));
+        }
+        if on_terminal && has(Fault::ResizeAfterExit) {
+            let resizer = Arc::clone(&execution);
+            thread::spawn(move || {
+                if resizer.await_state(LATE_RESIZE, |state| state.exit.is_some()).exit.is_some() {
+                    thread::sleep(LATE_RESIZE / 20);
+                    std::process::exit(1);
+                }
+            });
         }
         let waiter = Arc::clone(&execution);
         thread::spawn(move || waiter.await_exit(child));

@@ -2,8 +2,16 @@
 
 use super::Style;
 
+/// What a bug cannot happen without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Need {
+    Windows,
+    Powershell,
+}
+
 macro_rules! faults {
-    ($($name:ident $(in $style:ident)? => $fixture:literal, $description:literal;)+) => {
+    ($($name:ident $(in $style:ident)? $(on $need:ident)? => $fixture:literal, $description:literal;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
         #[strum(serialize_all = "kebab-case")]
         pub enum Fault { $($name),+ }
@@ -20,6 +28,10 @@ macro_rules! faults {
             /// The design that the bug needs, if the default has no place for it.
             pub fn style(self) -> Option<Style> {
                 match self { $(Self::$name => None $(.or(Some(Style::$style)))?),+ }
+            }
+
+            pub fn need(self) -> Option<Need> {
+                match self { $(Self::$name => None $(.or(Some(Need::$need)))?),+ }
             }
         }
     };
@@ -202,6 +214,17 @@ faults! {
     ConcurrentCallsMix => "concurrent-calls", "It reads the result from the session's latest command.";
     CwdLeaksAcrossSessions in KeepsCwd => "sessions-apart", "All sessions share one current folder.";
     StatePersistenceMismatch in KeepsCwd => "state-after-failure", "It saves the folder only after a success.";
+
+    // Windows and PowerShell
+    TaskkillMissesOrphan on Windows => "windows-tree-termination", "It follows parent ids, as `taskkill /t` does.";
+    DecodesWithCodePage on Windows => "windows-code-page", "It decodes output as a Western code page.";
+    CmdQuotesEscaped on Windows => "windows-cmd-quoting", "It passes the command to cmd as an ordinary argument.";
+    SimpleCommandSkipsShell on Windows => "windows-batch-lookup", "It starts a command of plain words by itself.";
+    ConsoleWindowShown on Windows => "windows-no-console-window", "Each command gets a new console.";
+    PowershellCodeFlattened on Powershell => "powershell-exit-code", "It leaves the exit code to `-Command`.";
+    CmdletFailureLost on Powershell => "powershell-exit-code", "It exits with `$LASTEXITCODE`, whatever failed.";
+    ResizeAfterExit => "terminal-exit-race", "It sizes a terminal from a timer, and dies if the command has gone.";
+    RedirectsToNul => "workspace-clean", "Its wrapper says `2>nul` to a POSIX shell.";
 
     // Folders
     CwdNotHonoured => "cwd-isolation", "It ignores a call's folder.";

@@ -52,7 +52,7 @@ pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
     let declares = &design().declares;
     let on_terminal =
         declares.tty == Some(Tty::Always) || order.launch.tty == Some(true) && !has(Fault::PtyVsPipeUndeclared);
-    let mut command = program(order);
+    let mut command = program(order)?;
     command.current_dir(&order.cwd);
     set_environment(&mut command, order, on_terminal);
     let wants_input =
@@ -71,12 +71,11 @@ pub fn shell() -> Command {
     command
 }
 
-fn program(order: &Order<'_>) -> Command {
+fn program(order: &Order<'_>) -> io::Result<Command> {
     let text = match (&order.launch.argv, &order.launch.command) {
-        (Some(argv), _) if !has(Fault::ArgvJoined) => {
-            let mut command = Command::new(argv.first().map_or("", String::as_str));
-            command.args(argv.iter().skip(1));
-            return command;
+        (Some(argv), _) if !has(Fault::ArgvJoined) => return Ok(direct(argv.iter().map(String::as_str))),
+        (None, Some(text)) if has(Fault::SimpleCommandSkipsShell) && !text.starts_with('"') => {
+            return Ok(direct(text.split(' ').map(|word| word.trim_matches('"'))));
         }
         (Some(argv), _) => argv
             .iter()
@@ -98,15 +97,31 @@ fn program(order: &Order<'_>) -> Command {
                 .args(["-c", &format!("__text=$__COMMAND; unset __COMMAND; trap {save} EXIT; eval \"$__text\"")])
                 .env("__COMMAND", text);
         }
-        None if design().declares.shell == Dialect::Powershell => {
-            // `-Command` would turn every failing exit code into 1.
-            let text =
-                format!("{text}\nif (-not $?) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}");
-            os::command::shell_arguments(&mut command, Dialect::Powershell, &text);
-        }
-        None => os::command::shell_arguments(&mut command, design().declares.shell, &text),
+        None => match design().declares.shell {
+            Dialect::Powershell => os::command::shell_arguments(&mut command, Dialect::Powershell, &with_status(&text)),
+            Dialect::Cmd if text.contains('\n') => {
+                return Err(io::Error::other("cmd would run only the first line. Join the commands with `&`"));
+            }
+            Dialect::Cmd if has(Fault::CmdQuotesEscaped) => drop(command.args(["/d", "/c", &text])),
+            dialect => os::command::shell_arguments(&mut command, dialect, &text),
+        },
     }
+    Ok(command)
+}
+
+fn direct<'a>(mut words: impl Iterator<Item = &'a str>) -> Command {
+    let mut command = Command::new(words.next().unwrap_or(""));
+    command.args(words);
     command
+}
+
+/// PowerShell's `-Command` would turn every failing exit code into 1.
+fn with_status(text: &str) -> String {
+    match design().fault {
+        Some(Fault::PowershellCodeFlattened) => text.to_owned(),
+        Some(Fault::CmdletFailureLost) => format!("{text}\nexit $LASTEXITCODE"),
+        _ => format!("{text}\nif (-not $?) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}"),
+    }
 }
 
 /// The command's text, which only a fault changes.
@@ -121,6 +136,7 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         Some(Fault::LongCommandPtyLimit) => by_line(|line| Some(&line[..line.floor_char_boundary(4095)])),
         Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
         Some(Fault::CwdUnquoted) => format!("cd \"{}\" && {{ {text}\n}}", order.cwd.display()),
+        Some(Fault::RedirectsToNul) => format!("command -v chcp >nul 2>nul\n{text}"),
         Some(Fault::RcMovesCommand) => format!("[ -f ~/.bashrc ] && . ~/.bashrc\n{text}"),
         Some(Fault::PathResetOrMissing) => {
             format!("[ -f ~/.profile ] && . ~/.profile\ncd {}\n{text}", quote(&order.cwd.display().to_string()))
@@ -228,7 +244,7 @@ fn isolation(is_job: bool, on_terminal: bool) -> Isolation {
     };
     Isolation {
         grouping,
-        own_window: false,
+        own_window: has(Fault::ConsoleWindowShown),
         adopts_orphans: design().declares.kills_escapees && !has(Fault::DoubleForkEscapes),
         tied_to_thread: has(Fault::SpuriousSignalKillsChild),
         ignoring: has(Fault::SignalStateInherited).then_some(Signal::BrokenPipe),

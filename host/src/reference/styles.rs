@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use strum::IntoEnumIterator;
 
-use super::Fault;
+use super::faults::{Fault, Need};
 use crate::model::declares::{
     Ampersand, AtDeadline, CallEnv, Declares, Dialect, Hosting, KeptEnd, Reads, State, Stdin, Streams, TimeoutScope,
     Tty,
@@ -131,7 +131,11 @@ impl Design {
         }
         let (style, fault) = (named::<Style>("style", options)?, named::<Fault>("fault", options)?);
         let mut design = Self { style: style.or(fault.and_then(Fault::style)), fault, ..Self::default() };
-        let default = if fault == Some(Fault::WrongShellDialect) { "bash" } else { os::command::DEFAULT_SHELL };
+        let default = match fault {
+            Some(Fault::WrongShellDialect) => "bash",
+            Some(fault) if fault.need() == Some(Need::Powershell) => "pwsh",
+            _ => os::command::DEFAULT_SHELL,
+        };
         design.use_shell(options.get("shell").map_or(default, String::as_str))?;
         if let Some(style) = design.style {
             let needs_posix = matches!(style, Style::PersistentShell | Style::KeepsCwd);

@@ -79,6 +79,7 @@ impl Tree {
             (leader, false)
         } else if levels == 1
             || has(Fault::WalksLiveTree)
+            || has(Fault::TaskkillMissesOrphan)
             || has(Fault::TtyJobControlStopsHost)
             || has(Fault::SignalsOwnGroup)
         {

@@ -6,6 +6,8 @@
 mod cmd;
 mod posix;
 mod powershell;
+#[cfg(test)]
+mod real_shells;
 pub mod sample;
 
 use crate::model::contract::script::Canned;

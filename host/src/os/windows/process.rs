@@ -98,7 +98,7 @@ struct Wait {
 
 impl Wait {
     fn register(process: &Process) -> Option<Self> {
-        unsafe extern "system" fn notify(ended: *mut c_void, _timed_out: bool) {
+        unsafe extern "system" fn notify(ended: *mut c_void, _timed_out: u8) {
             // SAFETY: the `Notify` is freed only once the wait is unregistered.
             unsafe { &*ended.cast::<Notify>() }.notify_one();
         }
