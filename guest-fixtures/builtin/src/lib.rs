@@ -5,6 +5,7 @@ wit_bindgen::generate!({ path: "../../wit", world: "fixture-pack" });
 #[path = "../../sdk/rust/mod.rs"]
 mod sdk;
 
+mod acp;
 mod arrange;
 mod cancelling;
 mod command_text;
@@ -46,6 +47,7 @@ fn rules() -> Vec<sdk::Rule> {
         shell_state::rules,
         folders::rules,
         environment::rules,
+        acp::rules,
     ];
     topics.into_iter().flat_map(|rules| rules()).collect()
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, io};
 
@@ -20,8 +20,8 @@ use crate::os::{self, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
 use crate::warden::handle::{Custody, Warden};
 
-/// How long a runner may take to answer `initialize`. Some products need ten seconds when idle.
-const START: Duration = Duration::from_secs(60);
+/// How long a runner may take to answer `initialize` or `open`. Some products need ten seconds when idle.
+pub const START: Duration = Duration::from_secs(90);
 /// The name of a runner's temp folder in its scratch folder.
 pub const TEMP: &str = "tmp";
 
@@ -54,6 +54,7 @@ pub struct Launcher {
     descriptor_limit: Option<u64>,
     trace: Option<Trace>,
     started: AtomicU32,
+    version: OnceLock<String>,
     planted: [(String, String); 3],
     pub root: Scratch,
     /// The path that commands start a probe by. It says nothing about the user.
@@ -82,8 +83,8 @@ impl Launcher {
         }
         let variable = |suffix: &str| (token().to_uppercase() + suffix, token());
         let planted = [variable(""), variable("_API_KEY"), variable("")];
-        let started = AtomicU32::new(0);
-        Ok(Self { spec, custody, descriptor_limit, trace, started, planted, root, probe, stub, foreign_shell })
+        let (started, version) = (AtomicU32::new(0), OnceLock::new());
+        Ok(Self { spec, custody, descriptor_limit, trace, started, version, planted, root, probe, stub, foreign_shell })
     }
 
     /// A planted variable's name and value.
@@ -163,6 +164,7 @@ impl Launcher {
             protocol: protocol::VERSION,
             probe: self.probe.display().to_string(),
             options: self.spec.options.clone(),
+            version: self.version.get().cloned(),
         }));
         let identity: Identity = match timeout(START, connection.next()).await {
             Ok(Incoming::Reply { result: Ok(mut result), .. }) => {
@@ -189,6 +191,7 @@ impl Launcher {
             ));
         }
         identity.declares.check()?;
+        self.version.get_or_init(|| identity.version.clone());
         Ok(identity)
     }
 }

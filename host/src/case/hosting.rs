@@ -50,12 +50,12 @@ impl Case {
         let runner = match self.runner.take() {
             Some(runner) => runner,
             None => {
-                let (stage, may_reuse) = (&self.stage, !self.plan.fresh && self.presets.is_empty());
-                let borrowed = if may_reuse { self.slot.keep_during(stage.pool.borrow()).await } else { None };
-                self.reused = borrowed.is_some();
+                let (stage, may_reuse) = (Arc::clone(&self.stage), !self.plan.fresh && self.presets.is_empty());
+                let borrowed = self.slot.keep_during(stage.pool.borrow(may_reuse)).await;
+                self.reused = borrowed.is_ok();
                 let runner = match borrowed {
-                    Some(runner) => Ok(runner),
-                    None => self.slot.keep_during(stage.launcher.start(&self.presets)).await,
+                    Ok(runner) => Ok(runner),
+                    Err(_turn) => self.slot.keep_during(stage.launcher.start(&self.presets)).await,
                 };
                 self.record.start = Instant::now();
                 self.touch();

@@ -268,7 +268,9 @@ impl Case {
         self.freeze();
         self.dismiss_probes();
         let orderly = matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_));
-        let reusable = orderly && self.runner.is_some() && !self.spent && self.close_sessions().await;
+        // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.
+        let closes = orderly && self.runner.is_some() && (!self.spent || self.plan.fresh);
+        let reusable = closes && self.close_sessions().await && !self.spent;
         if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.down) {
             verdict = Verdict::Error(self.theirs(&broken.to_string()));
         }

@@ -1,5 +1,6 @@
 //! Sessions: opening one when it is first used, asking about it, and closing it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -8,11 +9,13 @@ use super::deadlines::{LONGEST_FIXED, millis};
 use super::replies::About;
 use super::waiting::CLEANUP;
 use super::{Case, Flow, Id, Verdict, misuse, needs};
+use crate::adapter::launcher::START;
 use crate::model::contract::runner::{Answer, SessionRequest};
 use crate::model::contract::types::Status;
 use crate::model::declares::{AtDeadline, TimeoutScope};
 use crate::model::limits::Limit;
 use crate::model::protocol::{Env, Listed, Open, Request};
+use crate::model::text::seconds;
 
 pub struct Session {
     cwd: String,
@@ -64,6 +67,11 @@ impl Case {
         let open = Open { cwd: session.cwd.clone(), env, timeout_ms: session.deadline.map(millis) };
         self.runner().await?;
         let request = self.send(Request::Open(open), About::Session(id))?;
+        // An adapter may start a whole product for a session, and no rule is about how long that takes.
+        let (slot, asked) = (Arc::clone(&self.slot), Instant::now());
+        if !slot.keep_during(self.until(|_| asked, START, |case| case.has_reply(request))).await? {
+            return Err(Verdict::Error(format!("no reply to `open` in {}", seconds(START))));
+        }
         self.reply_to(request).await?;
         self.sessions[id].name.clone().ok_or_else(|| match self.verdict_on_refusal(request, "`open`") {
             // A runner may refuse an odd timeout in any way that it likes.

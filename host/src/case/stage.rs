@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::{Notify, OwnedSemaphorePermit, RwLock, mpsc};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::sync::{Notify, OwnedSemaphorePermit, RwLock, Semaphore, SemaphorePermit, mpsc};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::adapter::connection::{ORDINARY_REPLY, Trace};
 use crate::adapter::launcher::{Launcher, Runner};
@@ -50,16 +50,20 @@ pub struct Pool {
     idle: Mutex<Vec<Runner>>,
     returned: Notify,
     start_time: Duration,
+    /// Starting is all work, so more starts at once would only make each one late.
+    starts: Semaphore,
 }
 
 impl Pool {
     pub fn new(first: Runner, start_time: Duration) -> Self {
-        Self { idle: Mutex::new(vec![first]), returned: Notify::new(), start_time }
+        let starts = Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from));
+        Self { idle: Mutex::new(vec![first]), returned: Notify::new(), start_time, starts }
     }
 
-    /// Waits for an idle runner for as long as it would take to start a new one.
-    pub(super) async fn borrow(&self) -> Option<Runner> {
-        let wait = async {
+    /// An idle runner, or else a turn to start one. A case that may reuse a runner first waits for one
+    /// for as long as a start would take.
+    pub(super) async fn borrow(&self, may_reuse: bool) -> Result<Runner, Option<SemaphorePermit<'_>>> {
+        let idle = async {
             loop {
                 if let Some(runner) = locked(&self.idle).pop() {
                     return runner;
@@ -67,7 +71,17 @@ impl Pool {
                 self.returned.notified().await;
             }
         };
-        timeout(self.start_time, wait).await.ok()
+        let turn = async {
+            if may_reuse {
+                sleep(self.start_time).await;
+            }
+            self.starts.acquire().await.ok()
+        };
+        tokio::select! {
+            biased;
+            runner = idle, if may_reuse => Ok(runner),
+            turn = turn => Err(turn),
+        }
     }
 
     pub(super) fn put_back(&self, runner: Runner) {

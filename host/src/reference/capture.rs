@@ -40,7 +40,9 @@ fn shares() -> (usize, usize) {
     match design().declares.truncation {
         _ if has(Fault::LimitAppliedPerEnd) => (limit(), limit()),
         _ if has(Fault::CutsBelowLimit) => (limit() / 4, limit() / 4),
-        _ if has(Fault::KeepsWrongEnd) || has(Fault::TruncationLosesTail) => (limit(), 0),
+        _ if has(Fault::KeepsWrongEnd) || has(Fault::AcpLimitKeepsOldest) || has(Fault::TruncationLosesTail) => {
+            (limit(), 0)
+        }
         Some(KeptEnd::Head) => (limit(), 0),
         Some(KeptEnd::Tail) => (0, limit()),
         Some(KeptEnd::Both) | None => (limit() / 2, limit() - limit() / 2),
@@ -142,7 +144,8 @@ impl Capture {
             self.push(&held);
         }
         let dropped = total - (head.len() + tail.len()) as u64;
-        let discloses = dropped > 0 && !has(Fault::TruncationSilent);
+        // In ACP the flag alone says so.
+        let discloses = dropped > 0 && !design().declares.acp && !has(Fault::TruncationSilent);
         let notice = if discloses { format!("\n[{dropped} bytes left out]\n") } else { String::new() };
         let mut text = decode(head)? + &notice + &decode(tail)?;
         if consume && has(Fault::JobReadSkips) {
@@ -181,7 +184,7 @@ fn tidy_cut(head: &mut Vec<u8>, tail: &mut Vec<u8>) {
     if has(Fault::GiantSingleLine) {
         head.truncate(memchr::memrchr(b'\n', head).map_or(0, |last| last + 1));
         tail.drain(..memchr::memchr(b'\n', tail).map_or(tail.len(), |first| first + 1));
-    } else if !has(Fault::TruncationSplitsCharacter) {
+    } else if !has(Fault::TruncationSplitsCharacter) && !has(Fault::AcpCutSplitsCharacter) {
         head.truncate(whole_length(head));
         tail.drain(..tail.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count());
     }

@@ -241,4 +241,11 @@ faults! {
     TempFilesLeft => "temp-files-removed", "It never removes a spill file.";
     SpillReadableByAll => "temp-files-private", "Its spill files have the default mode.";
     SpillFailureCrashes => "spill-failure", "A failure to create the spill file ends it.";
+
+    // ACP terminals
+    AcpLimitKeepsOldest in Acp => "acp-output-limit", "It stops collecting output at the limit.";
+    AcpCutSplitsCharacter in Acp => "acp-output-limit", "It keeps exactly as many bytes as the limit allows.";
+    AcpKillForgetsId in Acp => "acp-kill-keeps-id", "A kill releases the terminal too.";
+    AcpReleaseLeavesRunning in Acp => "acp-release", "A release only forgets the terminal.";
+    AcpReleaseKeepsId in Acp => "acp-release", "A release only kills the command.";
 }

@@ -82,6 +82,9 @@ impl Session {
             stop_together(&self.job_executions(), Cause::Kill);
         }
         execution.stop(Cause::Kill);
+        if has(Fault::AcpKillForgetsId) {
+            locked(&self.jobs).retain(|(known, _)| known != name);
+        }
         Ok(())
     }
 
@@ -90,7 +93,12 @@ impl Session {
         if has(Fault::KillAllStopsAtFirst) {
             jobs.truncate(1);
         }
-        stop_together(&jobs, Cause::Kill);
+        if !has(Fault::AcpReleaseLeavesRunning) {
+            stop_together(&jobs, Cause::Kill);
+        }
+        if design().declares.acp && !has(Fault::AcpReleaseKeepsId) {
+            locked(&self.jobs).clear();
+        }
         if !has(Fault::KillAllLeavesFiles) {
             jobs.iter().for_each(|execution| execution.remove_spill_files());
         }

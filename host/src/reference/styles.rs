@@ -64,6 +64,8 @@ pub enum Style {
     OutlivingJobs,
     /// Hunts down descendants in other groups, and ends commands even if it is killed itself.
     Thorough,
+    /// Behaves as an ACP client's terminals do: no deadline, the newest output, and jobs that are released.
+    Acp,
 }
 
 /// All that the options decide.
@@ -227,6 +229,11 @@ impl Design {
             Style::OpenStdin => declares.stdin = Stdin::Open,
             Style::EndsAmpersand => declares.ampersand = Some(Ampersand::Ends),
             Style::OutlivingJobs => declares.jobs_outlive_session = true,
+            Style::Acp => {
+                (declares.acp, declares.timeout, declares.job_timeout) = (true, AtDeadline::None, false);
+                (declares.streams, declares.truncation) = (Some(Streams::Ordered), Some(KeptEnd::Tail));
+                declares.spill_limit_bytes = None;
+            }
             Style::Thorough => (declares.kills_escapees, declares.crash_safe) = (true, true),
         }
         if declares.reads == Reads::Incremental {

@@ -156,23 +156,24 @@ async fn prepare(
     });
     let cpu = |stage: &Stage| stage.pool.holdings().iter().map(|held| held.cpu).sum::<Duration>();
     let (cpu_before, start) = (cpu(&stage), Instant::now());
-    preflight(&stage).await?;
+    let runner_bytes = preflight(&stage).await?;
     let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
     let idleness = if stage.latency() > SLOW { start.elapsed().div_duration_f64(busy) as usize } else { 1 };
-    let runner_bytes: u64 = stage.pool.holdings().iter().map(|held| held.peak_memory_bytes).sum();
+
     let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);
     let jobs = settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS)).min(by_descriptors).max(1);
     Ok(Prepared { stage, runner, jobs, idleness: idleness.clamp(1, 16) })
 }
 
-async fn preflight(stage: &Arc<Stage>) -> Result<(), SetUpError> {
+/// Returns the memory that one runner holds.
+async fn preflight(stage: &Arc<Stage>) -> Result<u64, SetUpError> {
     let mut case = Case::new(Arc::clone(stage), Plan::default(), Slot::new(None), Arc::default(), Arc::default());
     let problem = match case.preflight().await {
-        Ok(latency) => {
+        Ok((latency, memory)) => {
             stage.set_latency(latency);
             case.end(Verdict::Pass).await;
-            return Ok(());
+            return Ok(memory);
         }
         Err(verdict) => verdict.into_reason(),
     };
