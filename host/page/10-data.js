@@ -1,0 +1,115 @@
+// The data that the host puts in the page. The scripts in this folder are joined in name order, and share one scope.
+
+/**
+ * @typedef {"fail" | "error" | "pass" | "unsupported" | "skip"} Status
+ * @typedef {"known" | "new" | "fixed" | "lost" | "newer"} Standing
+ * @typedef {"request" | "up" | "signal" | "deadline" | "reply" | "exit" | "alive" | "host"} Happening
+ * @typedef {{atMs: number, kind: Happening, who: string, what: string}} Moment
+ * @typedef {{name: string, parent?: number, placement?: string, upMs: number, endedMs?: number}} Process
+ * @typedef {{method: string, command: string, timeoutMs?: number, reply?: string}} Call
+ * @typedef {{scenario: string, status: Status, summary?: string, durationMs: number}} Attempt
+ * @typedef {{text: string, url?: string}} Source
+ */
+
+/**
+ * @typedef {object} Rule
+ * @property {string} fixture Not unique: each revision is a rule of its own.
+ * @property {number} revision
+ * @property {"must" | "should"} level
+ * @property {string} topic
+ * @property {string} rule
+ * @property {string} [reason]
+ * @property {string} [likely]
+ * @property {string} [fix]
+ * @property {boolean} outside Its words are a stranger's.
+ * @property {Source[]} sources
+ */
+
+/**
+ * @typedef {object} Result
+ * @property {Rule} rule
+ * @property {Status} status
+ * @property {string} summary
+ * @property {number} durationMs
+ * @property {string} [scenario]
+ * @property {string} [expected]
+ * @property {string} [observed]
+ * @property {Call[]} [calls]
+ * @property {Moment[]} [timeline]
+ * @property {Process[]} [processes]
+ * @property {string} [log]
+ * @property {Attempt[]} [attempts]
+ * @property {string} [rerun]
+ * @property {string} [cause] The id of a failed rule that this failure probably follows from.
+ * @property {{standing: Standing, reason?: string}} [baseline]
+ */
+
+/**
+ * @typedef {object} Runner
+ * @property {string} name
+ * @property {string} version
+ * @property {string} [surface]
+ * @property {string} [runtime]
+ * @property {Record<string, unknown>} declares
+ * @property {string[]} [notes]
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} title Not unique.
+ * @property {Runner} runner
+ * @property {string[]} exceptions
+ * @property {{os: string, arch: string, shell: string}} system
+ * @property {{version: string, packs: {name: string, sha256: string}[]}} suite
+ * @property {boolean} partial
+ * @property {number} durationMs
+ * @property {string[]} leftovers
+ * @property {Result[]} results
+ */
+
+/**
+ * As it is stored, a result names its rule by index.
+ * @typedef {Omit<Run, "results"> & {results: (Omit<Result, "rule"> & {rule: number})[]}} StoredRun
+ */
+
+/** @returns {{rules: Rule[], runs: Run[]}} */
+function readData() {
+  /** @type {{rules: Rule[], runs: StoredRun[]}} */
+  const { rules, runs } = JSON.parse(document.getElementById("data")?.textContent ?? "", (_, value) => value ?? undefined);
+  /** @param {StoredRun} run */
+  const withRules = (run) => ({
+    ...run,
+    results: run.results.flatMap((result) => {
+      const rule = rules[result.rule];
+      return rule ? [{ ...result, rule }] : [];
+    }),
+  });
+  return { rules, runs: runs.map(withRules) };
+}
+
+/** @param {Run} run @param {Status} status */
+function withStatus(run, status) {
+  return run.results.filter((result) => result.status === status);
+}
+
+/** Whether the rule failed, or could not be judged. @param {Result} result */
+function isTrouble(result) {
+  return result.status === "fail" || result.status === "error";
+}
+
+/**
+ * The items under each key, in the order of first appearance.
+ * @template T, K
+ * @param {T[]} items
+ * @param {(item: T) => K} keyOf
+ */
+function grouped(items, keyOf) {
+  /** @type {Map<K, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}

@@ -1,0 +1,62 @@
+// The page's words for statuses, standings, counts and times, and the small marks that carry them.
+
+/** @type {Record<Status, {word: string, counted: string, meaning: string}>} */
+const STATUSES = {
+  fail: { word: "fail", counted: "failed", meaning: "The suite saw the rule broken." },
+  error: { word: "error", counted: "not judged", meaning: "The rule could not be judged. This is not a failure." },
+  pass: { word: "pass", counted: "passed", meaning: "The rule held in every scenario that applies." },
+  unsupported: {
+    word: "n/a",
+    counted: "unsupported",
+    meaning: "Unsupported: the runner does not declare what the rule needs, or refused the command.",
+  },
+  skip: { word: "skip", counted: "skipped", meaning: "The rule has no meaning on this system." },
+};
+const STATUS_ORDER = /** @type {Status[]} */ (Object.keys(STATUSES));
+
+/** @type {Record<Standing, {word: string, meaning: string, differs: boolean}>} */
+const STANDINGS = {
+  new: { word: "new failure", meaning: "The baseline does not excuse this failure.", differs: true },
+  lost: { word: "lost pass", meaning: "This passed in the baseline, and is now unsupported.", differs: true },
+  fixed: { word: "fixed failure", meaning: "This known failure now passes. Update the baseline.", differs: true },
+  known: { word: "known failure", meaning: "The baseline excuses this failure.", differs: false },
+  newer: { word: "newer rule", meaning: "The baseline does not know this rule.", differs: false },
+};
+
+/** "1 rule", "2 rules". @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+}
+
+/** @param {number} ms */
+function timeSpan(ms) {
+  if (ms < 1000) return `${ms} ms`;
+  if (ms < 600_000) return `${(ms / 1000).toFixed(1)} s`;
+  return ms < 86_400_000 ? `${Math.round(ms / 60_000)} min` : "over a day";
+}
+
+/** @param {Run} run */
+function systemOf({ system }) {
+  return `${system.os} ${system.arch}, shell ${system.shell}`;
+}
+
+/** A status as a sign and a word, so that colour is never its only mark. @param {Status} status */
+function statusMark(status) {
+  return html("span", { class: "mark", "data-status": status }, STATUSES[status].word);
+}
+
+/** @param {Result} result */
+function standingTag({ baseline }) {
+  if (!baseline) return undefined;
+  const { word, differs } = STANDINGS[baseline.standing];
+  return html("span", { class: differs ? "tag strong" : "tag" }, word);
+}
+
+/** A rule's id, its level and where it comes from. @param {Rule} rule */
+function ruleTags(rule) {
+  return [
+    html("code", { class: "id" }, rule.fixture),
+    html("span", { class: "tag" }, rule.level),
+    rule.outside && html("span", { class: "tag strong" }, "outside pack"),
+  ];
+}

@@ -1,0 +1,97 @@
+// What can be said of a run as a whole, and how to read the page.
+
+/** Such as "Failed 14 must rules and 3 should rules." @param {Run} run */
+function headlineOf(run) {
+  const failures = grouped(withStatus(run, "fail"), ({ rule }) => rule.level);
+  const parts = /** @type {const} */ (["must", "should"]).flatMap((level) => {
+    const count = failures.get(level)?.length;
+    return count ? [counted(count, `“${level}” rule`)] : [];
+  });
+  const errors = withStatus(run, "error").length;
+  const passes = withStatus(run, "pass").length;
+  const others = withStatus(run, "unsupported").length + withStatus(run, "skip").length;
+  return [
+    parts.length > 0 ? `Failed ${parts.join(" and ")}.` : "No rule failed.",
+    `Passed ${passes}${others > 0 ? `; ${others} did not apply` : ""}.`,
+    errors > 0 && `${counted(errors, "rule")} could not be judged.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** The statuses that occur in a run, with their counts. @param {Run} run */
+function totalsOf(run) {
+  return STATUS_ORDER.map((status) => ({ status, count: withStatus(run, status).length })).filter(({ count }) => count > 0);
+}
+
+/** The share of each status. It only repeats the counts beside it. @param {Run} run */
+function shareBar(run) {
+  const shares = totalsOf(run).map(({ status, count }) => html("span", { "data-status": status, style: `flex-grow:${count}` }));
+  return html("span", { class: "shares", "aria-hidden": "true" }, shares);
+}
+
+/** @param {Run} run */
+function settingOf(run) {
+  const parts = [systemOf(run), run.runner.runtime, `suite ${run.suite.version}`, `took ${timeSpan(run.durationMs)}`];
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** How a run stands to its baseline, with a link to each difference. @param {Run} run @param {Links} links */
+function baselineNotice(run, links) {
+  const byStanding = grouped(run.results, ({ baseline }) => baseline?.standing);
+  const items = Object.entries(STANDINGS).flatMap(([standing, { word, differs }]) => {
+    const results = byStanding.get(/** @type {Standing} */ (standing));
+    if (!results) return [];
+    const named = results.map(({ rule }, index) => [index ? ", " : ": ", html("a", { href: links.to({ run, rule }) }, rule.fixture)]);
+    return [html("li", {}, counted(results.length, word), differs && named)];
+  });
+  return items.length > 0 && [html("b", {}, "Against the baseline"), html("ul", {}, items)];
+}
+
+/** @param {Run} run @param {Links} links */
+function noticesOf(run, links) {
+  const { partial, leftovers } = run;
+  return [
+    partial && [html("b", {}, "This report is partial."), " The run was interrupted, so some rules have no result."],
+    leftovers.length > 0 && [html("b", {}, "Left behind"), html("ul", {}, leftovers.map((item) => html("li", {}, item)))],
+    baselineNotice(run, links),
+  ].map((notice) => notice && html("div", { class: "notice" }, notice));
+}
+
+/** What the runner says of itself, and what judged it. @param {Run} run */
+function aboutRun({ runner, exceptions, suite }) {
+  const list = (/** @type {string} */ kind, /** @type {string[]} */ items) =>
+    items.length > 0 && html("ul", { class: kind }, items.map((item) => html("li", {}, item)));
+  const declared = Object.entries(runner.declares).map(([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`);
+  return factList("rows", [
+    ["Exceptions", list("tokens", exceptions)],
+    ["Declarations", list("tokens", declared)],
+    ["Adapter’s notes", list("lines", runner.notes ?? [])],
+    ["Packs of rules", list("lines", suite.packs.map((pack) => `${pack.name}, SHA-256 ${pack.sha256}`))],
+  ]);
+}
+
+function introduction() {
+  return html(
+    "p",
+    { class: "introduction" },
+    "A runner is the part of a coding agent that runs shell commands. The suite sends it real commands, which start " +
+      "small test programs called probes. It watches those through the operating system, so a result does not rest on " +
+      "what the runner says it did.",
+  );
+}
+
+function readingGuide() {
+  const statuses = STATUS_ORDER.map((status) => html("div", {}, html("dt", {}, statusMark(status)), html("dd", {}, STATUSES[status].meaning)));
+  return fold({ class: "more" }, "How to read this page", () => [
+    html("dl", { class: "rows" }, statuses),
+    factList("rows", [
+      ["must", "Breaking the rule is wrong in every runner that it applies to."],
+      ["should", prose("Advice. Breaking the rule fails a run only with `--strict`.")],
+      ["Probe", "A small program that the suite’s commands start. The processes in the pictures are probes."],
+      ["Host", "The suite’s own process, which sends the commands and watches the probes."],
+      ["Adapter", "The code that passes the suite’s calls to one runner, and declares what that runner can do."],
+      ["Timing", "A missed time limit is a failure only if it happens again on a fresh runner. Every attempt is listed."],
+    ]),
+  ]);
+}
