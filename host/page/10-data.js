@@ -75,7 +75,7 @@
 /** @returns {{rules: Rule[], runs: Run[]}} */
 function readData() {
   /** @type {{rules: Rule[], runs: StoredRun[]}} */
-  const { rules, runs } = JSON.parse(document.getElementById("data")?.textContent ?? "", (_, value) => value ?? undefined);
+  const { rules, runs } = JSON.parse(document.getElementById("data")?.textContent ?? "");
   /** @param {StoredRun} run */
   const withRules = (run) => ({
     ...run,

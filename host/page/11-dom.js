@@ -86,7 +86,17 @@ function factList(kind, facts) {
 
 /** @param {string[]} headings @param {Child[][]} rows */
 function plainTable(headings, rows) {
-  const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
-  const body = rows.map((row) => html("tr", {}, row.map((cell) => html("td", {}, cell))));
+  const head = html(
+    "tr",
+    {},
+    headings.map((heading) => html("th", { scope: "col" }, heading)),
+  );
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      {},
+      row.map((cell) => html("td", {}, cell)),
+    ),
+  );
   return html("table", { class: "plain" }, html("thead", {}, head), html("tbody", {}, body));
 }

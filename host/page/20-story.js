@@ -35,7 +35,10 @@ function methodOf(moment) {
 
 /** From each request to its reply. @param {Moment[]} moments */
 function waitsIn(moments) {
-  const requests = grouped(moments.filter(({ kind }) => kind === "request"), methodOf);
+  const requests = grouped(
+    moments.filter(({ kind }) => kind === "request"),
+    methodOf,
+  );
   return moments.flatMap((reply) => {
     const waiting = reply.kind === "reply" ? requests.get(methodOf(reply)) : undefined;
     const request = waiting?.[0] && waiting[0].atMs <= reply.atMs && waiting.shift();
@@ -47,7 +50,10 @@ function waitsIn(moments) {
 function storyOf({ timeline = [], processes = [] }) {
   const moments = timeline.toSorted((a, b) => a.atMs - b.atMs);
   const tree = processTree(processes);
-  const lastMs = processes.reduce((ms, { upMs, endedMs = 0 }) => Math.max(ms, upMs, endedMs), moments.at(-1)?.atMs ?? 0);
+  const lastMs = processes.reduce(
+    (ms, { upMs, endedMs = 0 }) => Math.max(ms, upMs, endedMs),
+    moments.at(-1)?.atMs ?? 0,
+  );
   return {
     moments,
     tree,
@@ -66,7 +72,11 @@ function fateOf({ endedMs }) {
 
 /** The picture in a few sentences, for those who cannot see it. @param {Story} story */
 function gistOf({ tree, survivors, deadline, reply, verdictMs }) {
-  const names = survivors.slice(0, 8).map(({ name }) => name).join(", ") + (survivors.length > 8 ? " and others" : "");
+  const names =
+    survivors
+      .slice(0, 8)
+      .map(({ name }) => name)
+      .join(", ") + (survivors.length > 8 ? " and others" : "");
   return [
     `A timeline of the suite, the runner and ${counted(tree.length, "process")}.`,
     deadline && `The deadline came at ${timeSpan(deadline.atMs)}.`,

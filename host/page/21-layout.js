@@ -37,7 +37,11 @@ function timeScale(times, left, right) {
   return (/** @type {number} */ ms) => left + ((offsets.get(ms) ?? length) / (length || 1)) * (right - left);
 }
 
-/** One line of labels between `left` and `right`, where the first to ask gets the room. @param {number} left @param {number} right */
+/**
+ * One line of labels between `left` and `right`, where the first to ask gets the room.
+ * @param {number} left
+ * @param {number} right
+ */
 function labelLine(left, right) {
   /** @type {[number, number][]} */
   const taken = [];

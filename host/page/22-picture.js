@@ -25,7 +25,11 @@ const SHAPES = new Map([
   ["exit", "m-2 -8h4v16h-4z"],
 ]);
 
-/** The part of a long story that is drawn. Survivors are the last to be left out. @param {Story} story @returns {Story} */
+/**
+ * The part of a long story that is drawn. Survivors are the last to be left out.
+ * @param {Story} story
+ * @returns {Story}
+ */
 function drawnPart(story) {
   const ranked = new Set([...story.survivors, ...story.tree.map(({ process }) => process)]);
   const lanes = new Set([...ranked].slice(0, MOST_LANES));
@@ -79,7 +83,7 @@ function drawActor(frame, lane, name, moments, flagged) {
   const y = frame.y(lane);
   const place = labelLine(frame.narrow ? textWidth(name, 13) + 10 : frame.left - 8, frame.width);
   const labels = moments.toReversed().map((moment) => {
-    if (moment === flagged || methodOf(moment) === "open") return undefined;
+    if (moment === flagged) return undefined;
     const [x, text] = [frame.x(moment.atMs), fitted(moment.what, frame.narrow ? 200 : 340)];
     const width = textWidth(text);
     const start = place(width, x - 5, x + 5 - width);
@@ -96,7 +100,11 @@ function drawActor(frame, lane, name, moments, flagged) {
   );
 }
 
-/** The lines from a process to the one that started it: among the names, and where it began. @param {Frame} frame @param {Story} story */
+/**
+ * The lines from a process to the one that started it: among the names, and where it began.
+ * @param {Frame} frame
+ * @param {Story} story
+ */
 function drawDescent({ narrow, x, y }, { tree }) {
   return tree.map(({ process, parent, depth }, index) => {
     const above = tree.findIndex((branch) => branch.process === parent);
@@ -129,9 +137,10 @@ function drawProcess(frame, story, { process, depth }, lane) {
     : fitted(process.name, frame.left - indent - 14, 13);
   const signals = story.moments.filter(({ kind, who }) => kind === "signal" && who === process.name);
   const note = [process.placement, signals[0]?.what].filter(Boolean).join("; ");
+  // With no deadline and no reply the command is simply under way, so a live process does not stand out.
   return svg(
     "g",
-    { class: alive ? "process survivor" : "process" },
+    { class: alive && (story.reply || story.deadline) ? "process survivor" : "process" },
     svg("title", {}, `${process.name}${placement}: up at ${timeSpan(process.upMs)}, ${fate}`),
     svg("text", { class: "name", x: narrow ? Math.max(indent - 14, 0) : indent, y: narrow ? y - 11 : y + 4 }, name),
     svg("rect", { class: "life early", x: from - 1, y: y - 4, width: to - from + 1, height: 8, rx: 2 }),
@@ -166,13 +175,19 @@ function drawFlags(frame, { deadline, reply }) {
   });
 }
 
-/** How long each call was open, and how long the survivors were watched after the reply. @param {Frame} frame @param {Story} story */
+/**
+ * How long each call was open, and how long the survivors were watched after the reply.
+ * @param {Frame} frame
+ * @param {Story} story
+ */
 function drawWaits(frame, { moments, reply, survivors, verdictMs }) {
   const y = frame.y(RUNNER_LANE);
   /** @param {number} from @param {number} to @param {string} words */
   const measure = (from, to, words) => {
     const [left, right, text] = [frame.x(from), frame.x(to), `${timeSpan(to - from)} ${words}`];
-    const isClear = moments.every(({ who, kind, atMs }) => who !== "runner" || kind === "deadline" || atMs <= from || atMs >= to);
+    const isClear = moments.every(
+      ({ who, kind, atMs }) => who !== "runner" || kind === "deadline" || atMs <= from || atMs >= to,
+    );
     const fits = textWidth(text) + (frame.narrow ? 12 : 60) < right - left;
     return isClear && fits && svg("text", { x: (left + right) / 2, y: y + 18, "text-anchor": "middle" }, text);
   };
@@ -186,7 +201,13 @@ function drawWaits(frame, { moments, reply, survivors, verdictMs }) {
 /** The axis, marked at real events, the most telling first. @param {Frame} frame @param {Story} story */
 function drawAxis(frame, { moments, deadline, reply, verdictMs }) {
   const place = labelLine(0, frame.width);
-  const times = new Set([0, reply?.atMs ?? 0, verdictMs, deadline?.atMs ?? 0, ...moments.map(({ atMs }) => atMs).toReversed()]);
+  const times = new Set([
+    0,
+    reply?.atMs ?? 0,
+    verdictMs,
+    deadline?.atMs ?? 0,
+    ...moments.map(({ atMs }) => atMs).toReversed(),
+  ]);
   const ticks = [...times].map((ms) => {
     const [x, text] = [frame.x(ms), ms === 0 ? "0" : timeSpan(ms)];
     const width = textWidth(text);
@@ -202,7 +223,8 @@ function drawAxis(frame, { moments, deadline, reply, verdictMs }) {
 function drawStory(story, width, gist) {
   const frame = frameFor(story, width);
   const height = frame.bottom + 24;
-  const by = (/** @type {string} */ actor) => story.moments.filter(({ who, kind }) => who === actor && SHAPES.has(kind));
+  const by = (/** @type {string} */ actor) =>
+    story.moments.filter(({ who, kind }) => who === actor && SHAPES.has(kind));
   return svg(
     "svg",
     { role: "img", "aria-label": gist, viewBox: `0 0 ${width} ${height}`, width, height },
@@ -232,8 +254,8 @@ function pictureOf(result) {
     requestAnimationFrame(() => canvas.replaceChildren(drawStory(part, width, gistOf(story))));
   }).observe(canvas);
   const caption = [
-    "Long waits are drawn shortened.",
-    story.survivors.length > 0 && ` “Still alive” means at the verdict, ${timeSpan(story.verdictMs)} in.`,
+    "Time is not to scale.",
+    story.survivors.length > 0 && " “Still alive” means at the verdict, and is wrong only if the rule says so.",
     (part.tree.length < story.tree.length || part.moments.length < story.moments.length) &&
       " There was too much to draw: the text has it all.",
   ];

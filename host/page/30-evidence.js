@@ -30,7 +30,10 @@ function exchangeOf({ method, command, timeoutMs, reply }) {
   const deadline = timeoutMs === undefined ? "" : `, with a deadline of ${timeSpan(timeoutMs)}`;
   return factList("pair", [
     [`The command, sent by “${method}”${deadline}`, html("pre", {}, command)],
-    ["The runner’s reply, in its own words", reply ? html("pre", {}, reply) : html("p", { class: "quiet" }, "None was recorded.")],
+    [
+      "The runner’s reply, in its own words",
+      reply ? html("pre", {}, reply) : html("p", { class: "quiet" }, "None was recorded."),
+    ],
   ]);
 }
 
@@ -42,7 +45,8 @@ function attemptsOf(attempts) {
     [html("div", {}, prose(scenario)), html("div", { class: "quiet" }, prose(summary))],
     timeSpan(durationMs),
   ];
-  const title = failed > 0 ? `Failed in ${failed} of ${counted(attempts.length, "attempt")}` : counted(attempts.length, "attempt");
+  const title =
+    failed > 0 ? `Failed in ${failed} of ${counted(attempts.length, "attempt")}` : counted(attempts.length, "attempt");
   return fold({ class: "more" }, title, () => plainTable(["Result", "Scenario", "Took"], attempts.map(row)));
 }
 
@@ -53,7 +57,11 @@ function remarksOn({ rule, status, cause, baseline }, run, links) {
     rule.outside && "This rule is from an outside pack. The rule, the findings and the advice are its author’s words.",
     status === "error" && STATUSES.error.meaning,
     baseline && STANDINGS[baseline.standing].meaning + (baseline.reason ? ` The reason given: ${baseline.reason}` : ""),
-    root && ["This probably has the same cause as ", html("a", { href: links.to({ run, rule: root.rule }) }, root.rule.fixture), "."],
+    root && [
+      "This probably has the same cause as ",
+      html("a", { href: links.to({ run, rule: root.rule }) }, root.rule.fixture),
+      ".",
+    ],
   ].map((remark) => remark && html("p", { class: "remark" }, remark));
 }
 
@@ -71,7 +79,11 @@ function evidenceOf(result, run, links) {
       [isTrouble(result) ? "Observed" : "Result", words(observed)],
     ]),
     pictureOf(result),
-    status === "fail" && factList("pair", [["Likely cause", words(rule.likely)], ["Fix", words(rule.fix)]]),
+    status === "fail" &&
+      factList("pair", [
+        ["Likely cause", words(rule.likely)],
+        ["Fix", words(rule.fix)],
+      ]),
     calls.map(exchangeOf),
     factList("stack", [["To run this rule again", result.rerun && copyable(result.rerun, "Copy")]]),
     factList("rows", [

@@ -21,12 +21,16 @@ function headlineOf(run) {
 
 /** The statuses that occur in a run, with their counts. @param {Run} run */
 function totalsOf(run) {
-  return STATUS_ORDER.map((status) => ({ status, count: withStatus(run, status).length })).filter(({ count }) => count > 0);
+  return STATUS_ORDER.map((status) => ({ status, count: withStatus(run, status).length })).filter(
+    ({ count }) => count > 0,
+  );
 }
 
 /** The share of each status. It only repeats the counts beside it. @param {Run} run */
 function shareBar(run) {
-  const shares = totalsOf(run).map(({ status, count }) => html("span", { "data-status": status, style: `flex-grow:${count}` }));
+  const shares = totalsOf(run).map(({ status, count }) =>
+    html("span", { "data-status": status, style: `flex-grow:${count}` }),
+  );
   return html("span", { class: "shares", "aria-hidden": "true" }, shares);
 }
 
@@ -42,7 +46,10 @@ function baselineNotice(run, links) {
   const items = Object.entries(STANDINGS).flatMap(([standing, { word, differs }]) => {
     const results = byStanding.get(/** @type {Standing} */ (standing));
     if (!results) return [];
-    const named = results.map(({ rule }, index) => [index ? ", " : ": ", html("a", { href: links.to({ run, rule }) }, rule.fixture)]);
+    const named = results.map(({ rule }, index) => [
+      index ? ", " : ": ",
+      html("a", { href: links.to({ run, rule }) }, rule.fixture),
+    ]);
     return [html("li", {}, counted(results.length, word), differs && named)];
   });
   return items.length > 0 && [html("b", {}, "Against the baseline"), html("ul", {}, items)];
@@ -53,7 +60,14 @@ function noticesOf(run, links) {
   const { partial, leftovers } = run;
   return [
     partial && [html("b", {}, "This report is partial."), " The run was interrupted, so some rules have no result."],
-    leftovers.length > 0 && [html("b", {}, "Left behind"), html("ul", {}, leftovers.map((item) => html("li", {}, item)))],
+    leftovers.length > 0 && [
+      html("b", {}, "Left behind"),
+      html(
+        "ul",
+        {},
+        leftovers.map((item) => html("li", {}, item)),
+      ),
+    ],
     baselineNotice(run, links),
   ].map((notice) => notice && html("div", { class: "notice" }, notice));
 }
@@ -61,13 +75,26 @@ function noticesOf(run, links) {
 /** What the runner says of itself, and what judged it. @param {Run} run */
 function aboutRun({ runner, exceptions, suite }) {
   const list = (/** @type {string} */ kind, /** @type {string[]} */ items) =>
-    items.length > 0 && html("ul", { class: kind }, items.map((item) => html("li", {}, item)));
-  const declared = Object.entries(runner.declares).map(([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`);
+    items.length > 0 &&
+    html(
+      "ul",
+      { class: kind },
+      items.map((item) => html("li", {}, item)),
+    );
+  const declared = Object.entries(runner.declares).map(
+    ([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`,
+  );
   return factList("rows", [
     ["Exceptions", list("tokens", exceptions)],
     ["Declarations", list("tokens", declared)],
     ["Adapter’s notes", list("lines", runner.notes ?? [])],
-    ["Packs of rules", list("lines", suite.packs.map((pack) => `${pack.name}, SHA-256 ${pack.sha256}`))],
+    [
+      "Packs of rules",
+      list(
+        "lines",
+        suite.packs.map((pack) => `${pack.name}, SHA-256 ${pack.sha256}`),
+      ),
+    ],
   ]);
 }
 
@@ -82,7 +109,9 @@ function introduction() {
 }
 
 function readingGuide() {
-  const statuses = STATUS_ORDER.map((status) => html("div", {}, html("dt", {}, statusMark(status)), html("dd", {}, STATUSES[status].meaning)));
+  const statuses = STATUS_ORDER.map((status) =>
+    html("div", {}, html("dt", {}, statusMark(status)), html("dd", {}, STATUSES[status].meaning)),
+  );
   return fold({ class: "more" }, "How to read this page", () => [
     html("dl", { class: "rows" }, statuses),
     factList("rows", [
@@ -91,7 +120,10 @@ function readingGuide() {
       ["Probe", "A small program that the suite’s commands start. The processes in the pictures are probes."],
       ["Host", "The suite’s own process, which sends the commands and watches the probes."],
       ["Adapter", "The code that passes the suite’s calls to one runner, and declares what that runner can do."],
-      ["Timing", "A missed time limit is a failure only if it happens again on a fresh runner. Every attempt is listed."],
+      [
+        "Timing",
+        "A missed time limit is a failure only if it happens again on a fresh runner. Every attempt is listed.",
+      ],
     ]),
   ]);
 }

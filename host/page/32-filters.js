@@ -27,7 +27,9 @@ function choiceGroup(name, legend, choices) {
 
 /** @param {Row} row */
 function searchText({ rule, results }) {
-  const said = results.map(({ summary, baseline }) => `${summary} ${baseline ? STANDINGS[baseline.standing].word : ""}`);
+  const said = results.map(
+    ({ summary, baseline }) => `${summary} ${baseline ? STANDINGS[baseline.standing].word : ""}`,
+  );
   return [rule.fixture, rule.topic, rule.rule, ...said].join(" ").toLowerCase();
 }
 
@@ -60,7 +62,8 @@ function filterBar(choices, groups, changed) {
     for (const group of groups) group.element.hidden = group.rows.every(({ element }) => element.hidden);
     const shown = rows.filter(({ element }) => !element.hidden).length;
     clearButton.hidden = shown === rows.length;
-    tally.textContent = shown === rows.length ? "" : shown ? `Showing ${shown} of ${rows.length} rules.` : "No rule matches.";
+    tally.textContent =
+      shown === rows.length ? "" : shown ? `Showing ${shown} of ${rows.length} rules.` : "No rule matches.";
     changed?.();
   };
   const clear = () => {

@@ -5,11 +5,24 @@ const FEW_FAILURES = 3;
 
 /** The results under their headings, the most specific failures first. @param {Run} run */
 function sectionsOf(run) {
-  const failures = withStatus(run, "fail").toSorted((a, b) => Number(a.rule.level === "should") - Number(b.rule.level === "should"));
-  const topics = grouped(run.results.filter((result) => !isTrouble(result)), ({ rule }) => rule.topic);
+  const failures = withStatus(run, "fail").toSorted(
+    (a, b) => Number(a.rule.level === "should") - Number(b.rule.level === "should"),
+  );
+  const topics = grouped(
+    run.results.filter((result) => !isTrouble(result)),
+    ({ rule }) => rule.topic,
+  );
   return [
-    { title: "Failures", hint: "Start here: no other failure explains these.", results: failures.filter(({ cause }) => !cause) },
-    { title: "Failures that follow", hint: "Each probably shares its cause with another failure.", results: failures.filter(({ cause }) => cause) },
+    {
+      title: "Failures",
+      hint: "Start here: no other failure explains these.",
+      results: failures.filter(({ cause }) => !cause),
+    },
+    {
+      title: "Failures that follow",
+      hint: "Each probably shares its cause with another failure.",
+      results: failures.filter(({ cause }) => cause),
+    },
     { title: "Not judged", hint: "These say nothing for or against the runner.", results: withStatus(run, "error") },
     ...[...topics].map(([topic, results]) => ({ title: topic || "Other rules", hint: "", results })),
   ].filter(({ results }) => results.length > 0);
@@ -41,10 +54,22 @@ function showRun(main, run, links) {
       kinds: [result.status],
       results: [result],
     }));
-    const cards = html("div", { class: "results" }, rows.map(({ element }) => element));
-    return { rows, element: html("section", {}, html("header", {}, html("h2", {}, title), hint && html("p", {}, hint)), cards) };
+    const cards = html(
+      "div",
+      { class: "results" },
+      rows.map(({ element }) => element),
+    );
+    return {
+      rows,
+      element: html("section", {}, html("header", {}, html("h2", {}, title), hint && html("p", {}, hint)), cards),
+    };
   });
-  const choices = totalsOf(run).map(({ status, count }) => ({ value: status, label: STATUSES[status].counted, count, status }));
+  const choices = totalsOf(run).map(({ status, count }) => ({
+    value: status,
+    label: STATUSES[status].counted,
+    count,
+    status,
+  }));
   const filters = filterBar(choices, groups);
 
   document.title = tidy(`${run.title} · shell-contract`);

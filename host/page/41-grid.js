@@ -4,7 +4,8 @@ const PAGE_ROWS = 10;
 
 /** @param {HTMLTableElement} table Its stops are the elements with a `tabindex`. */
 function gridKeys(table) {
-  const stopsIn = (/** @type {Element} */ parent) => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("[tabindex]")]);
+  const stopsIn = (/** @type {Element} */ parent) =>
+    /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("[tabindex]")]);
   const shownRows = () => [...table.rows].filter((row) => !row.closest("[hidden]") && row.querySelector("[tabindex]"));
   /** @type {HTMLElement | undefined} */
   let current;
@@ -17,6 +18,8 @@ function gridKeys(table) {
 
   /** Focuses a stop, and brings it out from under the sticky headers. @param {HTMLElement} stop */
   const moveTo = (stop) => {
+    // Scrolling to a row needs the true height of those before it.
+    table.classList.remove("lazy");
     const corner = table.rows[0]?.cells[0];
     table.parentElement?.style.setProperty("scroll-padding", `${corner?.offsetHeight}px 0 0 ${corner?.offsetWidth}px`);
     stop.focus({ preventScroll: true });

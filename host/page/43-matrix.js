@@ -3,6 +3,7 @@
 /** @param {Run} run @param {number} index @param {Links} links */
 function runHeader(run, index, links) {
   const { name, version, surface } = run.runner;
+  const { os, arch, shell } = run.system;
   const totals = totalsOf(run).map(({ status, count }) => {
     const word = html("span", { class: "unseen" }, ` ${STATUSES[status].counted}`);
     return html("span", { class: "mark", "data-status": status }, String(count), word);
@@ -12,7 +13,7 @@ function runHeader(run, index, links) {
     { href: links.to({ run }), tabindex: -1, title: `Run ${index + 1}: ${run.title}` },
     html("b", {}, name),
     html("span", { class: "quiet" }, surface ? `${version} (${surface})` : version),
-    html("span", { class: "quiet" }, `#${index + 1} · ${systemOf(run).replace(", shell", ",")}`),
+    html("span", { class: "quiet" }, `#${index + 1} · ${os} ${arch}, ${shell === "none" ? "no shell" : shell}`),
     html("span", { class: "totals" }, totals),
     shareBar(run),
   );
@@ -31,7 +32,11 @@ function matrixCell(run, result, links) {
   if (!result) return html("td", {}, html("span", { class: "cell absent", tabindex: -1 }, "not run"));
   const { rule, status, baseline } = result;
   const attributes = { class: "cell mark", "data-status": status, href: links.to({ run, rule }), tabindex: -1 };
-  return html("td", {}, html("a", attributes, STATUSES[status].word, baseline && html("small", {}, ` ${baseline.standing}`)));
+  return html(
+    "td",
+    {},
+    html("a", attributes, STATUSES[status].word, baseline && html("small", {}, ` ${baseline.standing}`)),
+  );
 }
 
 /** The filters that keep a row. A run that lacks the rule is no difference. @param {Result[]} results */
@@ -46,10 +51,11 @@ function runNotices(runs, links) {
     const remarks = [
       run.partial && "was interrupted",
       run.leftovers.length > 0 && "left something behind",
-      run.results.some(({ baseline }) => baseline && STANDINGS[baseline.standing].differs) && "differs from its baseline",
-    ].filter(Boolean);
+      run.results.some(({ baseline }) => baseline && STANDINGS[baseline.standing].differs) &&
+        "differs from its baseline",
+    ].filter((remark) => remark !== false);
     const link = html("a", { href: links.to({ run }) }, `#${index + 1}, ${run.title}`);
-    return remarks.length > 0 ? [html("li", {}, link, `, ${remarks.join(" and ")}.`)] : [];
+    return remarks.length > 0 ? [html("li", {}, link, `, ${new Intl.ListFormat("en-GB").format(remarks)}.`)] : [];
   });
   return items.length > 0 && html("div", { class: "notice" }, html("ul", {}, items));
 }
@@ -66,13 +72,30 @@ function showMatrix(main, rules, runs, links) {
   };
   const groups = [...grouped(rules, ({ topic }) => topic)].map(([topic, members]) => {
     const rows = [...grouped(members, ({ fixture }) => fixture).values()].flat().map(rowOf);
-    const heading = html("th", { scope: "rowgroup", colspan: runs.length + 1 }, html("span", {}, topic || "Other rules"));
-    return { rows, element: html("tbody", {}, html("tr", { class: "topic" }, heading), rows.map(({ element }) => element)) };
+    const heading = html(
+      "th",
+      { scope: "rowgroup", colspan: runs.length + 1 },
+      html("span", {}, topic || "Other rules"),
+    );
+    return {
+      rows,
+      element: html(
+        "tbody",
+        {},
+        html("tr", { class: "topic" }, heading),
+        rows.map(({ element }) => element),
+      ),
+    };
   });
-  const head = html("tr", {}, html("th", { scope: "col" }, "Rule"), runs.map((run, index) => runHeader(run, index, links)));
+  const head = html(
+    "tr",
+    {},
+    html("th", { scope: "col" }, "Rule"),
+    runs.map((run, index) => runHeader(run, index, links)),
+  );
   const table = html(
     "table",
-    { role: "grid", "aria-label": "Results by rule and run", "aria-describedby": "keys", style: `--runs:${runs.length}` },
+    { class: "lazy", role: "grid", "aria-label": "Results by rule and run", "aria-describedby": "keys" },
     html("thead", {}, head),
     groups.map(({ element }) => element),
   );
@@ -86,13 +109,23 @@ function showMatrix(main, rules, runs, links) {
     { value: "differ", label: "runs differ", count: countOf("differ") },
   ];
   const grid = gridKeys(table);
-  const filters = filterBar(choices.filter(({ value, count }) => count || value !== "error"), groups, grid.refresh);
+  const filters = filterBar(
+    choices.filter(({ value, count }) => count || value !== "error"),
+    groups,
+    grid.refresh,
+  );
   const panel = sidePanel(links);
   const failing = runs.filter((run) => withStatus(run, "fail").length > 0).length;
-  const headline = failing ? `${counted(countOf("fail"), "rule")} failed, in ${failing} of the ${runs.length} runs.` : "No rule failed in any run.";
+  const headline = [
+    failing
+      ? `${counted(countOf("fail"), "rule")} failed, in ${failing} of the ${runs.length} runs.`
+      : "No rule failed.",
+    countOf("error") > 0 && ` ${counted(countOf("error"), "rule")} could not be judged in at least one run.`,
+  ];
 
   const title = `${counted(runs.length, "run")}, ${counted(rules.length, "rule")}`;
   document.title = `${title} · shell-contract`;
+  table.style.setProperty("--runs", String(runs.length));
   document.body.style.setProperty("--page", `max(68rem, ${29 + runs.length * 9.5}rem)`);
   filled(main, {}, [
     html("h1", {}, title),
@@ -101,7 +134,11 @@ function showMatrix(main, rules, runs, links) {
     introduction(),
     readingGuide(),
     filters.element,
-    html("p", { id: "keys", class: "quiet" }, "Choose a cell to see its evidence. Arrow keys move, Enter opens and Escape closes."),
+    html(
+      "p",
+      { id: "keys", class: "quiet" },
+      "Choose a cell to see its evidence. Arrow keys move, Enter opens and Escape closes.",
+    ),
     html("div", { class: "matrix" }, table),
     panel.element,
   ]);

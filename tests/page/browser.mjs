@@ -87,7 +87,9 @@ export async function unfold(page) {
 
 export async function assertNoSidewaysScroll(page) {
   const excess = await page.evaluate(() =>
-    [document.documentElement, ...document.querySelectorAll("dialog[open]")].map((box) => box.scrollWidth - box.clientWidth),
+    [document.documentElement, ...document.querySelectorAll("dialog[open]")].map(
+      (box) => box.scrollWidth - box.clientWidth,
+    ),
   );
   assert(Math.max(...excess) <= 0, `the page scrolls sideways by ${Math.max(...excess)} px`);
 }
@@ -111,7 +113,8 @@ export async function assertContrast(page) {
       return (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05) < 4.5;
     };
     const texts = [...document.querySelectorAll("body *")].filter(
-      (element) => element.checkVisibility() && [...element.childNodes].some((node) => node instanceof Text && node.data.trim()),
+      (element) =>
+        element.checkVisibility() && [...element.childNodes].some((node) => node instanceof Text && node.data.trim()),
     );
     return { ground: behind(document.body), faint: texts.filter(isFaint).map((element) => element.textContent) };
   });

@@ -27,7 +27,11 @@ async function check(browser, [single, matrix, hostile]) {
     variant: (file, change) => variantOf(file, path.join(folder, `${++variants}.html`), change),
   };
   try {
-    for (const [name, run] of Object.entries({ ...singleChecks(pages), ...matrixChecks(pages), ...everyPageChecks(pages) })) {
+    for (const [name, run] of Object.entries({
+      ...singleChecks(pages),
+      ...matrixChecks(pages),
+      ...everyPageChecks(pages),
+    })) {
       try {
         await run();
         console.log(`ok    ${name}`);

@@ -15,7 +15,10 @@ export function variantOf(file, copy, change) {
   const data = dataOf(file);
   change(data);
   const json = JSON.stringify(data).replaceAll("<", "\\u003c");
-  writeFileSync(copy, readFileSync(file, "utf8").replace(DATA, (_, start, __, end) => start + json + end));
+  writeFileSync(
+    copy,
+    readFileSync(file, "utf8").replace(DATA, (_, start, __, end) => start + json + end),
+  );
   return copy;
 }
 
@@ -42,8 +45,16 @@ export function awkward({ rules, runs: [run] }) {
       { name: "no such parent", parent: huge, upMs: 5 },
       ...Array.from({ length: 100 }, (_, index) => ({ name: `deep ${index}`, parent: index + 3, upMs: index })),
     ];
-    result.timeline.push({ atMs: huge, kind: "reply", who: "runner", what: long }, { atMs: 1, kind: "signal", who: long, what: "`" });
-    Object.assign(result, { summary: long, log: long, cause: "__proto__", baseline: { standing: "new", reason: long } });
+    result.timeline.push(
+      { atMs: huge, kind: "reply", who: "runner", what: long },
+      { atMs: 1, kind: "signal", who: long, what: "`" },
+    );
+    Object.assign(result, {
+      summary: long,
+      log: long,
+      cause: "__proto__",
+      baseline: { standing: "new", reason: long },
+    });
   }
   run.results.push({ rule: huge, status: "fail", summary: "no such rule", durationMs: 0 });
 }

@@ -23,14 +23,21 @@ async function assertInert(page) {
   assert.equal(await page.locator("img, [onerror]").count(), 0, "text became an element");
   assert.equal(await page.locator("script").count(), 2, "text ended a script, or began one");
   const addresses = await page.locator("[href]").evaluateAll((links) => links.map((link) => link.getAttribute("href")));
-  assert.deepEqual(addresses.filter((address) => !address.startsWith("#")), [], "text became a link");
+  assert.deepEqual(
+    addresses.filter((address) => !address.startsWith("#")),
+    [],
+    "text became a link",
+  );
   await assertNoSidewaysScroll(page);
 }
 
 export function everyPageChecks({ single, matrix, hostile, open, variant }) {
   return {
     async "light and dark both have enough contrast"() {
-      for (const [file, colorScheme] of [single, matrix].flatMap((page) => [[page, "light"], [page, "dark"]])) {
+      for (const [file, colorScheme] of [single, matrix].flatMap((page) => [
+        [page, "light"],
+        [page, "dark"],
+      ])) {
         await open(file, { colorScheme }, (page) =>
           throughout(page, async () => {
             const ground = await assertContrast(page);
@@ -50,7 +57,9 @@ export function everyPageChecks({ single, matrix, hostile, open, variant }) {
             const spoilt = await page.locator(".picture text:visible").evaluateAll((labels) =>
               labels.flatMap((label) => {
                 const [box, frame] = [label.getBoundingClientRect(), label.closest("svg").getBoundingClientRect()];
-                return box.height < 11 || box.left < frame.left - 3 || box.right > frame.right + 3 ? [label.textContent] : [];
+                return box.height < 11 || box.left < frame.left - 3 || box.right > frame.right + 3
+                  ? [label.textContent]
+                  : [];
               }),
             );
             assert.deepEqual(spoilt, [], `labels are too small, or cut off: ${spoilt}`);
@@ -71,11 +80,15 @@ export function everyPageChecks({ single, matrix, hostile, open, variant }) {
     },
 
     "an outside rule is labelled, and has no links": () =>
-      open(variant(single, ({ rules }) => rules.forEach((rule) => (rule.outside = true))), {}, async (page) => {
-        await unfold(page);
-        assert.match(await page.locator(".result").first().textContent(), /outside pack.*its author’s words/);
-        await assertInert(page);
-      }),
+      open(
+        variant(single, ({ rules }) => rules.forEach((rule) => (rule.outside = true))),
+        {},
+        async (page) => {
+          await unfold(page);
+          assert.match(await page.locator(".result").first().textContent(), /outside pack.*its author’s words/);
+          await assertInert(page);
+        },
+      ),
 
     async "long words, odd ids, cycles and huge times break nothing"() {
       const one = variant(single, awkward);
@@ -85,7 +98,11 @@ export function everyPageChecks({ single, matrix, hostile, open, variant }) {
             await assertInert(page);
             assert.doesNotMatch(await page.locator("main").innerHTML(), /NaN|Infinity|undefined|\u202e/);
             for (const figure of await page.locator("figure:visible").all()) {
-              assert.equal(await figure.locator("table").last().locator("tbody tr").count(), 104, "each process is listed once");
+              assert.equal(
+                await figure.locator("table").last().locator("tbody tr").count(),
+                104,
+                "each process is listed once",
+              );
             }
           }),
         );

@@ -18,7 +18,10 @@ const panelCloses = (page) =>
 export function matrixChecks({ matrix, open }) {
   const { rules, runs } = dataOf(matrix);
   const statuses = new Map(
-    rules.map(({ fixture }, index) => [fixture, runs.map(({ results }) => results.find(({ rule }) => rule === index)?.status)]),
+    rules.map(({ fixture }, index) => [
+      fixture,
+      runs.map(({ results }) => results.find(({ rule }) => rule === index)?.status),
+    ]),
   );
   const idsWhere = (keeps) => [...statuses.keys()].filter((id) => keeps(statuses.get(id).filter(Boolean))).toSorted();
   const failed = idsWhere((row) => row.includes("fail"));
@@ -29,16 +32,24 @@ export function matrixChecks({ matrix, open }) {
       open(matrix, {}, async (page) => {
         const table = await page
           .locator("tbody tr:not(.topic)")
-          .evaluateAll((rows) => rows.map((row) => [...row.querySelectorAll(".id, td")].map((cell) => cell.textContent)));
+          .evaluateAll((rows) =>
+            rows.map((row) => [...row.querySelectorAll(".id, td")].map((cell) => cell.textContent)),
+          );
         const expected = [...statuses].map(([id, row]) => [id, ...row.map((status) => WORDS[status] ?? "not run")]);
         assert.deepEqual(table.toSorted(), expected.toSorted());
         for (const [index, { runner, system, results }] of runs.entries()) {
           const header = page.locator("thead a").nth(index);
           const text = await header.textContent();
           assert(text.includes(runner.name) && text.includes(system.os), `column ${index + 1} is not named`);
-          for (const [status, word] of [["pass", "passed"], ["fail", "failed"]]) {
+          for (const [status, word] of [
+            ["pass", "passed"],
+            ["fail", "failed"],
+          ]) {
             const count = results.filter((result) => result.status === status).length;
-            assert.deepEqual(await header.locator(`.mark[data-status=${status}]`).allTextContents(), count ? [`${count} ${word}`] : []);
+            assert.deepEqual(
+              await header.locator(`.mark[data-status=${status}]`).allTextContents(),
+              count ? [`${count} ${word}`] : [],
+            );
           }
         }
       }),
@@ -48,7 +59,10 @@ export function matrixChecks({ matrix, open }) {
         await page.getByRole("radio", { name: /^failed/ }).check();
         assert.deepEqual((await shownIds(page)).toSorted(), failed);
         await page.getByRole("radio", { name: /^runs differ/ }).check();
-        assert.deepEqual((await shownIds(page)).toSorted(), idsWhere((row) => new Set(row).size > 1));
+        assert.deepEqual(
+          (await shownIds(page)).toSorted(),
+          idsWhere((row) => new Set(row).size > 1),
+        );
         await page.getByRole("radio", { name: /^all/ }).check();
         const last = (await shownIds(page)).at(-1);
         await page.getByRole("searchbox").fill(last);
@@ -59,16 +73,24 @@ export function matrixChecks({ matrix, open }) {
       }),
 
     "the headers stay in view": () =>
-      open(matrix, { viewport: { width: 360, height: 400 } }, async (page) => {
+      open(matrix, { viewport: { width: 300, height: 400 } }, async (page) => {
         const { scrolled, drift } = await page.locator(".matrix").evaluate((box) => {
           box.scrollTo(box.scrollWidth, box.scrollHeight);
-          const [frame, column, row] = [box, box.querySelector("thead th:last-child"), box.querySelector("[scope=row]")].map(
-            (element) => element.getBoundingClientRect(),
-          );
+          const [frame, column, row] = [
+            box,
+            box.querySelector("thead th:last-child"),
+            box.querySelector("[scope=row]"),
+          ].map((element) => element.getBoundingClientRect());
           return { scrolled: [box.scrollLeft, box.scrollTop], drift: [column.top - frame.top, row.left - frame.left] };
         });
-        assert(scrolled.every((distance) => distance > 0), "the matrix does not scroll both ways");
-        assert(drift.every((distance) => Math.abs(distance) <= 2), `the headers moved by ${drift}`);
+        assert(
+          scrolled.every((distance) => distance > 0),
+          "the matrix does not scroll both ways",
+        );
+        assert(
+          drift.every((distance) => Math.abs(distance) <= 2),
+          `the headers moved by ${drift}`,
+        );
       }),
 
     "the matrix works by keyboard": () =>
@@ -122,17 +144,25 @@ export function matrixChecks({ matrix, open }) {
           assert.equal(await fresh.getByRole("dialog").textContent(), evidence);
           await fresh.getByRole("button", { name: "Close" }).click();
           await panelCloses(fresh);
-          assert.equal(await fresh.evaluate(() => document.activeElement.hash), fragment, "the focus is not on the linked cell");
+          assert.equal(
+            await fresh.evaluate(() => document.activeElement.hash),
+            fragment,
+            "the focus is not on the linked cell",
+          );
         });
       }),
 
     "a link to nothing opens nothing": () =>
       open(matrix, {}, async (page) => {
         for (const fragment of ["run=99&rule=x", "run=1&rule=__proto__", "run=length", "%E0%A4%A"]) {
-          await page.evaluate((hash) => new Promise((resolve) => {
-            addEventListener("hashchange", () => resolve(), { once: true });
-            location.hash = hash;
-          }), fragment);
+          await page.evaluate(
+            (hash) =>
+              new Promise((resolve) => {
+                addEventListener("hashchange", () => resolve(), { once: true });
+                location.hash = hash;
+              }),
+            fragment,
+          );
           await frames(page);
           assert.equal(await page.locator("dialog[open]").count(), 0, `#${fragment} opened the panel`);
         }
