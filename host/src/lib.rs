@@ -15,6 +15,8 @@ mod warden;
 
 mod adapter;
 
+mod bridge;
+
 mod reference;
 
 mod case;

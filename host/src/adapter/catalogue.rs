@@ -1,14 +1,9 @@
-//! The built-in adapters, and how the user's arguments become a program to start.
-
-use std::path::PathBuf;
-
-use super::exec;
-use crate::model::declares::Declares;
-use crate::model::protocol::{Env, Options};
-use crate::model::text::suggestion;
+//! The built-in adapters.
 
 /// The first argument of the reference runner.
 pub const REFERENCE_MODE: &str = "__reference";
+/// The first argument of an adapter for a whole product.
+pub const BRIDGE_MODE: &str = "__bridge";
 
 macro_rules! shims {
     ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("../../shims/", $name)))),+] };
@@ -21,14 +16,45 @@ pub const SHIMS: &[(&str, &str)] = shims![
     "backend_shim.py",
     "langchain_shim.py",
     "plyngent_shim.py",
+    "openhands_shim.py",
     "function_shim.py",
     "shell_contract.mjs",
     "function_shim.mjs",
+    "openpi_shim.mjs",
     "names.json"
 ];
 
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+pub enum Product {
+    Acp,
+    CodexAppServer,
+    CodexExec,
+    ClaudeHeadless,
+    ClaudeMcp,
+    Pi,
+    Opencode,
+    Mcp,
+}
+
+impl Product {
+    /// What the adapter was written against.
+    pub fn known(self) -> &'static str {
+        match self {
+            Self::Acp => "acpx 0.19.1",
+            Self::CodexAppServer | Self::CodexExec => "@openai/codex 0.177.3",
+            Self::ClaudeHeadless | Self::ClaudeMcp => "@anthropic-ai/claude-code 2.1.358",
+            Self::Pi => "@earendil-works/pi-coding-agent 1.10.0",
+            Self::Opencode => "opencode-ai 1.19.5",
+            Self::Mcp => "@wonderwhy-er/desktop-commander 0.3.5 and mcp-shell-server 1.1.14",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+pub(super) enum Kind {
+    Bridge(Product),
+    /// A script that Node runs, given a source folder.
+    NodeSource(&'static str),
     Reference,
     Exec,
     /// A script that the user's Python runs.
@@ -42,7 +68,7 @@ pub struct Adapter {
     /// What follows `--`.
     pub program: &'static str,
     pub options: &'static str,
-    kind: Kind,
+    pub(super) kind: Kind,
 }
 
 pub const ADAPTERS: &[Adapter] = &[
@@ -82,6 +108,76 @@ pub const ADAPTERS: &[Adapter] = &[
         kind: Kind::Python("plyngent_shim.py"),
     },
     Adapter {
+        name: "openhands",
+        drives: "OpenHands' TerminalExecutor",
+        program: "python3",
+        options: "terminal=subprocess|tmux",
+        kind: Kind::Python("openhands_shim.py"),
+    },
+    Adapter {
+        name: "acp",
+        drives: "Any ACP v1 client's terminal methods. {agent} in its arguments is the suite's agent command",
+        program: "acpx --approve-all --format quiet --agent {agent} exec go",
+        options: "declares=JSON",
+        kind: Kind::Bridge(Product::Acp),
+    },
+    Adapter {
+        name: "codex-app-server",
+        drives: "command/exec, in Codex's app server",
+        program: "codex",
+        options: "sandbox=danger-full-access|workspace-write",
+        kind: Kind::Bridge(Product::CodexAppServer),
+    },
+    Adapter {
+        name: "codex-exec",
+        drives: "The exec_command tool of Codex's model",
+        program: "codex",
+        options: "sandbox=danger-full-access|workspace-write",
+        kind: Kind::Bridge(Product::CodexExec),
+    },
+    Adapter {
+        name: "claude-headless",
+        drives: "The Bash tool of Claude Code's model, under -p",
+        program: "claude",
+        options: "permission-mode=MODE, background=on|off",
+        kind: Kind::Bridge(Product::ClaudeHeadless),
+    },
+    Adapter {
+        name: "claude-mcp",
+        drives: "The Bash tool of `claude mcp serve`",
+        program: "claude",
+        options: "background=on|off",
+        kind: Kind::Bridge(Product::ClaudeMcp),
+    },
+    Adapter {
+        name: "pi",
+        drives: "The bash tool of pi's model",
+        program: "pi",
+        options: "",
+        kind: Kind::Bridge(Product::Pi),
+    },
+    Adapter {
+        name: "opencode",
+        drives: "The bash tool of opencode's model",
+        program: "opencode",
+        options: "",
+        kind: Kind::Bridge(Product::Opencode),
+    },
+    Adapter {
+        name: "mcp",
+        drives: "Any MCP server's shell tool",
+        program: "the server and its arguments",
+        options: "tool, command, args, timeout, timeout-unit, cwd, env, background, read-tool, kill-tool, arguments, version, declares",
+        kind: Kind::Bridge(Product::Mcp),
+    },
+    Adapter {
+        name: "openpi",
+        drives: "openpi's terminal manager",
+        program: "its source folder, with the `effect` package installed there",
+        options: "",
+        kind: Kind::NodeSource("openpi_shim.mjs"),
+    },
+    Adapter {
         name: "exec",
         drives: "Any command-line tool, once for each command",
         program: "the tool and its arguments, with {command} or {argv}, and any of {seconds}, {ms} and {cwd}",
@@ -89,130 +185,3 @@ pub const ADAPTERS: &[Adapter] = &[
         kind: Kind::Exec,
     },
 ];
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Argument {
-    Text(String),
-    /// The path of one of [`SHIMS`].
-    Shim(&'static str),
-}
-
-/// What to start, and with what.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RunnerSpec {
-    /// `None` is the suite's own binary.
-    pub program: Option<PathBuf>,
-    pub arguments: Vec<Argument>,
-    /// `None` is the runner's scratch home.
-    pub cwd: Option<PathBuf>,
-    pub options: Options,
-    pub env: Env,
-    /// For an adapter that cannot know the runner: declarations of the user's, over those that it makes.
-    pub declares: Option<serde_json::Map<String, serde_json::Value>>,
-}
-
-impl RunnerSpec {
-    /// A program that speaks the protocol itself. It starts in the user's folder, so that its
-    /// relative paths mean what the user meant.
-    pub fn program(command: &[String]) -> Result<Self, String> {
-        let (program, arguments) = command.split_first().ok_or("no program follows `--`")?;
-        Ok(Self {
-            program: Some(find_program(program)?),
-            arguments: texts(arguments).collect(),
-            cwd: Some(std::env::current_dir().map_err(|error| format!("cannot read the current folder: {error}"))?),
-            ..Self::default()
-        })
-    }
-
-    pub fn built_in(name: &str, command: &[String]) -> Result<Self, String> {
-        let adapter = ADAPTERS.iter().find(|adapter| adapter.name == name).ok_or_else(|| {
-            let hint = suggestion(name, ADAPTERS.iter().map(|adapter| adapter.name));
-            format!("there is no adapter `{name}`{hint}. `shell-contract adapters` lists them")
-        })?;
-        let default = [adapter.program.to_owned()];
-        let given = if command.is_empty() { &default } else { command };
-        Ok(match adapter.kind {
-            Kind::Reference if command.is_empty() => {
-                Self { arguments: vec![Argument::Text(REFERENCE_MODE.into())], ..Self::default() }
-            }
-            Kind::Reference => return Err("the reference runner takes no program after `--`".into()),
-            Kind::Python(shim) => Self::program(given)?.with_shim(shim),
-            Kind::Exec => {
-                exec::check_template(command)?;
-                // The tool runs in each session's folder, where the user's relative paths would mean nothing.
-                let rooted = |word: &String| {
-                    std::path::absolute(word)
-                        .ok()
-                        .filter(|path| path.is_file())
-                        .map_or_else(|| word.clone(), |path| path.display().to_string())
-                };
-                let program = find_program(&command[0])?.display().to_string();
-                let words: Vec<String> =
-                    [exec::MODE.to_owned(), program].into_iter().chain(command[1..].iter().map(rooted)).collect();
-                Self { arguments: texts(&words).collect(), declares: Some(Default::default()), ..Self::default() }
-            }
-        })
-    }
-
-    /// A function, as `place:name`, that `interpreter` (or `command`, if that is given) runs through a shim.
-    pub fn function(target: &str, interpreter: &str, shim: &'static str, command: &[String]) -> Result<Self, String> {
-        if !target.rsplit_once(':').is_some_and(|(place, name)| !place.is_empty() && !name.is_empty()) {
-            return Err(format!(
-                "`{target}` names no function. Write its module or file, a colon and its name, as in `tools:shell`"
-            ));
-        }
-        let default = [interpreter.to_owned()];
-        let mut spec = Self::program(if command.is_empty() { &default } else { command })?.with_shim(shim);
-        spec.arguments.push(Argument::Text(target.to_owned()));
-        Ok(Self { declares: Some(Default::default()), ..spec })
-    }
-
-    /// Adds an option. `declares` is the suite's own where the adapter is a generic one.
-    pub fn set_option(&mut self, key: &str, value: &str) -> Result<(), String> {
-        let Some(declares) = self.declares.as_mut().filter(|_| key == "declares") else {
-            self.options.insert(key.to_owned(), value.to_owned());
-            return Ok(());
-        };
-        let wrong = |problem: String| {
-            format!("--option declares: {problem}. It takes a JSON object, such as '{{\"shell\":\"bash\"}}'")
-        };
-        let given: serde_json::Map<String, serde_json::Value> =
-            serde_json::from_str(value).map_err(|error| wrong(error.to_string()))?;
-        serde_path_to_error::deserialize::<_, Declares>(serde_json::Value::from(given.clone()))
-            .map_err(|error| wrong(error.to_string()))?;
-        let schema = schemars::schema_for!(Declares);
-        let known = || {
-            schema
-                .get("properties")
-                .and_then(|keys| keys.as_object())
-                .into_iter()
-                .flat_map(|keys| keys.keys().map(String::as_str))
-        };
-        if let Some(unknown) = given.keys().find(|key| known().all(|known| known != *key)) {
-            return Err(wrong(format!("there is no declaration `{unknown}`{}", suggestion(unknown, known()))));
-        }
-        declares.extend(given);
-        Ok(())
-    }
-
-    fn with_shim(mut self, shim: &'static str) -> Self {
-        self.arguments.push(Argument::Shim(shim));
-        self
-    }
-}
-
-fn texts(words: &[String]) -> impl Iterator<Item = Argument> {
-    words.iter().cloned().map(Argument::Text)
-}
-
-/// Links are left unresolved: a virtual environment's Python is one.
-fn find_program(name: &str) -> Result<PathBuf, String> {
-    let found = which::which(name).ok().and_then(|path| std::path::absolute(path).ok());
-    found.ok_or_else(|| {
-        if std::path::Path::new(name).is_file() {
-            format!("`{name}` cannot be run as a program. Name its interpreter first, as in `-- python3 {name}`")
-        } else {
-            format!("cannot find the program `{name}`. Install it, or give its path after `--`")
-        }
-    })
-}

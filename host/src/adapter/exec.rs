@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::process::{Command, ExitCode, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::serve::{self, Reply, Service, nothing, reply};
 use crate::model::declares::{AtDeadline, Declares, Dialect};
+use crate::model::locked;
 use crate::model::protocol::{
     self, CallStatus, Captured, ErrorKind, Identity, Launch, Opened, Options, Outcome, Request,
 };
@@ -24,10 +25,6 @@ struct Tool {
     template: Vec<String>,
     timeout_code: Mutex<Option<i32>>,
     folders: Mutex<HashMap<String, String>>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Finds a mistake in the template before anything is started.

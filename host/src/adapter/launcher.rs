@@ -10,9 +10,10 @@ use std::{env, io};
 
 use tokio::time::{sleep, timeout};
 
-use super::catalogue::{Argument, RunnerSpec, SHIMS};
+use super::catalogue::SHIMS;
 use super::connection::{Connection, Incoming, Trace};
 use super::presets;
+use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
 use crate::model::contract::scratch::Planted;
 use crate::model::protocol::{self, Identity, Initialize, Request};
@@ -54,7 +55,7 @@ pub struct Launcher {
     descriptor_limit: Option<u64>,
     trace: Option<Trace>,
     started: AtomicU32,
-    version: OnceLock<String>,
+    identity: OnceLock<Identity>,
     planted: [(String, String); 3],
     pub root: Scratch,
     /// The path that commands start a probe by. It says nothing about the user.
@@ -83,8 +84,20 @@ impl Launcher {
         }
         let variable = |suffix: &str| (token().to_uppercase() + suffix, token());
         let planted = [variable(""), variable("_API_KEY"), variable("")];
-        let (started, version) = (AtomicU32::new(0), OnceLock::new());
-        Ok(Self { spec, custody, descriptor_limit, trace, started, version, planted, root, probe, stub, foreign_shell })
+        let (started, identity) = (AtomicU32::new(0), OnceLock::new());
+        Ok(Self {
+            spec,
+            custody,
+            descriptor_limit,
+            trace,
+            started,
+            identity,
+            planted,
+            root,
+            probe,
+            stub,
+            foreign_shell,
+        })
     }
 
     /// A planted variable's name and value.
@@ -164,7 +177,7 @@ impl Launcher {
             protocol: protocol::VERSION,
             probe: self.probe.display().to_string(),
             options: self.spec.options.clone(),
-            version: self.version.get().cloned(),
+            earlier: self.identity.get().cloned().map(Box::new),
         }));
         let identity: Identity = match timeout(START, connection.next()).await {
             Ok(Incoming::Reply { result: Ok(mut result), .. }) => {
@@ -191,7 +204,7 @@ impl Launcher {
             ));
         }
         identity.declares.check()?;
-        self.version.get_or_init(|| identity.version.clone());
+        self.identity.get_or_init(|| identity.clone());
         Ok(identity)
     }
 }

@@ -7,3 +7,4 @@ pub mod launcher;
 mod presets;
 pub mod reader;
 pub mod serve;
+pub mod spec;

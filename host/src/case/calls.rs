@@ -290,6 +290,9 @@ impl Case {
         if self.calls[id].job.is_none() || detached_on_purpose || !is_open {
             return Ok(answer);
         }
+        if self.stage.declares.jobs_lack_status {
+            return Err(Verdict::Unsupported("the runner never says that a job has ended".into()));
+        }
         loop {
             // Some runners forget a job once its end has been read, so that is read only once.
             if !self.calls[id].is_over() {

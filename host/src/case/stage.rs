@@ -1,6 +1,6 @@
 //! What the cases of one run share: runners, the processor, and a watch on the host itself.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, RwLock, Semaphore, SemaphorePermit, mpsc};
@@ -9,12 +9,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::adapter::connection::{ORDINARY_REPLY, Trace};
 use crate::adapter::launcher::{Launcher, Runner};
 use crate::model::declares::Declares;
+use crate::model::locked;
 use crate::model::text::Redactor;
 use crate::os::{self, Holdings};
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub struct Stage {
     pub launcher: Launcher,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use strum::IntoEnumIterator;
 
-use crate::adapter::catalogue::RunnerSpec;
+use crate::adapter::spec::RunnerSpec;
 use crate::model::limits::{Limit, Limits};
 use crate::model::text::suggestion;
 use crate::reference;

@@ -13,8 +13,9 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::arguments::{Cli, Command, New};
-use crate::adapter::catalogue::REFERENCE_MODE;
+use crate::adapter::catalogue::{BRIDGE_MODE, REFERENCE_MODE};
 use crate::adapter::exec;
+use crate::bridge::{self, relay};
 use crate::scratch::root;
 use crate::wasm::compile;
 use crate::{os, probe, reference, warden};
@@ -55,6 +56,8 @@ pub fn main() -> ExitCode {
         Some((root::JANITOR_MODE, [])) => return root::janitor_main(),
         Some((compile::MODE, arguments)) => return compile::worker_main(arguments),
         Some((exec::MODE, template)) => return exec::main(template),
+        Some((BRIDGE_MODE, arguments)) => return bridge::main(arguments),
+        Some((relay::MODE, [port, password])) => return relay::main(port, password),
         Some((REFERENCE_MODE, arguments)) => return reference::main(arguments),
         _ => {}
     }

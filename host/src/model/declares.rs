@@ -93,6 +93,9 @@ pub struct Declares {
     pub stdin: Stdin,
     pub jobs_outlive_session: bool,
     pub kills_at_output_limit: bool,
+    /// `read` never says that a job has ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub jobs_lack_status: bool,
 
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streams: Option<Streams>,
@@ -164,6 +167,7 @@ impl Declares {
             (self.stdin == Stdin::Open, "stdin=open".into()),
             (self.jobs_outlive_session, "jobsOutliveSession".into()),
             (self.kills_at_output_limit, "killsAtOutputLimit".into()),
+            (self.jobs_lack_status, "jobsLackStatus".into()),
         ]
         .into_iter()
         .filter_map(|(made, text)| made.then_some(text))

@@ -6,3 +6,8 @@ pub mod limits;
 pub mod protocol;
 pub mod report;
 pub mod text;
+
+/// A lock that a panic elsewhere does not spoil.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -41,9 +41,9 @@ pub struct Initialize {
     /// The program that commands will start.
     pub probe: String,
     pub options: Options,
-    /// The version that this run's first runner reported, for an adapter that is slow to find it.
+    /// What this run's first runner answered. An adapter that is slow to find that out may repeat it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub version: Option<String>,
+    pub earlier: Option<Box<Identity>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

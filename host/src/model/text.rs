@@ -35,6 +35,14 @@ pub fn shorten(text: &str, cap: usize) -> String {
     format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..])
 }
 
+/// The length of `bytes` without a last character that is not yet whole.
+pub fn whole_length(bytes: &[u8]) -> usize {
+    let is_unfinished = |start: &usize| {
+        str::from_utf8(&bytes[*start..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    };
+    (bytes.len().saturating_sub(3)..bytes.len()).find(is_unfinished).unwrap_or(bytes.len())
+}
+
 /// Breaks up addresses, which terminals turn into links by themselves.
 pub fn defang(text: &str) -> String {
     let mut text = text.replace("://", "[:]//");

@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 use super::{Fault, Style, design, has};
 use crate::model::declares::KeptEnd;
 use crate::model::protocol::Captured;
+use crate::model::text::whole_length;
 use crate::os;
 
 /// The limit of a runner that declares none.
@@ -47,14 +48,6 @@ fn shares() -> (usize, usize) {
         Some(KeptEnd::Tail) => (0, limit()),
         Some(KeptEnd::Both) | None => (limit() / 2, limit() - limit() / 2),
     }
-}
-
-/// The length of `bytes` without a last character that is not yet whole.
-pub fn whole_length(bytes: &[u8]) -> usize {
-    let is_unfinished = |start: &usize| {
-        str::from_utf8(&bytes[*start..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-    };
-    (bytes.len().saturating_sub(3)..bytes.len()).find(is_unfinished).unwrap_or(bytes.len())
 }
 
 impl Capture {

@@ -288,7 +288,7 @@ impl State {
             stream.capture.push(String::from_utf8_lossy(&chunk[..length]).as_bytes());
         } else if has(Fault::Utf8SharedDecoder) {
             self.undecoded.extend_from_slice(&chunk[..length]);
-            let rest = self.undecoded.split_off(capture::whole_length(&self.undecoded));
+            let rest = self.undecoded.split_off(crate::model::text::whole_length(&self.undecoded));
             stream.capture.push(&std::mem::replace(&mut self.undecoded, rest));
         } else {
             stream.capture.push(&chunk[..length]);

@@ -66,6 +66,16 @@ impl Scratch {
         Some(bytes)
     }
 
+    /// The last `cap` bytes of such a file, and how many come before them.
+    pub fn read_end_of(&self, reported: &Path, cap: u64) -> Option<(Vec<u8>, u64)> {
+        use io::{Read, Seek};
+        let inside = reported.strip_prefix(&self.path).ok()?;
+        let before = self.dir.metadata(inside).ok().filter(cap_std::fs::Metadata::is_file)?.len().saturating_sub(cap);
+        let (mut file, mut bytes) = (self.dir.open(inside).ok()?, Vec::new());
+        file.seek(io::SeekFrom::Start(before)).and_then(|_| file.take(cap).read_to_end(&mut bytes)).ok()?;
+        Some((bytes, before))
+    }
+
     pub fn contents(&self, name: &str) -> Contents {
         let mut contents = Contents::default();
         if let Ok(dir) = self.dir.open_dir(name) {

@@ -1,0 +1,165 @@
+//! How the user's arguments become a program to start.
+
+use std::path::{Path, PathBuf};
+
+use super::catalogue::{ADAPTERS, BRIDGE_MODE, Kind, Product, REFERENCE_MODE};
+use super::exec;
+use crate::model::declares::Declares;
+use crate::model::protocol::{Env, Options};
+use crate::model::text::suggestion;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Argument {
+    Text(String),
+    /// The path of one of the catalogue's shims.
+    Shim(&'static str),
+}
+
+/// What to start, and with what.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RunnerSpec {
+    /// `None` is the suite's own binary.
+    pub program: Option<PathBuf>,
+    pub arguments: Vec<Argument>,
+    /// `None` is the runner's scratch home.
+    pub cwd: Option<PathBuf>,
+    pub options: Options,
+    pub env: Env,
+    /// For an adapter that cannot know the runner: declarations of the user's, over those that it makes.
+    pub declares: Option<serde_json::Map<String, serde_json::Value>>,
+}
+
+impl RunnerSpec {
+    /// A program that speaks the protocol itself. It starts in the user's folder, so that its
+    /// relative paths mean what the user meant.
+    pub fn program(command: &[String]) -> Result<Self, String> {
+        let (program, arguments) = command.split_first().ok_or("no program follows `--`")?;
+        Ok(Self {
+            program: Some(find_program(program)?),
+            arguments: texts(arguments).collect(),
+            cwd: Some(std::env::current_dir().map_err(|error| format!("cannot read the current folder: {error}"))?),
+            ..Self::default()
+        })
+    }
+
+    pub fn built_in(name: &str, command: &[String]) -> Result<Self, String> {
+        let adapter = ADAPTERS.iter().find(|adapter| adapter.name == name).ok_or_else(|| {
+            let hint = suggestion(name, ADAPTERS.iter().map(|adapter| adapter.name));
+            format!("there is no adapter `{name}`{hint}. `shell-contract adapters` lists them")
+        })?;
+        let default: Vec<String> = adapter.program.split(' ').map(str::to_owned).collect();
+        let given = if command.is_empty() { &default } else { command };
+        let lacks_program = || format!("the {name} adapter needs {} after `--`", adapter.program);
+        Ok(match adapter.kind {
+            Kind::Reference if command.is_empty() => {
+                Self { arguments: vec![Argument::Text(REFERENCE_MODE.into())], ..Self::default() }
+            }
+            Kind::Reference => return Err("the reference runner takes no program after `--`".into()),
+            Kind::Python(shim) => Self::program(given)?.with_shim(shim),
+            Kind::Exec => {
+                exec::check_template(command)?;
+                Self::own(&[exec::MODE], command)?
+            }
+            Kind::Bridge(Product::Mcp) if command.is_empty() => return Err(lacks_program()),
+            Kind::Bridge(product) => {
+                let mut given = given.to_vec();
+                if product == Product::Acp && !given.iter().any(|word| word.contains("{agent}")) {
+                    if given.len() > 1 {
+                        return Err(format!("the client's arguments need `{{agent}}`, as in `-- {}`", adapter.program));
+                    }
+                    given.extend_from_slice(&default[1..]);
+                }
+                let own = Self::own(&[BRIDGE_MODE, &product.to_string()], &given);
+                own.map_err(|problem| format!("{problem}. This adapter is known to work with {}", product.known()))?
+            }
+            Kind::NodeSource(shim) => {
+                let (folder, node) =
+                    command.split_last().filter(|(last, _)| Path::new(last).is_dir()).ok_or_else(lacks_program)?;
+                let default = ["node".to_owned()];
+                let mut spec = Self::program(if node.is_empty() { &default } else { node })?.with_shim(shim);
+                spec.arguments.push(Argument::Text(folder.clone()));
+                spec
+            }
+        })
+    }
+
+    /// A mode of the suite's own binary that starts the user's command.
+    fn own(mode: &[&str], command: &[String]) -> Result<Self, String> {
+        // The command starts in scratch, where the user's relative paths would mean nothing.
+        let rooted = |word: &String| {
+            let path =
+                std::path::absolute(word).ok().filter(|path| path.is_file() || word.contains('/') && path.is_dir());
+            path.map_or_else(|| word.clone(), |path| path.display().to_string())
+        };
+        let (program, arguments) = command.split_first().ok_or("no program follows `--`")?;
+        let program = find_program(program)?.display().to_string();
+        let words = mode.iter().map(|&word| word.to_owned()).chain([program]).chain(arguments.iter().map(rooted));
+        Ok(Self {
+            arguments: words.map(Argument::Text).collect(),
+            declares: Some(Default::default()),
+            ..Self::default()
+        })
+    }
+
+    /// A function, as `place:name`, that `interpreter` (or `command`, if that is given) runs through a shim.
+    pub fn function(target: &str, interpreter: &str, shim: &'static str, command: &[String]) -> Result<Self, String> {
+        if !target.rsplit_once(':').is_some_and(|(place, name)| !place.is_empty() && !name.is_empty()) {
+            return Err(format!(
+                "`{target}` names no function. Write its module or file, a colon and its name, as in `tools:shell`"
+            ));
+        }
+        let default = [interpreter.to_owned()];
+        let mut spec = Self::program(if command.is_empty() { &default } else { command })?.with_shim(shim);
+        spec.arguments.push(Argument::Text(target.to_owned()));
+        Ok(Self { declares: Some(Default::default()), ..spec })
+    }
+
+    /// Adds an option. `declares` is the suite's own where the adapter is a generic one.
+    pub fn set_option(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let Some(declares) = self.declares.as_mut().filter(|_| key == "declares") else {
+            self.options.insert(key.to_owned(), value.to_owned());
+            return Ok(());
+        };
+        let wrong = |problem: String| {
+            format!("--option declares: {problem}. It takes a JSON object, such as '{{\"shell\":\"bash\"}}'")
+        };
+        let given: serde_json::Map<String, serde_json::Value> =
+            serde_json::from_str(value).map_err(|error| wrong(error.to_string()))?;
+        serde_path_to_error::deserialize::<_, Declares>(serde_json::Value::from(given.clone()))
+            .map_err(|error| wrong(error.to_string()))?;
+        let schema = schemars::schema_for!(Declares);
+        let known = || {
+            schema
+                .get("properties")
+                .and_then(|keys| keys.as_object())
+                .into_iter()
+                .flat_map(|keys| keys.keys().map(String::as_str))
+        };
+        if let Some(unknown) = given.keys().find(|key| known().all(|known| known != *key)) {
+            return Err(wrong(format!("there is no declaration `{unknown}`{}", suggestion(unknown, known()))));
+        }
+        declares.extend(given);
+        Ok(())
+    }
+
+    fn with_shim(mut self, shim: &'static str) -> Self {
+        self.arguments.push(Argument::Shim(shim));
+        self
+    }
+}
+
+fn texts(words: &[String]) -> impl Iterator<Item = Argument> {
+    words.iter().cloned().map(Argument::Text)
+}
+
+/// Links are left unresolved: a virtual environment's Python is one.
+fn find_program(name: &str) -> Result<PathBuf, String> {
+    let found = which::which(name).ok().and_then(|path| std::path::absolute(path).ok());
+    found.ok_or_else(|| {
+        if Path::new(name).is_file() {
+            format!("`{name}` cannot be run as a program. Name its interpreter first, as in `-- python3 {name}`")
+        } else {
+            format!("cannot find the program `{name}`. Install it, or give its path after `--`")
+        }
+    })
+}
