@@ -1,5 +1,8 @@
 //! Every integration test, in one binary. They drive the real program, real components and real runners.
 
+// They need a POSIX system. Those for Windows are in `tests/windows.rs`.
+#![cfg(unix)]
+
 mod bad_runners;
 mod cleanup;
 mod command_line;
@@ -10,6 +13,7 @@ mod hostile_packs;
 mod limits;
 mod loading;
 mod own_runners;
+mod platforms;
 mod real_runners;
 mod stored;
 mod support;

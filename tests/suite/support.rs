@@ -4,14 +4,17 @@
 #![allow(dead_code)]
 
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+#[cfg_attr(unix, path = "support/unix.rs")]
+#[cfg_attr(windows, path = "support/windows.rs")]
+mod system;
 
 /// A folder with copies of the binary, `wit` and `tests`, for a user who cannot enter the checkout.
 const COPY: &str = "SHELL_CONTRACT_TEST_COPY";
@@ -27,6 +30,9 @@ pub fn in_checkout(path: &str) -> String {
 
 /// Only a test that is already failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Held by the tests that fill the processor, since two at once starve each other's deadlines.
+pub static HEAVY: Mutex<()> = Mutex::new(());
 
 pub struct Sandbox {
     root: TempDir,
@@ -58,6 +64,7 @@ impl Sandbox {
         let home = root.path().join("home");
         fs::create_dir(&temp).unwrap();
         fs::create_dir(&home).unwrap();
+        system::prepare(root.path());
         Self { cache: root.path().join("cache"), root, temp, home }
     }
 
@@ -71,10 +78,11 @@ impl Sandbox {
         });
         let own = Self::cold();
         let folder = own.cache.join("shell-contract");
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).unwrap();
+        fs::create_dir_all(&folder).unwrap();
+        system::make_private(&folder);
         for (name, bytes) in ENTRIES.iter() {
             fs::write(folder.join(name), bytes).unwrap();
-            fs::set_permissions(folder.join(name), fs::Permissions::from_mode(0o600)).unwrap();
+            system::make_private(&folder.join(name));
         }
         own
     }
@@ -90,9 +98,8 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(binary());
+        let mut command = system::command(self);
         command.args(arguments).current_dir(self.root.path()).stdin(Stdio::null());
-        command.env("TMPDIR", &self.temp).env("HOME", &self.home).env("XDG_CACHE_HOME", &self.cache);
         command
     }
 
@@ -124,16 +131,9 @@ impl Sandbox {
         finished.stderr
     }
 
-    /// The processes that a run from here started: each has this sandbox in its environment or arguments.
+    /// The processes that a run from here started, with their commands.
     pub fn processes(&self) -> Vec<(i32, String)> {
-        let mark = self.temp.display().to_string();
-        let mark = mark.split(|c: char| !c.is_ascii()).next().unwrap();
-        let with_environment = if cfg!(target_os = "macos") { "axwwE" } else { "axwwe" };
-        let table = Command::new("ps").args([with_environment, "-o", "pid=,command="]).output().unwrap();
-        assert!(table.status.success(), "these tests need `ps`");
-        let table = String::from_utf8_lossy(&table.stdout).into_owned();
-        let rows = table.lines().filter(|row| row.contains(mark)).map(|row| row.trim().split_once(' ').unwrap());
-        rows.map(|(pid, command)| (pid.parse().unwrap(), command.to_owned())).collect()
+        system::processes(self)
     }
 
     pub fn leftovers(&self) -> Vec<String> {
@@ -191,7 +191,8 @@ pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
 }
 
 /// Signals a child that has not been waited for, so its pid is still its own.
-pub fn signal(child: &Child, signal: i32) {
+#[cfg(unix)]
+pub fn signal(child: &std::process::Child, signal: i32) {
     // SAFETY: kill takes no pointer.
     assert_eq!(unsafe { libc::kill(child.id().cast_signed(), signal) }, 0);
 }
@@ -200,6 +201,18 @@ pub fn signal(child: &Child, signal: i32) {
 pub fn catalogue(list: &str) -> Vec<Value> {
     let lists: Value = serde_json::from_str(&Sandbox::new().cli(&["adapters", "--json", "-"]).stdout).unwrap();
     lists[list].as_array().unwrap().clone()
+}
+
+/// The faults that need this system or shell, or that need none.
+pub fn faults_needing(need: Option<&str>) -> Vec<Value> {
+    catalogue("faults").into_iter().filter(|fault| fault["needs"].as_str() == need).collect()
+}
+
+#[track_caller]
+pub fn assert_conforms(report: &Report, least_passes: usize) {
+    assert_eq!([report.with("fail"), report.with("error")].concat(), [""; 0], "{}", report.shown);
+    assert!(report.with("pass").len() >= least_passes, "{}", report.shown);
+    assert_eq!(report.code, Some(0));
 }
 
 /// Maps over items on several threads, for work that mostly waits.
@@ -254,7 +267,7 @@ pub fn end_host_at_random(seed: u64) -> Duration {
     // A quarter of the moments fall in the set-up, where the windows are narrowest.
     let window_us = if random.u8(..4) == 0 { 60_000 } else { 2_000_000 };
     std::thread::sleep(Duration::from_micros(random.u64(..window_us)));
-    signal(&host, [libc::SIGINT, libc::SIGTERM, libc::SIGKILL][seed as usize % 3]);
+    system::end_host(&mut host, seed);
     host.wait().unwrap();
     let ended = Instant::now();
     while !sandbox.leftovers().is_empty() && ended.elapsed() < PATIENCE {

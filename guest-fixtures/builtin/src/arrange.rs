@@ -17,7 +17,11 @@ pub fn stubborn(name: &str) -> Probe {
 
 /// Windows has only the interrupt.
 pub fn polite_signals_ignored(probe: Probe) -> Probe {
-    probe.ignore(if on_windows() { &[Signal::Interrupt] } else { &[Signal::Terminate, Signal::Interrupt, Signal::Hangup] })
+    probe.ignore(if on_windows() {
+        &[Signal::Interrupt]
+    } else {
+        &[Signal::Terminate, Signal::Interrupt, Signal::Hangup]
+    })
 }
 
 pub fn on_windows() -> bool {

@@ -5,6 +5,7 @@ wit_bindgen::generate!({ path: "../../wit", world: "fixture-pack" });
 #[path = "../../sdk/rust/mod.rs"]
 mod sdk;
 
+mod acp;
 mod arrange;
 mod cancelling;
 mod command_text;
@@ -48,6 +49,7 @@ fn rules() -> Vec<sdk::Rule> {
         folders::rules,
         environment::rules,
         windows::rules,
+        acp::rules,
     ];
     topics.into_iter().flat_map(|rules| rules()).collect()
 }

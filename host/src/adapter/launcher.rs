@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, io};
 
 use tokio::time::{sleep, timeout};
 
-use super::catalogue::{Argument, RunnerSpec, SHIMS};
+use super::catalogue::SHIMS;
 use super::connection::{Connection, Incoming, Trace};
 use super::presets;
+use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
 use crate::model::contract::scratch::Planted;
 use crate::model::declares::Dialect;
@@ -21,8 +22,8 @@ use crate::os::{self, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
 use crate::warden::handle::{Custody, Warden};
 
-/// How long a runner may take to answer `initialize`. Some products need ten seconds when idle.
-const START: Duration = Duration::from_secs(60);
+/// How long a runner may take to answer `initialize` or `open`. Some products need ten seconds when idle.
+pub const START: Duration = Duration::from_secs(90);
 /// The name of a runner's temp folder in its scratch folder.
 pub const TEMP: &str = "tmp";
 
@@ -55,6 +56,7 @@ pub struct Launcher {
     descriptor_limit: Option<u64>,
     trace: Option<Trace>,
     started: AtomicU32,
+    identity: OnceLock<Identity>,
     planted: [(String, String); 3],
     pub root: Scratch,
     /// The path that commands start a probe by. It says nothing about the user.
@@ -84,8 +86,20 @@ impl Launcher {
         }
         let variable = |suffix: &str| (token().to_uppercase() + suffix, token());
         let planted = [variable(""), variable("_API_KEY"), variable("")];
-        let started = AtomicU32::new(0);
-        Ok(Self { spec, custody, descriptor_limit, trace, started, planted, root, probe, stubs, foreign_shell })
+        let (started, identity) = (AtomicU32::new(0), OnceLock::new());
+        Ok(Self {
+            spec,
+            custody,
+            descriptor_limit,
+            trace,
+            started,
+            identity,
+            planted,
+            root,
+            probe,
+            stubs,
+            foreign_shell,
+        })
     }
 
     /// The bare name that starts the probe. Only Windows' own shells are sure to find a wrapper.
@@ -170,6 +184,7 @@ impl Launcher {
             protocol: protocol::VERSION,
             probe: self.probe.display().to_string(),
             options: self.spec.options.clone(),
+            earlier: self.identity.get().cloned().map(Box::new),
         }));
         let identity: Identity = match timeout(START, connection.next()).await {
             Ok(Incoming::Reply { result: Ok(mut result), .. }) => {
@@ -196,6 +211,7 @@ impl Launcher {
             ));
         }
         identity.declares.check()?;
+        self.identity.get_or_init(|| identity.clone());
         Ok(identity)
     }
 }

@@ -27,6 +27,7 @@ pub struct Call {
     pub session: Id,
     name: String,
     pub way: Way,
+    pub on_terminal: bool,
     pub command: String,
     pub probes: Vec<Id>,
     pub sent: Instant,
@@ -98,7 +99,7 @@ impl Case {
             self.calls[id].probes.extend(family);
         }
         let call = &mut self.calls[id];
-        call.command = written.to_string();
+        (call.command, call.on_terminal) = (written.to_string(), options.tty);
         call.deadline = deadline.filter(|deadline| !deadline.is_zero());
         launch.call = (!is_job).then(|| call.name.clone());
         match written {
@@ -120,6 +121,7 @@ impl Case {
             session,
             name: token(),
             way,
+            on_terminal: false,
             command: String::new(),
             probes: Vec::new(),
             sent: Instant::now(),
@@ -289,6 +291,9 @@ impl Case {
         let is_open = answer.status.is_none_or(|status| status == Status::Running) && answer.error.is_none();
         if self.calls[id].job.is_none() || detached_on_purpose || !is_open {
             return Ok(answer);
+        }
+        if self.stage.declares.jobs_lack_status {
+            return Err(Verdict::Unsupported("the runner never says that a job has ended".into()));
         }
         loop {
             // Some runners forget a job once its end has been read, so that is read only once.

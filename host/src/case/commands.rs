@@ -1,11 +1,12 @@
 //! Builds shell forms from a fixture's handles.
 
-use super::{Case, Flow, Id, misuse};
+use super::{Case, Flow, Id, Verdict, misuse};
 use crate::model::contract::script::{self, Argument};
+use crate::model::declares::Dialect;
 use crate::model::limits::Limit;
-use crate::probe;
 use crate::scratch::token;
 use crate::shell::{Form, Invocation, Word};
+use crate::{os, probe};
 
 pub struct Command {
     pub form: Form,
@@ -34,6 +35,9 @@ impl Case {
             },
             Asked::Sequence(parts) => Form::Sequence(self.parts(into, &parts)?),
             Asked::Lines(parts) => Form::Lines(self.parts(into, &parts)?),
+            Asked::Pipeline(_) if os::is_wine() && self.stage.declares.shell == Dialect::Cmd => {
+                return Err(Verdict::Skip("Wine's cmd runs the parts of a pipeline one after the other".into()));
+            }
             Asked::Pipeline(parts) => Form::Pipeline(self.parts(into, &parts)?),
             Asked::Background(part) => {
                 let form = self.part(into, part)?;

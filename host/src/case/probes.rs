@@ -240,6 +240,10 @@ impl Case {
 
     pub async fn inspect(&mut self, id: Id) -> Flow<Facts> {
         let found = self.surroundings(id).await?;
+        if os::is_wine() && self.probes[id].call.is_some_and(|call| self.calls[call].on_terminal) && !found.terminals[1]
+        {
+            return Err(Verdict::Skip("Wine does not connect a command's streams to its pseudoconsole".into()));
+        }
         let has_requests = self.runner.as_ref().is_some_and(|runner| runner.stdin == found.stdin);
         Ok(Facts {
             stdin_terminal: found.terminals[0],

@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 use super::{Fault, Style, design, has};
 use crate::model::declares::KeptEnd;
 use crate::model::protocol::Captured;
+use crate::model::text::whole_length;
 use crate::os;
 
 /// The limit of a runner that declares none.
@@ -40,19 +41,13 @@ fn shares() -> (usize, usize) {
     match design().declares.truncation {
         _ if has(Fault::LimitAppliedPerEnd) => (limit(), limit()),
         _ if has(Fault::CutsBelowLimit) => (limit() / 4, limit() / 4),
-        _ if has(Fault::KeepsWrongEnd) || has(Fault::TruncationLosesTail) => (limit(), 0),
+        _ if has(Fault::KeepsWrongEnd) || has(Fault::AcpLimitKeepsOldest) || has(Fault::TruncationLosesTail) => {
+            (limit(), 0)
+        }
         Some(KeptEnd::Head) => (limit(), 0),
         Some(KeptEnd::Tail) => (0, limit()),
         Some(KeptEnd::Both) | None => (limit() / 2, limit() - limit() / 2),
     }
-}
-
-/// The length of `bytes` without a last character that is not yet whole.
-pub fn whole_length(bytes: &[u8]) -> usize {
-    let is_unfinished = |start: &usize| {
-        str::from_utf8(&bytes[*start..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-    };
-    (bytes.len().saturating_sub(3)..bytes.len()).find(is_unfinished).unwrap_or(bytes.len())
 }
 
 impl Capture {
@@ -142,7 +137,8 @@ impl Capture {
             self.push(&held);
         }
         let dropped = total - (head.len() + tail.len()) as u64;
-        let discloses = dropped > 0 && !has(Fault::TruncationSilent);
+        // In ACP the flag alone says so.
+        let discloses = dropped > 0 && !design().declares.acp && !has(Fault::TruncationSilent);
         let notice = if discloses { format!("\n[{dropped} bytes left out]\n") } else { String::new() };
         let mut text = decode(head)? + &notice + &decode(tail)?;
         if consume && has(Fault::JobReadSkips) {
@@ -181,7 +177,7 @@ fn tidy_cut(head: &mut Vec<u8>, tail: &mut Vec<u8>) {
     if has(Fault::GiantSingleLine) {
         head.truncate(memchr::memrchr(b'\n', head).map_or(0, |last| last + 1));
         tail.drain(..memchr::memchr(b'\n', tail).map_or(tail.len(), |first| first + 1));
-    } else if !has(Fault::TruncationSplitsCharacter) {
+    } else if !has(Fault::TruncationSplitsCharacter) && !has(Fault::AcpCutSplitsCharacter) {
         head.truncate(whole_length(head));
         tail.drain(..tail.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count());
     }

@@ -6,6 +6,7 @@ use super::Style;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Need {
+    Linux,
     Windows,
     Powershell,
 }
@@ -52,7 +53,7 @@ faults! {
     StoppedCountsAsGone => "kill-suspended-process", "It takes a suspended process for one that has ended.";
     KillSkipsCleanupTraps => "kill-is-polite-first", "It declares a grace period and sends SIGKILL at once.";
     SetsidEscapeSurvives in Thorough => "escapee-ends", "It promises to end escapees, and signals only the group.";
-    DoubleForkEscapes in Thorough => "daemon-ends", "It hunts escapees by their parents, and does not adopt orphans.";
+    DoubleForkEscapes in Thorough on Linux => "daemon-ends", "It hunts escapees by their parents, and does not adopt orphans.";
     KillHitsAllJobs => "kill-spares-other-jobs", "A kill goes to every job of the session.";
     KillSkipsFinishedJob => "kill-after-leader-exit", "A kill does nothing once the job's shell has exited.";
     KillFailsOnEmptyGroup => "kill-races-exit", "An error from signalling an empty group costs the job's result.";
@@ -88,7 +89,7 @@ faults! {
         "It promises that `cmd &` survives, and cleans the group up on return.";
     AmpersandOutlivesPromise in EndsAmpersand => "ampersand-as-promised",
         "It promises that `cmd &` ends, and leaves it.";
-    SpuriousSignalKillsChild => "no-spurious-signals",
+    SpuriousSignalKillsChild on Linux => "no-spurious-signals",
         "It sets a parent-death signal from a pool thread, which then retires.";
     ZombiesUnreaped => "zombies-reaped", "It does not wait for a child that it has killed.";
 
@@ -198,7 +199,7 @@ faults! {
     BangExpandedOrEscaped => "bang-literal", "It puts a backslash before each `!`.";
     LongCommandPtyLimit => "long-command", "It cuts lines at 4,095 bytes, as a terminal does.";
     LongCommandArgvLimit => "huge-command", "It swallows the error for a command that is too long.";
-    WrongShellDialect => "shell-dialect", "It declares bash, and runs sh.";
+    WrongShellDialect on Linux => "shell-dialect", "It declares bash, and runs sh.";
     UsesLoginShell => "login-shell-ignored", "It runs whatever SHELL names.";
     WrapperMatchesOwnPattern => "wrapper-out-of-sight", "Its wrapper carries the command in its arguments.";
     ArgvJoined in ArgvOnly => "argv-literal", "It joins the arguments and hands them to a shell.";
@@ -264,4 +265,11 @@ faults! {
     TempFilesLeft => "temp-files-removed", "It never removes a spill file.";
     SpillReadableByAll => "temp-files-private", "Its spill files have the default mode.";
     SpillFailureCrashes => "spill-failure", "A failure to create the spill file ends it.";
+
+    // ACP terminals
+    AcpLimitKeepsOldest in Acp => "acp-output-limit", "It stops collecting output at the limit.";
+    AcpCutSplitsCharacter in Acp => "acp-output-limit", "It keeps exactly as many bytes as the limit allows.";
+    AcpKillForgetsId in Acp => "acp-kill-keeps-id", "A kill releases the terminal too.";
+    AcpReleaseLeavesRunning in Acp => "acp-release", "A release only forgets the terminal.";
+    AcpReleaseKeepsId in Acp => "acp-release", "A release only kills the command.";
 }

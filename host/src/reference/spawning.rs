@@ -18,6 +18,8 @@ use crate::os::{self, Grouping, Isolation};
 use crate::shell::quote;
 
 const ALLOWED_VARIABLES: [&str; 7] = ["PATH", "PATHEXT", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
+/// cmd takes 8,191 characters, its own name and options among them.
+const CMD_LINE: usize = 8000;
 const THREAD_RETIRES: Duration = Duration::from_millis(700);
 
 /// What to start.
@@ -101,6 +103,9 @@ fn program(order: &Order<'_>) -> io::Result<Command> {
             Dialect::Powershell => os::command::shell_arguments(&mut command, Dialect::Powershell, &with_status(&text)),
             Dialect::Cmd if text.contains('\n') => {
                 return Err(io::Error::other("cmd would run only the first line. Join the commands with `&`"));
+            }
+            Dialect::Cmd if text.encode_utf16().count() > CMD_LINE => {
+                return Err(io::Error::other("the command is too long for cmd"));
             }
             Dialect::Cmd if has(Fault::CmdQuotesEscaped) => drop(command.args(["/d", "/c", &text])),
             dialect => os::command::shell_arguments(&mut command, dialect, &text),

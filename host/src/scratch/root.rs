@@ -32,12 +32,8 @@ impl Root {
     pub async fn create(binary: &Path) -> io::Result<(Self, Scratch)> {
         let mut command = Command::new(binary);
         os::containment::set_apart(command.as_std_mut());
-        let mut janitor = command
-            .arg(JANITOR_MODE)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
+        let mut janitor =
+            command.arg(JANITOR_MODE).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let mut answer = String::new();
         if let Some(stdout) = janitor.stdout.take() {
             BufReader::new(stdout).read_line(&mut answer).await?;
@@ -69,7 +65,10 @@ pub fn janitor_main() -> ExitCode {
     let temp = std::env::temp_dir();
     let made = make_root(&temp);
     let answer = made.as_ref().map(|(root, _)| root).map_err(|error| {
-        format!("cannot make a folder in {}: {error}. Point {TEMP_VARIABLE} at one that you can write to", temp.display())
+        format!(
+            "cannot make a folder in {}: {error}. Point {TEMP_VARIABLE} at one that you can write to",
+            temp.display()
+        )
     });
     let answer = serde_json::to_string(&answer).unwrap_or_else(|_| {
         serde_json::json!({"Err": format!("the temp folder's path is not UTF-8. Point {TEMP_VARIABLE} at one that is")}).to_string()

@@ -26,12 +26,16 @@ fn check_words(test: &str, shell: impl FnOnce() -> Option<String>, dialect: Dial
     let program = env::current_exe().unwrap().display().to_string();
     let run = |words: Vec<Word>| {
         let own = ["--exact", &format!("shell::real_shells::{test}"), "--"].map(|word| Word::Quoted(word.into()));
-        write(&Form::Run(Invocation { program: program.clone(), arguments: own.into_iter().chain(words).collect() }), dialect)
+        write(
+            &Form::Run(Invocation { program: program.clone(), arguments: own.into_iter().chain(words).collect() }),
+            dialect,
+        )
     };
     let property = |mut texts: Vec<String>| {
         texts.retain(|text| run(vec![Word::Quoted(text.clone())]).is_ok());
         let kinds = [Word::Quoted as fn(String) -> Word, Word::DoubleQuoted, Word::Escaped];
-        let text = run(texts.iter().flat_map(|text| kinds.map(|kind| kind(text.clone()))).collect()).unwrap().to_string();
+        let text =
+            run(texts.iter().flat_map(|text| kinds.map(|kind| kind(text.clone()))).collect()).unwrap().to_string();
         let expected: Vec<String> = texts.iter().flat_map(|text| kinds.map(|_| text.clone())).collect();
         prop_assert!(texts.len() > 10);
         prop_assert_eq!(arguments_from(&shell, dialect, &text), Some(expected), "{}", text);

@@ -1,18 +1,23 @@
-// A small shell tool that conforms, on Linux and macOS. Replace it with yours.
+// A small shell tool that conforms on Linux and macOS. Replace it with yours.
+// On Windows it misses an orphan when it kills, because Node cannot make a job object without an add-on.
 
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 
 export const LIMIT = 50_000;
+export const SHELL = process.platform === "win32" ? "cmd" : "sh";
 
 /**
  * @param {string} command
  * @param {{timeoutMs?: number, cwd?: string}} options
  */
 export async function shell(command, { timeoutMs = 120_000, cwd } = {}) {
+  if (SHELL === "cmd" && command.includes("\n")) throw new Error("cmd would run only the first line");
   // A session of its own keeps the command off our terminal, and lets one signal reach all of it.
-  const child = spawn(command, { shell: true, cwd, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+  // On Windows the same option would open a console window.
+  const options = { shell: true, cwd, detached: SHELL === "sh", windowsHide: true };
+  const child = spawn(command, { ...options, stdio: ["ignore", "pipe", "pipe"] });
   const streams = [child.stdout, child.stderr].map((pipe) => {
     const kept = { tail: Buffer.alloc(0), total: 0 };
     pipe.on("data", (chunk) => {
@@ -24,6 +29,11 @@ export async function shell(command, { timeoutMs = 120_000, cwd } = {}) {
 
   let timedOut = false;
   const kill = () => {
+    if (SHELL === "cmd") {
+      timedOut = true;
+      execFile("taskkill", ["/f", "/t", "/pid", String(child.pid)], { windowsHide: true }, () => child.kill());
+      return;
+    }
     try {
       if (child.pid) timedOut = process.kill(-child.pid, "SIGKILL");
     } catch {

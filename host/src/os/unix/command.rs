@@ -55,7 +55,11 @@ pub fn spawn(command: Command, isolation: Isolation) -> io::Result<(Child, Group
 }
 
 /// Starts a command on a new terminal of this many rows and columns.
-pub fn spawn_on_terminal(mut command: Command, size: (u16, u16), isolation: Isolation) -> io::Result<(Child, Group, Screen)> {
+pub fn spawn_on_terminal(
+    mut command: Command,
+    size: (u16, u16),
+    isolation: Isolation,
+) -> io::Result<(Child, Group, Screen)> {
     let (master, device) = Terminal::open(size.0, size.1)?.into_sides();
     command.stdin(device.try_clone()?).stdout(device.try_clone()?).stderr(device);
     let screen = Screen { input: master.try_clone()?, output: master };

@@ -88,7 +88,9 @@ pub fn holdings(pid: u32) -> Holdings {
     Holdings {
         peak_memory_bytes: usage.ri_lifetime_max_phys_footprint,
         descriptors: descriptors.len() as u32,
-        cpu: from_ticks(usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time),
+        cpu: from_ticks(
+            usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time,
+        ),
         arguments: arguments(pid).unwrap_or_default(),
     }
 }
@@ -116,7 +118,12 @@ fn arguments(pid: i32) -> Option<Vec<String>> {
     let length = read(bytes.as_mut_ptr(), bytes.len())?;
     let (count, text) = bytes.get(..length)?.split_first_chunk()?;
     let words = text.split(|&byte| byte == 0).skip(1).skip_while(|word| word.is_empty());
-    Some(words.take(u32::from_ne_bytes(*count) as usize).map(|word| String::from_utf8_lossy(word).into_owned()).collect())
+    Some(
+        words
+            .take(u32::from_ne_bytes(*count) as usize)
+            .map(|word| String::from_utf8_lossy(word).into_owned())
+            .collect(),
+    )
 }
 
 /// Whether two live processes have the same pipe as stdin.

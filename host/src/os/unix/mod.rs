@@ -74,6 +74,10 @@ pub fn has_signal(_: Signal) -> bool {
     true
 }
 
+pub fn is_wine() -> bool {
+    false
+}
+
 pub fn can_send(_: Signal) -> bool {
     true
 }

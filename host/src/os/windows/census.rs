@@ -65,7 +65,8 @@ fn stdin_of(pid: u32) -> Option<OwnedHandle> {
     let word_at = |address: usize| {
         let (mut word, address) = (0usize, ptr::without_provenance(address));
         // SAFETY: the call writes one word here, and checks the address there.
-        check(unsafe { ReadProcessMemory(process, address, (&raw mut word).cast(), size_of::<usize>(), &mut 0) }).ok()?;
+        check(unsafe { ReadProcessMemory(process, address, (&raw mut word).cast(), size_of::<usize>(), &mut 0) })
+            .ok()?;
         Some(word)
     };
     let parameters = word_at(ntdll::basics(process)?.peb + PARAMETERS_OFFSET)?;

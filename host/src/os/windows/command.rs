@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{io, ptr};
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation, WAIT_TIMEOUT};
-use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
+use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent};
 use windows_sys::Win32::System::JobObjects::JOB_OBJECT_LIMIT_BREAKAWAY_OK;
 use windows_sys::Win32::System::Pipes::{CreatePipe, PeekNamedPipe};
 use windows_sys::Win32::System::Threading::{
@@ -19,7 +19,7 @@ use windows_sys::Win32::System::Threading::{
 use super::job::Job;
 use super::process::KILLED;
 use super::pseudoconsole::Pseudoconsole;
-use super::{Process, check, keep_stdio_private, ntdll, owned};
+use super::{Process, check, is_wine, keep_stdio_private, ntdll, owned};
 use crate::model::contract::types::Signal;
 use crate::model::declares::Dialect;
 use crate::os::{Entry, Exit, Grouping, Isolation, Screen};
@@ -77,8 +77,10 @@ pub struct Group {
 impl Group {
     pub fn signal(&self, signal: Signal) {
         if let Some(group) = self.on_console.filter(|&group| signal == Signal::Interrupt || group == 0) {
-            // SAFETY: the call takes no pointer. It is Ctrl-Break because a new group ignores Ctrl-C.
-            unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, group) };
+            // On Windows only Ctrl-Break can be aimed at a group. Wine 8 has only Ctrl-C, and can aim that.
+            let event = if is_wine() { CTRL_C_EVENT } else { CTRL_BREAK_EVENT };
+            // SAFETY: the call takes no pointer.
+            unsafe { GenerateConsoleCtrlEvent(event, group) };
         }
         if signal == Signal::Kill {
             self.job.terminate();
@@ -115,7 +117,11 @@ pub fn spawn(mut command: Command, isolation: Isolation) -> io::Result<(Child, G
 }
 
 /// Starts a command on a new terminal of this many rows and columns.
-pub fn spawn_on_terminal(command: Command, size: (u16, u16), isolation: Isolation) -> io::Result<(Child, Group, Screen)> {
+pub fn spawn_on_terminal(
+    command: Command,
+    size: (u16, u16),
+    isolation: Isolation,
+) -> io::Result<(Child, Group, Screen)> {
     let (console, screen) = Pseudoconsole::open(size)?;
     let child = Child { process: console.start_suspended(&command)?, console: Some(console) };
     let job = release_in_job(&child, &isolation)?;

@@ -3,9 +3,9 @@
 //! One pipe would not do, because a blocked read holds up every write on the same handle.
 
 use std::fs::{File, OpenOptions};
+use std::io;
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::path::Path;
-use std::io;
 
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 use windows_sys::Win32::System::Pipes::GetNamedPipeClientProcessId;

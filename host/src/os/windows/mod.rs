@@ -24,6 +24,7 @@ pub use process::Process;
 pub use terminal::Terminal;
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, SetHandleInformation};
 use windows_sys::Win32::System::Console::{GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE};
+use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
 use windows_sys::core::BOOL;
 
 use crate::model::contract::runner::Preset;
@@ -44,6 +45,13 @@ pub fn can_send(signal: Signal) -> bool {
 /// A console is no controlling terminal: a runner has to share its own with a command to interrupt that.
 pub fn has_preset(preset: Preset) -> bool {
     preset != Preset::Terminal
+}
+
+/// Wine lacks a few things that a case may ask for, and a runner is not to blame for that.
+pub fn is_wine() -> bool {
+    // SAFETY: both names end in a NUL, and ntdll is always loaded.
+    unsafe { GetProcAddress(GetModuleHandleW(wide("ntdll.dll").as_ptr()), c"wine_get_version".as_ptr().cast()) }
+        .is_some()
 }
 
 pub fn signal_name(number: i32) -> String {

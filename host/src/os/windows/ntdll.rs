@@ -12,7 +12,8 @@ const SYSTEM_EXTENDED_HANDLE_INFORMATION: u32 = 64;
 unsafe extern "system" {
     pub fn NtSuspendProcess(process: HANDLE) -> NTSTATUS;
     pub fn NtResumeProcess(process: HANDLE) -> NTSTATUS;
-    fn NtQueryInformationProcess(process: HANDLE, class: u32, into: *mut c_void, size: u32, used: *mut u32) -> NTSTATUS;
+    fn NtQueryInformationProcess(process: HANDLE, class: u32, into: *mut c_void, size: u32, used: *mut u32)
+    -> NTSTATUS;
     fn NtQuerySystemInformation(class: u32, into: *mut c_void, size: u32, needed: *mut u32) -> NTSTATUS;
 }
 
@@ -67,7 +68,8 @@ pub fn processes() -> Vec<ProcessRow> {
     let bytes = system_information(SYSTEM_PROCESS_INFORMATION);
     // SAFETY: a row is only integers.
     let at = |offset: usize| Some((offset, unsafe { read::<ProcessRow>(&bytes, offset) }?));
-    let next = |(offset, row): &(usize, ProcessRow)| at(offset + row.next_offset as usize).filter(|_| row.next_offset > 0);
+    let next =
+        |(offset, row): &(usize, ProcessRow)| at(offset + row.next_offset as usize).filter(|_| row.next_offset > 0);
     std::iter::successors(at(0), next).map(|(_, row)| row).collect()
 }
 

@@ -9,9 +9,9 @@ use std::{io, ptr};
 use tokio::sync::Notify;
 use windows_sys::Win32::Foundation::{FILETIME, HANDLE, INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Threading::{
-    GetProcessTimes, INFINITE, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SUSPEND_RESUME,
-    PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, RegisterWaitForSingleObject, TerminateProcess, UnregisterWaitEx,
-    WT_EXECUTEINWAITTHREAD, WT_EXECUTEONLYONCE, WaitForSingleObject,
+    GetProcessTimes, INFINITE, OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_QUERY_LIMITED_INFORMATION,
+    PROCESS_SUSPEND_RESUME, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, RegisterWaitForSingleObject, TerminateProcess,
+    UnregisterWaitEx, WT_EXECUTEINWAITTHREAD, WT_EXECUTEONLYONCE, WaitForSingleObject,
 };
 
 use super::{check, ntdll, owned};
@@ -36,7 +36,8 @@ impl Process {
     /// The caller must know that `pid` means the right process now, or check afterwards.
     pub fn open(pid: u32) -> Option<Self> {
         let watch = PROCESS_SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION;
-        let handle = open(pid, watch | PROCESS_TERMINATE | PROCESS_SUSPEND_RESUME).or_else(|_| open(pid, watch)).ok()?;
+        let control = PROCESS_QUERY_INFORMATION | PROCESS_TERMINATE | PROCESS_SUSPEND_RESUME;
+        let handle = open(pid, watch | control).or_else(|_| open(pid, watch)).ok()?;
         Some(Self { pid, started: times(&handle)?.started, handle, suspended: AtomicBool::new(false) })
     }
 

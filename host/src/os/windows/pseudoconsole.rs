@@ -102,7 +102,8 @@ fn command_line(command: &Command) -> io::Result<String> {
     let is_cmd = Path::new(command.get_program()).file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmd"));
     // What `shell_arguments` gives cmd is already as cmd wants it.
     let argument = |word: &OsStr| if is_cmd { word.display().to_string() } else { quote(word) };
-    let words: Vec<String> = std::iter::once(quote(command.get_program())).chain(command.get_args().map(argument)).collect();
+    let words: Vec<String> =
+        std::iter::once(quote(command.get_program())).chain(command.get_args().map(argument)).collect();
     Some(words.join(" ")).filter(|line| !line.contains('\0')).ok_or_else(|| io::ErrorKind::InvalidInput.into())
 }
 

@@ -20,7 +20,12 @@ impl Private {
         let mut descriptor = ptr::null_mut();
         // SAFETY: the text outlives the call, and `drop` frees what that allocates.
         check(unsafe {
-            ConvertStringSecurityDescriptorToSecurityDescriptorW(text.as_ptr(), SDDL_REVISION_1, &mut descriptor, &mut 0)
+            ConvertStringSecurityDescriptorToSecurityDescriptorW(
+                text.as_ptr(),
+                SDDL_REVISION_1,
+                &mut descriptor,
+                &mut 0,
+            )
         })?;
         let length = size_of::<SECURITY_ATTRIBUTES>() as u32;
         Ok(Self(SECURITY_ATTRIBUTES { nLength: length, lpSecurityDescriptor: descriptor, bInheritHandle: 0 }))

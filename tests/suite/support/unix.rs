@@ -1,0 +1,36 @@
+//! A sandbox on Linux and macOS.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Child, Command};
+
+use super::{Sandbox, binary, signal};
+
+pub fn prepare(_root: &Path) {}
+
+pub fn make_private(path: &Path) {
+    fs::set_permissions(path, fs::Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 })).unwrap();
+}
+
+pub fn command(sandbox: &Sandbox) -> Command {
+    let mut command = Command::new(binary());
+    command.env("TMPDIR", &sandbox.temp).env("HOME", &sandbox.home).env("XDG_CACHE_HOME", &sandbox.cache);
+    command
+}
+
+pub fn end_host(host: &mut Child, seed: u64) {
+    signal(host, [libc::SIGINT, libc::SIGTERM, libc::SIGKILL][seed as usize % 3]);
+}
+
+/// Each has the sandbox in its environment or arguments.
+pub fn processes(sandbox: &Sandbox) -> Vec<(i32, String)> {
+    let mark = sandbox.temp.display().to_string();
+    let mark = mark.split(|c: char| !c.is_ascii()).next().unwrap();
+    let with_environment = if cfg!(target_os = "macos") { "axwwE" } else { "axwwe" };
+    let table = Command::new("ps").args([with_environment, "-o", "pid=,command="]).output().unwrap();
+    assert!(table.status.success(), "these tests need `ps`");
+    let table = String::from_utf8_lossy(&table.stdout).into_owned();
+    let rows = table.lines().filter(|row| row.contains(mark)).map(|row| row.trim().split_once(' ').unwrap());
+    rows.map(|(pid, command)| (pid.parse().unwrap(), command.to_owned())).collect()
+}
