@@ -123,7 +123,7 @@ impl Actor {
                 let out = if by_path { actor::output_by_path(channel) } else { actor::output(channel) };
                 Patient(out?).write_all(&bytes)?;
             }
-            Action::Prompt(bytes) => actor::screen()?.write_all(&bytes)?,
+            Action::Prompt(bytes) => actor::controlling_terminal()?.write_all(&bytes)?,
             Action::Pour(channel, flood) => {
                 flood.pour(&mut Patient(actor::output(channel)?), || self.voice.say(&Note::Progress))?;
             }

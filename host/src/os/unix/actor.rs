@@ -123,13 +123,12 @@ pub fn terminals() -> [bool; 3] {
     [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()]
 }
 
-/// The controlling terminal.
-pub fn screen() -> io::Result<File> {
+pub fn controlling_terminal() -> io::Result<File> {
     OpenOptions::new().read(true).write(true).open("/dev/tty")
 }
 
 pub fn keyboard() -> io::Result<File> {
-    screen()
+    controlling_terminal()
 }
 
 /// Starting a process opens no window here.
@@ -138,7 +137,7 @@ pub fn has_window() -> bool {
 }
 
 pub fn take_terminal() -> io::Result<()> {
-    let terminal = screen()?;
+    let terminal = controlling_terminal()?;
     set_action(Native::SIGTTOU, SigHandler::SigIgn);
     // A session's leader cannot change group, and already has one of its own.
     let _ = unistd::setpgid(unistd::Pid::from_raw(0), unistd::Pid::from_raw(0));

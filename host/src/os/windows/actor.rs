@@ -148,7 +148,7 @@ fn is_console(handle: HANDLE) -> bool {
     unsafe { GetFileType(handle) == FILE_TYPE_CHAR && GetConsoleMode(handle, &mut 0) != 0 }
 }
 
-pub fn screen() -> io::Result<File> {
+pub fn controlling_terminal() -> io::Result<File> {
     OpenOptions::new().read(true).write(true).open("CONOUT$")
 }
 
@@ -204,7 +204,7 @@ pub fn spawn(mut command: Command, placement: Placement) -> io::Result<()> {
         Placement::Daemon => (CREATE_NEW_PROCESS_GROUP | DETACHED_PROCESS, true),
     };
     // The child of a process with no console would open one, with a window.
-    let flags = if screen().is_ok() { flags } else { flags | DETACHED_PROCESS };
+    let flags = if controlling_terminal().is_ok() { flags } else { flags | DETACHED_PROCESS };
     if is_orphan {
         command.env(GO_BETWEEN, flags.to_string());
     }
