@@ -1,0 +1,70 @@
+"""The Python SDK for shell-contract fixtures.
+
+A scenario arranges probes, provokes the runner, and states what it expects. A call that settles the case does not
+return, so there are no errors to handle and nothing to release.
+"""
+
+from wit_world.imports.events import keep_waiting, linger, log
+from wit_world.imports.output import Remains, Size, Source
+from wit_world.imports.probes import Facts, Pace, Part, Placement
+from wit_world.imports.runner import (
+    Answer,
+    Census,
+    Ending,
+    Preset,
+    Way,
+    break_temp,
+    declared,
+    end_runner,
+    take_census,
+    use_preset,
+)
+from wit_world.imports.scratch import Planted, Sample, Shape, strays
+from wit_world.imports.script import Canned
+from wit_world.imports.types import (
+    AtDeadline,
+    CallEnv,
+    Channel,
+    Declarations,
+    Dialect,
+    ErrorKind,
+    KeptEnd,
+    Signal,
+    Status,
+    Streams,
+    System,
+    TimeoutScope,
+    Tty,
+)
+
+from .calls import Call, Session, run, start, stopped, usual_session
+from .data import Flood, Folder, Text, Variable, filler, flood, sample, subfolder, token, variable, workspace
+from .judge import (
+    Claim,
+    assume,
+    check,
+    eventually,
+    expect,
+    holds,
+    only_if,
+    promised,
+    runner_survives,
+    skip,
+    terminal_untouched,
+    unmet,
+    unsupported,
+)
+from .probes import Probe, Reaction, probe
+from .rules import Pack, Rule
+from .shell import Argument, Command, Runnable, canned, cd, export
+
+__all__ = [
+    "Answer", "Argument", "AtDeadline", "Call", "CallEnv", "Canned", "Census", "Channel", "Claim", "Command",
+    "Declarations", "Dialect", "Ending", "ErrorKind", "Facts", "Flood", "Folder", "KeptEnd", "Pace", "Pack", "Part",
+    "Placement", "Planted", "Preset", "Probe", "Reaction", "Remains", "Rule", "Runnable", "Sample", "Session", "Shape",
+    "Signal", "Size", "Source", "Status", "Streams", "System", "Text", "TimeoutScope", "Tty", "Variable", "Way",
+    "assume", "break_temp", "canned", "cd", "check", "declared", "end_runner", "eventually", "expect", "export",
+    "filler", "flood", "holds", "keep_waiting", "linger", "log", "only_if", "probe", "promised", "run",
+    "runner_survives", "sample", "skip", "start", "stopped", "strays", "subfolder", "take_census", "terminal_untouched",
+    "token", "unmet", "unsupported", "use_preset", "usual_session", "variable", "workspace",
+]  # fmt: skip

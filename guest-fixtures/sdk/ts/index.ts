@@ -1,0 +1,14 @@
+// The TypeScript and JavaScript SDK for shell-contract fixtures.
+//
+// A scenario arranges probes, provokes the runner, and states what it expects. A call that settles the case does not
+// return, so there are no errors to handle, nothing to await and nothing to release.
+
+export { keepWaiting, linger, log } from "shell-contract:suite/events@1.0.0";
+export { breakTemp, endRunner, usePreset } from "shell-contract:suite/runner@1.0.0";
+export * from "./call.ts";
+export * from "./data.ts";
+export * from "./judge.ts";
+export * from "./probe.ts";
+export * from "./rule.ts";
+export { Argument, canned, cd, type Command, exportVariable, type Runnable } from "./shell.ts";
+export type * from "./words.ts";
