@@ -25,6 +25,10 @@ mod wasm;
 
 mod suite;
 
+mod gate;
+
+mod repro;
+
 mod views;
 
 mod cli;
@@ -38,4 +42,13 @@ pub use cli::main;
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { rng_seed: RngSeed::Fixed(20_261_225), failure_persistence: None, ..Config::default() }
+}
+
+#[cfg(test)]
+fn assert_published(file: &str, schema: &serde_json::Value) {
+    let (path, schema) = (format!("{}/{file}", env!("CARGO_MANIFEST_DIR")), format!("{schema:#}\n"));
+    if std::env::var_os("UPDATE_SCHEMA").is_some() {
+        std::fs::write(&path, &schema).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == schema, "run `UPDATE_SCHEMA=1 cargo test schema`");
 }

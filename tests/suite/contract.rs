@@ -6,11 +6,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::support::{
-    FIRST_TWELVE, Report, Sandbox, adapter, assert_has, catalogue, in_checkout, only, side_by_side, text,
+    FIRST_TWELVE, Report, Sandbox, adapter, assert_has, catalogue, heavy, in_checkout, only, side_by_side, text,
 };
-
-/// Held by the tests that fill the processor, since two at once starve each other's deadlines.
-static HEAVY: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 fn rules() -> Vec<Value> {
     serde_json::from_str(&Sandbox::new().cli(&["fixtures", "--json", "-"]).stdout).unwrap()
@@ -32,7 +29,7 @@ fn the_reference_runner_conforms() {
 
 #[test]
 fn no_style_is_accused_and_every_rule_passes_for_some_style() {
-    let _turn = HEAVY.lock();
+    let _turn = heavy();
     let passed = side_by_side(2, catalogue("styles"), |style| {
         let report = Sandbox::new().run(&["--strict", "--style", text(&style)]);
         assert_conforms(&report, 80);
@@ -46,7 +43,7 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
 
 #[test]
 fn every_fault_fails_its_own_fixture() {
-    let _turn = HEAVY.lock();
+    let _turn = heavy();
     let missed = side_by_side(12, catalogue("faults"), |fault| {
         let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
         let report = Sandbox::new().run(&["--strict", "--fault", name, "--fixture", fixture]);

@@ -26,7 +26,7 @@ pub fn in_checkout(path: &str) -> String {
 }
 
 /// Only a test that is already failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Sandbox {
     root: TempDir,
@@ -90,8 +90,14 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(binary());
-        command.args(arguments).current_dir(self.root.path()).stdin(Stdio::null());
+        let mut command = self.program(&binary());
+        command.args(arguments);
+        command
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.root.path()).stdin(Stdio::null());
         command.env("TMPDIR", &self.temp).env("HOME", &self.home).env("XDG_CACHE_HOME", &self.cache);
         command
     }
@@ -200,6 +206,12 @@ pub fn signal(child: &Child, signal: i32) {
 pub fn catalogue(list: &str) -> Vec<Value> {
     let lists: Value = serde_json::from_str(&Sandbox::new().cli(&["adapters", "--json", "-"]).stdout).unwrap();
     lists[list].as_array().unwrap().clone()
+}
+
+/// Held by the tests that fill the processor, since two at once starve each other's deadlines.
+pub fn heavy() -> std::sync::MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Maps over items on several threads, for work that mostly waits.

@@ -11,6 +11,7 @@ mod evidence;
 mod hosting;
 mod material;
 mod output;
+pub mod pace;
 mod preflight;
 mod probes;
 mod replies;

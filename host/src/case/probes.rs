@@ -131,6 +131,11 @@ impl Case {
                     actions: probe.actions.iter().map(|(action, _)| action.clone()).collect(),
                     variables: self.variables.items.iter().map(|variable| variable.name.clone()).collect(),
                 });
+                if let Some(call) =
+                    probe.call.map(|call| &self.calls[call]).filter(|call| call.probes.first() == Some(&id))
+                {
+                    self.stage.pace.note(at.saturating_duration_since(call.sent));
+                }
                 event = Some((Happening::Up, "is up".to_owned()));
             }
             Sighting::Ended => {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Notify, OwnedSemaphorePermit, RwLock, Semaphore, SemaphorePermit, mpsc};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::pace::Pace;
 use crate::adapter::connection::{ORDINARY_REPLY, Trace};
 use crate::adapter::launcher::{Launcher, Runner};
 use crate::model::declares::Declares;
@@ -23,17 +24,12 @@ pub struct Stage {
     pub leftovers: mpsc::UnboundedSender<String>,
     /// Held alone by a large flood, and shared by cases that race a deadline.
     pub floor: Arc<RwLock<()>>,
-    /// What the preflight's command took. Every bound grows with it.
-    pub latency: Mutex<Duration>,
+    pub pace: Pace,
 }
 
 impl Stage {
     pub fn latency(&self) -> Duration {
-        *locked(&self.latency)
-    }
-
-    pub fn set_latency(&self, latency: Duration) {
-        *locked(&self.latency) = latency;
+        self.pace.latency()
     }
 
     pub(super) fn report_leftover(&self, what: String) {

@@ -9,6 +9,7 @@ use crate::adapter::spec::RunnerSpec;
 use crate::model::limits::{Limit, Limits};
 use crate::model::text::suggestion;
 use crate::reference;
+use crate::repro::Syntax;
 use crate::wasm::Source;
 
 const EXAMPLES: &str = "\
@@ -45,6 +46,15 @@ pub enum Command {
         trace: bool,
         #[command(flatten)]
         runner: RunnerArguments,
+    },
+    /// Show, merge or convert the JSON reports of earlier runs
+    Report(ReportArguments),
+    /// Show what changed between two reports, and exit with 1 on a regression
+    Diff {
+        #[arg(value_name = "OLD.json")]
+        old: PathBuf,
+        #[arg(value_name = "NEW.json")]
+        new: PathBuf,
     },
     /// Write a project to start from
     #[command(subcommand)]
@@ -87,6 +97,12 @@ pub struct RunArguments {
     /// Let a failed `should` rule fail the run too
     #[arg(long)]
     pub strict: bool,
+    /// Let the failures in this file pass, and fail on any other difference from it
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Write the baseline to match this run, keeping its reasons and comments
+    #[arg(long, requires = "baseline")]
+    pub update_baseline: bool,
     /// The most cases in progress at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
@@ -113,9 +129,30 @@ pub struct ViewArguments {
     /// Write Markdown that suits a job summary
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write annotations for GitHub Actions; give `-` in a workflow
+    #[arg(long, value_name = "FILE")]
+    pub annotations: Option<PathBuf>,
 }
 
 #[derive(Args)]
+pub struct ReportArguments {
+    /// Files from `run --json`. Several make a matrix
+    #[arg(value_name = "REPORT.json", required = true)]
+    pub reports: Vec<PathBuf>,
+    /// Print this rule's failure as a bug report, ready to paste
+    #[arg(long, value_name = "FIXTURE")]
+    pub issue: Option<String>,
+    #[command(flatten)]
+    pub views: ViewArguments,
+}
+
+#[derive(Args, Default)]
 pub struct PackArguments {
     /// Use this pack in place of the built-in one; `builtin` names that
     #[arg(long = "pack", value_name = "FILE")]
@@ -170,6 +207,9 @@ pub struct FixturesArguments {
 pub struct ExplainArguments {
     /// The fixture's id
     pub fixture: String,
+    /// Print commands that show the bug in any agent, without the suite
+    #[arg(long, value_name = "SHELL")]
+    pub repro: Option<Syntax>,
     #[command(flatten)]
     pub packs: PackArguments,
 }
@@ -195,6 +235,10 @@ fn limit(text: &str) -> Result<(Limit, u64), String> {
 }
 
 impl PackArguments {
+    pub fn files(&self) -> &[PathBuf] {
+        &self.packs
+    }
+
     pub fn sources(&self) -> Vec<Source> {
         if self.packs.is_empty() {
             vec![Source::Builtin]
@@ -211,6 +255,10 @@ impl PackArguments {
 }
 
 impl RunnerArguments {
+    pub fn reference(style: Option<String>, fault: Option<String>) -> Self {
+        Self { style, fault, ..Self::default() }
+    }
+
     pub fn spec(&self) -> Result<RunnerSpec, String> {
         let names_nothing = self.program.is_empty() && self.python.is_none() && self.node.is_none();
         let is_reference = self.adapter.as_deref().map_or(names_nothing, |name| name == "reference");

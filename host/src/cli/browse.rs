@@ -7,9 +7,11 @@ use strum::{EnumMessage, IntoEnumIterator};
 use super::arguments::{ExplainArguments, FixturesArguments, PackArguments};
 use super::console::{self, Console};
 use super::destination::{Outputs, json};
-use super::{Exit, Outcome, own_binary};
+use super::run::Interruption;
+use super::{Exit, Outcome, own_binary, repro};
 use crate::adapter::catalogue::ADAPTERS;
 use crate::model::report::Rule;
+use crate::model::text;
 use crate::reference::{Fault, Style};
 use crate::suite::selection::{Selected, select};
 use crate::views::markdown;
@@ -51,6 +53,17 @@ pub async fn fixtures(arguments: FixturesArguments) -> Outcome {
 pub async fn explain(arguments: ExplainArguments) -> Outcome {
     let console = Console::default();
     let selected = load(&arguments.packs, &[arguments.fixture]).await?;
+    if let Some(syntax) = arguments.repro {
+        let interruption = Interruption::listen()?;
+        for selected in &selected {
+            let written = repro::write(selected, None, syntax, &interruption).await?;
+            if let Some(exit) = interruption.exit() {
+                return Ok(exit);
+            }
+            console.say(&written.unwrap_or_else(|why| format!("# {}.\n", text::defang(&why))));
+        }
+        return Ok(Exit::Conforms);
+    }
     let pages: Vec<String> =
         selected.iter().map(|one| console.view().explanation(&one.fixture().rule, &scenarios(one.fixture()))).collect();
     console.say(&pages.join("\n"));

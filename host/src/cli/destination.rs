@@ -84,8 +84,11 @@ impl<F> Outputs<F> {
         named: impl IntoIterator<Item = (&'a Option<PathBuf>, F)>,
         inputs: &[PathBuf],
     ) -> Result<Self, String> {
-        let mut taken: Vec<Option<PathBuf>> =
-            inputs.iter().filter_map(|input| os::files::resolve(input).ok()).map(Some).collect();
+        let mut taken: Vec<Option<PathBuf>> = inputs
+            .iter()
+            .filter_map(|input| os::files::resolve(input).or_else(|_| std::path::absolute(input)).ok())
+            .map(Some)
+            .collect();
         let mut outputs = Vec::new();
         for (path, format) in named {
             let Some(path) = path else { continue };

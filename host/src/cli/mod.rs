@@ -4,6 +4,9 @@ mod arguments;
 mod browse;
 mod console;
 mod destination;
+mod input;
+mod reports;
+mod repro;
 mod run;
 mod scaffold;
 
@@ -81,6 +84,8 @@ async fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Run(arguments) => run::run(*arguments).await,
         Command::Detect { trace, runner } => run::detect(&runner, trace).await,
+        Command::Report(arguments) => reports::report(arguments).await,
+        Command::Diff { old, new } => reports::diff(old, new),
         Command::New(New::Adapter { language, folder }) => scaffold::adapter(language, &folder),
         Command::Fixtures(arguments) => browse::fixtures(arguments).await,
         Command::Explain(arguments) => browse::explain(arguments).await,

@@ -1,20 +1,20 @@
 //! `run` and `detect`.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::watch;
 
 use super::arguments::{RunArguments, RunnerArguments};
 use super::console::{Console, Progress};
-use super::destination::{Outputs, json};
-use super::{Exit, Outcome, browse, own_binary};
+use super::destination::{Destination, Outputs, json};
+use super::reports::{self, View};
+use super::{Exit, Outcome, browse, input, own_binary};
 use crate::adapter::connection::Trace;
-use crate::model::report::{Level, Report, Status};
+use crate::gate::baseline::Baseline;
+use crate::model::report::{Level, Report, RuleResult, Status};
 use crate::os;
 use crate::suite::{self, Settings};
-use crate::views::markdown;
-
-type View = fn(&Report) -> String;
 
 /// Turns Ctrl-C and its kin into a request to clean up.
 pub struct Interruption {
@@ -67,14 +67,24 @@ pub async fn run(arguments: RunArguments) -> Outcome {
         repeat: arguments.repeat,
         ..settings(&arguments.runner, arguments.trace)?
     };
-    let formats: [(_, View); 2] =
-        [(&arguments.json, |report| json(report)), (&arguments.views.markdown, markdown::report)];
-    let outputs = Outputs::check(formats, &[])?;
+    let as_json: View = |reports| reports.iter().map(json).collect();
+    let named = reports::views(&arguments.views).into_iter().chain([(&arguments.json, as_json)]);
+    let baseline = arguments.baseline.as_deref();
+    let known = baseline.map(|path| input::baseline(path, arguments.update_baseline)).transpose()?;
+    let inputs: Vec<PathBuf> = arguments.baseline.iter().chain(arguments.packs.files()).cloned().collect();
+    let outputs = Outputs::check(named, &inputs)?;
+    let update = baseline.filter(|_| arguments.update_baseline).map(Destination::check).transpose()?;
     let console = outputs.console();
 
-    let report = match interruption.unless(browse::load(&arguments.packs, &arguments.fixtures)).await.transpose()? {
+    let mut report = match interruption.unless(browse::load(&arguments.packs, &arguments.fixtures)).await.transpose()? {
         None => suite::blank_report(&[]),
         Some(selected) => {
+            if let Some((known, path)) = known.as_ref().zip(baseline) {
+                let packs =
+                    selected.chunk_by(|a, b| Arc::ptr_eq(&a.pack, &b.pack)).flat_map(|same| &same[0].pack.fixtures);
+                let ids: Vec<&str> = packs.map(|fixture| fixture.rule.fixture.as_str()).collect();
+                known.check_ids(&ids).map_err(|problem| input::unusable_baseline(path, problem))?;
+            }
             let mut progress =
                 Progress::new(console, selected.iter().map(|selected| &selected.fixture().rule), !arguments.trace);
             let report =
@@ -83,10 +93,26 @@ pub async fn run(arguments: RunArguments) -> Outcome {
             report.map_err(|error| error.to_string())?
         }
     };
-    let written = outputs.write(|format| format(&report));
-    console.say(&console.view().conclusion(&report));
-    written?;
+    let update = update.filter(|_| !report.partial);
+    let gated = known.map_or(Ok(()), |known| gate(known, update.as_ref(), &mut report));
+    let written = outputs.write(|view| view(std::slice::from_ref(&report)));
+    console.say(&console.view().conclusion(&report, true));
+    gated.and(written)?;
+    if let Some(path) = baseline.filter(|_| update.is_some()) {
+        console.say(&format!("The baseline {} now matches this run\n", path.display()));
+    }
     Ok(interruption.exit().unwrap_or_else(|| exit_for(&report, arguments.strict)))
+}
+
+/// Holds the report against the baseline, having first brought that up to date if there is a place for it.
+fn gate(mut baseline: Baseline, update: Option<&Destination>, report: &mut Report) -> Result<(), String> {
+    if let Some(destination) = update {
+        let text = baseline.updated(report);
+        baseline = Baseline::parse(&text)?;
+        destination.write(&text)?;
+    }
+    baseline.judge(report);
+    Ok(())
 }
 
 pub async fn detect(runner: &RunnerArguments, trace: bool) -> Outcome {
@@ -103,7 +129,11 @@ pub async fn detect(runner: &RunnerArguments, trace: bool) -> Outcome {
 }
 
 fn exit_for(report: &Report, strict: bool) -> Exit {
-    if report.with_status(Status::Fail).any(|failure| strict || failure.rule.level == Level::Must) {
+    let fails = |result: &RuleResult| match result.standing() {
+        Some(standing) => standing.fails_the_run(),
+        None => result.status == Status::Fail && (strict || result.rule.level == Level::Must),
+    };
+    if report.results.iter().any(fails) {
         Exit::Failed
     } else if report.count(Status::Error) > 0 || !report.leftovers.is_empty() {
         Exit::Inconclusive

@@ -21,7 +21,7 @@ macro_rules! words {
         }
     };
     ($name:ident { $($(#[$meta:meta])* $word:ident),+ }) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
         #[derive(strum::Display)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]

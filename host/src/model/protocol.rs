@@ -252,11 +252,6 @@ mod tests {
             ],
             "$defs": types.take_definitions(true),
         });
-        let (path, schema) =
-            (concat!(env!("CARGO_MANIFEST_DIR"), "/docs/adapter-protocol.schema.json"), format!("{schema:#}\n"));
-        if std::env::var_os("UPDATE_SCHEMA").is_some() {
-            std::fs::write(path, &schema).unwrap();
-        }
-        assert!(std::fs::read_to_string(path).unwrap() == schema, "run `UPDATE_SCHEMA=1 cargo test schema`");
+        crate::assert_published("docs/adapter-protocol.schema.json", &schema);
     }
 }

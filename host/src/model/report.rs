@@ -35,6 +35,9 @@ pub struct Report {
     /// The run was interrupted, so some rules have no result.
     #[serde(default)]
     pub partial: bool,
+    /// When the run began, in UTC, as in RFC 3339.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<String>,
     #[serde(default)]
     pub duration_ms: u64,
     /// Processes and files that could not be removed.
@@ -76,7 +79,7 @@ pub struct Runner {
 }
 
 /// A rule, as its pack describes it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rule {
     /// The id. An outside pack's ids read `pack/fixture`.
@@ -122,6 +125,51 @@ pub struct RuleResult {
     /// A command that runs this rule again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
+    /// How it stands to the run's baseline, unless that is as expected and no failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Versus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Versus {
+    pub standing: Standing,
+    /// The reason in the baseline's entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+words!(Standing {
+    /// A failure that the baseline lists.
+    Known,
+    /// A failure that it does not.
+    #[default]
+    New,
+    /// A known failure that now passes.
+    Fixed,
+    /// A pass that has become unsupported.
+    Lost,
+    /// A rule, or a revision of one, that is newer than the baseline.
+    Newer
+});
+
+/// How one rule's result differs between two reports. The gravest come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    Broken,
+    NoLongerSupported,
+    NotJudged,
+    RuleChanged,
+    Fixed,
+    NewlySupported,
+    Added,
+    Other,
+    NotRun,
+}
+
+pub struct Difference<'a> {
+    pub change: Change,
+    pub old: Option<&'a RuleResult>,
+    pub new: Option<&'a RuleResult>,
 }
 
 /// What the host recorded of the case that failed, or could not be judged.
@@ -224,6 +272,24 @@ impl Rule {
     }
 }
 
+impl Standing {
+    pub fn fails_the_run(self) -> bool {
+        matches!(self, Self::New | Self::Fixed | Self::Lost)
+    }
+}
+
+impl Change {
+    pub fn is_regression(self) -> bool {
+        self <= Self::NoLongerSupported
+    }
+}
+
+impl RuleResult {
+    pub fn standing(&self) -> Option<Standing> {
+        self.baseline.as_ref().map(|versus| versus.standing)
+    }
+}
+
 impl Runner {
     /// Such as "pydantic-ai-backend 0.2.29 (sync)".
     pub fn title(&self) -> String {
@@ -237,6 +303,10 @@ impl Report {
         self.results.iter().filter(move |result| result.status == status)
     }
 
+    pub fn results_other_than(&self, status: Status) -> impl Iterator<Item = &RuleResult> {
+        self.results.iter().filter(move |result| result.status != status)
+    }
+
     pub fn count(&self, status: Status) -> usize {
         self.with_status(status).count()
     }
@@ -246,10 +316,24 @@ impl Report {
         self.with_status(Status::Fail).find(|other| failure.rule.builds_on.contains(&other.rule.fixture))
     }
 
-    /// The failures, the most specific first: those that no other failure explains.
+    /// The failures, the most specific first: those that no baseline lists and no other failure explains.
     pub fn failures(&self) -> Vec<&RuleResult> {
         let mut failures: Vec<_> = self.with_status(Status::Fail).collect();
-        failures.sort_by_key(|failure| (self.cause_of(failure).is_some(), failure.rule.level == Level::Should));
+        failures.sort_by_cached_key(|failure| {
+            (
+                failure.standing() == Some(Standing::Known),
+                self.cause_of(failure).is_some(),
+                failure.rule.level == Level::Should,
+            )
+        });
         failures
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_published_schema_is_current() {
+        crate::assert_published("docs/report.schema.json", schemars::schema_for!(super::Report).as_value());
     }
 }

@@ -104,6 +104,12 @@ impl Redactor {
         self.secrets.dedup();
     }
 
+    pub fn hide_home(&mut self) {
+        if let Some(home) = std::env::home_dir() {
+            self.hide(home.display().to_string().trim_end_matches(['/', '\\']), "~");
+        }
+    }
+
     /// Both ends of a long text. It hides first, so that no cut leaves half a secret.
     pub fn excerpt(&self, text: &str, cap: usize) -> String {
         let longest = self.secrets.first().map_or(0, |(secret, _)| secret.len());

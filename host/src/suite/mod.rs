@@ -2,6 +2,7 @@
 
 mod attempts;
 pub mod detect;
+pub mod rehearsal;
 pub mod selection;
 mod set_up;
 mod tally;
@@ -95,6 +96,7 @@ pub fn blank_report(selected: &[Selected]) -> Report {
         system: report::System { os: os.into(), arch: std::env::consts::ARCH.into(), shell: Default::default() },
         runner: report::Runner { name: "unknown".into(), ..Default::default() },
         partial: true,
+        started_at: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),
         duration_ms: 0,
         leftovers: Vec::new(),
         results: Vec::new(),
@@ -138,7 +140,8 @@ async fn schedule(
 
     let mut running = JoinSet::new();
     loop {
-        let weight = assignments.peek().filter(|_| !*interrupted.borrow()).map(|(index, ..)| {
+        let is_held_back = running.len() >= stage.pace.window().max(1);
+        let weight = assignments.peek().filter(|_| !*interrupted.borrow() && !is_held_back).map(|(index, ..)| {
             match selected[*index].pack.source {
                 Source::Builtin => 1,
                 Source::File(_) => jobs.div_ceil(MAX_OUTSIDE_JOBS) as u32,
@@ -159,6 +162,7 @@ async fn schedule(
                 };
                 running.spawn(async move { (index, assignment.judge().await, drop(place)) });
             }
+            () = stage.pace.widened.notified(), if is_held_back => {}
             Some(joined) = running.join_next() => {
                 let (index, judged, ()) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
                 if let Some(result) = judged.and_then(|judged| tallies[index].add(judged)) {

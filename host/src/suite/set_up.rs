@@ -1,7 +1,7 @@
 //! Everything around the cases: scratch, the first runner, the preflight, and clearing up.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::{SetUpError, Settings};
 use crate::adapter::launcher::Launcher;
+use crate::case::pace::Pace;
 use crate::case::stage::{Pool, Slot, Stage, Stalls};
 use crate::case::{Case, Plan, Verdict};
 use crate::model::protocol::Identity;
@@ -57,9 +58,7 @@ fn redactor(settings: &Settings, root: Option<&Path>) -> Redactor {
     if let Some(root) = root {
         redactor.hide(&root.display().to_string(), "<scratch>");
     }
-    if let Some(home) = std::env::home_dir() {
-        redactor.hide(home.display().to_string().trim_end_matches(['/', '\\']), "~");
-    }
+    redactor.hide_home();
     if let Some(name) = os::host::user_name().filter(|name| !COMMON_NAMES.contains(&name.as_str())) {
         redactor.hide(&name, "<user>");
     }
@@ -152,28 +151,28 @@ async fn prepare(
         stalls: Stalls::watch(),
         leftovers,
         floor: Arc::default(),
-        latency: Mutex::default(),
+        pace: Pace::new(std::thread::available_parallelism().map_or(2, usize::from)),
     });
     let cpu = |stage: &Stage| stage.pool.holdings().iter().map(|held| held.cpu).sum::<Duration>();
     let (cpu_before, start) = (cpu(&stage), Instant::now());
-    let runner_bytes = preflight(&stage).await?;
+    let (latency, runner_bytes) = preflight(&stage).await?;
     let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
-    let idleness = if stage.latency() > SLOW { start.elapsed().div_duration_f64(busy) as usize } else { 1 };
+    let idleness = if latency > SLOW { start.elapsed().div_duration_f64(busy) as usize } else { 1 };
 
     let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);
     let jobs = settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS)).min(by_descriptors).max(1);
+    stage.pace.begin(latency, jobs);
     Ok(Prepared { stage, runner, jobs, idleness: idleness.clamp(1, 16) })
 }
 
-/// Returns the memory that one runner holds.
-async fn preflight(stage: &Arc<Stage>) -> Result<u64, SetUpError> {
+/// Returns how long a command takes to start, and the memory that one runner holds.
+async fn preflight(stage: &Arc<Stage>) -> Result<(Duration, u64), SetUpError> {
     let mut case = Case::new(Arc::clone(stage), Plan::default(), Slot::new(None), Arc::default(), Arc::default());
     let problem = match case.preflight().await {
-        Ok((latency, memory)) => {
-            stage.set_latency(latency);
+        Ok(measured) => {
             case.end(Verdict::Pass).await;
-            return Ok(memory);
+            return Ok(measured);
         }
         Err(verdict) => verdict.into_reason(),
     };

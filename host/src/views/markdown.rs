@@ -5,8 +5,8 @@
 
 use std::fmt::Write;
 
-use super::{by_topic, facts, process_lines, source_url, timeline_lines, totals};
-use crate::model::report::{Level, Report, Rule, RuleResult, Status};
+use super::{baseline_lines, by_topic, facts, process_lines, source_url, timeline_lines, totals};
+use crate::model::report::{Level, Report, Rule, RuleResult, Standing, Status};
 use crate::model::text;
 
 const CAP: usize = 4000;
@@ -58,6 +58,7 @@ pub(super) fn sources(rule: &Rule) -> String {
 pub(super) fn mark(result: &RuleResult) -> &'static str {
     match (result.status, result.rule.level) {
         (Status::Pass, _) => "✅ pass",
+        (Status::Fail, _) if result.standing() == Some(Standing::Known) => "📌 known failure",
         (Status::Fail, Level::Must) => "❌ fail",
         (Status::Fail, Level::Should) => "⚠️ fail",
         (Status::Error, _) => "❓ error",
@@ -124,7 +125,15 @@ pub fn report(report: &Report) -> String {
     for leftover in &report.leftovers {
         let _ = writeln!(out, "**Left behind:** {}\n", code(leftover));
     }
+    for (label, words) in baseline_lines(report) {
+        let _ = writeln!(out, "**{label}:** {}\n", code(&words));
+    }
     for result in report.failures().into_iter().chain(report.with_status(Status::Error)) {
+        // A job summary may hold 1 MiB.
+        if out.len() > 850_000 {
+            out += "The other failures are only in the table below.\n\n";
+            break;
+        }
         let _ = write!(
             out,
             "### {}: {} ({})\n\n{}",
@@ -136,8 +145,7 @@ pub fn report(report: &Report) -> String {
         if let Some(cause) = report.cause_of(result).filter(|_| result.status == Status::Fail) {
             let _ = writeln!(out, "This probably has the same cause as {}.\n", code(&cause.rule.fixture));
         }
-        // A job summary may hold 1 MiB.
-        if out.len() < 700_000 {
+        if out.len() < 600_000 {
             let _ = write!(out, "<details><summary>Evidence</summary>\n\n{}</details>\n\n", evidence(result));
         }
     }

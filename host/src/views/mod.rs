@@ -1,9 +1,15 @@
 //! Reports as text. A view judges nothing, and trusts no text: a report may have come from anywhere.
 
+pub mod annotations;
+mod changes;
+pub mod html;
+pub mod issue;
+pub mod junit;
 pub mod markdown;
+pub mod matrix;
 pub mod terminal;
 
-use crate::model::report::{Level, Report, RuleResult, Status};
+use crate::model::report::{Level, Report, RuleResult, Standing, Status};
 
 /// Such as "90 passed, 2 failed (1 must), 3 unsupported".
 pub fn totals(report: &Report) -> String {
@@ -21,6 +27,46 @@ pub fn totals(report: &Report) -> String {
         }
     }
     parts.join(", ")
+}
+
+/// How a result stands to the baseline, in words.
+fn standing_of(result: &RuleResult) -> Option<String> {
+    let versus = result.baseline.as_ref()?;
+    let standing = match versus.standing {
+        Standing::Known => "a known failure",
+        Standing::New => "a new failure, which the baseline does not list",
+        Standing::Fixed => "it passes now, and the baseline still lists it as failing",
+        Standing::Lost => "it passed when the baseline was written, and is now unsupported",
+        Standing::Newer => "newer than the baseline, so it does not fail the run",
+    };
+    Some(versus.reason.as_ref().map_or_else(|| standing.into(), |reason| format!("{standing} ({reason})")))
+}
+
+/// One line for each kind of standing that the report has, and what to do about them.
+fn baseline_lines(report: &Report) -> Vec<(&'static str, String)> {
+    let kinds = [
+        (Standing::New, "New failures"),
+        (Standing::Lost, "No longer supported"),
+        (Standing::Fixed, "Known failures that now pass"),
+        (Standing::Newer, "Newer than the baseline"),
+        (Standing::Known, "Known failures"),
+    ];
+    let line = |(standing, label): (Standing, &'static str)| {
+        let name = |result: &RuleResult| match result.baseline.as_ref().and_then(|versus| versus.reason.as_ref()) {
+            Some(reason) => format!("{} ({reason})", result.rule.fixture),
+            None if standing == Standing::Newer => format!("{} ({})", result.rule.fixture, result.status),
+            None => result.rule.fixture.clone(),
+        };
+        let names: Vec<String> =
+            report.results.iter().filter(|result| result.standing() == Some(standing)).map(name).collect();
+        (!names.is_empty()).then(|| (label, names.join(", ")))
+    };
+    let differs = report.results.iter().filter_map(RuleResult::standing).any(Standing::fails_the_run);
+    let advice = (
+        "The run differs from its baseline",
+        "to accept that, repeat it with --update-baseline, and commit the file".into(),
+    );
+    kinds.into_iter().filter_map(line).chain(differs.then_some(advice)).collect()
 }
 
 /// The results under each topic, in the order of first appearance.
@@ -49,6 +95,7 @@ fn facts(result: &RuleResult) -> Vec<(&'static str, String)> {
                 .split_once('/')
                 .map(|(pack, _)| format!("{pack}: the rule and the advice are its author's words")),
         ),
+        ("baseline", standing_of(result)),
         ("scenario", result.scenario.clone()),
         ("expected", result.expected.clone()),
         ("observed", Some(observed.unwrap_or(&result.summary).clone())),

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{by_topic, facts, process_lines, source_url, totals};
-use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Status};
+use super::{baseline_lines, by_topic, facts, process_lines, source_url, totals};
+use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Standing, Status};
 use crate::model::text::{self, seconds};
 
 const BOLD: Style = Style::new().bold();
@@ -36,7 +36,7 @@ fn defanged(words: &str, outside: bool) -> String {
 }
 
 impl Terminal {
-    fn wrap(self, words: &str, first: &str, rest: &str) -> String {
+    pub(super) fn wrap(self, words: &str, first: &str, rest: &str) -> String {
         let mut out = String::new();
         for (index, line) in text::block(words, CAP).lines().enumerate() {
             let first = if index == 0 { first } else { rest };
@@ -129,20 +129,22 @@ impl Terminal {
         out + &Self(None).labelled("rerun", result.rerun.as_deref().unwrap_or(""))
     }
 
-    /// What follows the rows: each failure in full, and the totals.
-    pub fn conclusion(self, report: &Report) -> String {
-        let failures = report.failures();
+    /// What follows the rows: the totals and, `in_full`, each failure that is not a known one.
+    pub fn conclusion(self, report: &Report, in_full: bool) -> String {
+        let mut failures = report.failures();
+        failures.retain(|failure| failure.standing() != Some(Standing::Known));
         let mut out: String = failures
             .iter()
             .copied()
             .chain(report.with_status(Status::Error))
+            .filter(|_| in_full)
             .map(|result| self.detail(report, result))
             .collect();
         out.push('\n');
         out.extend(report.leftovers.iter().map(|leftover| self.wrap(leftover, "Left behind: ", "  ")));
         let leads: Vec<&str> = failures
             .iter()
-            .filter(|failure| report.cause_of(failure).is_none())
+            .filter(|failure| failure.baseline.is_none() && report.cause_of(failure).is_none())
             .map(|failure| failure.rule.fixture.as_str())
             .collect();
         if !leads.is_empty() {
@@ -152,6 +154,11 @@ impl Terminal {
             };
             out += &self.wrap(&format!("Failed: {}{rest}", leads.join(", ")), "", "  ");
         }
+        out.extend(
+            baseline_lines(report)
+                .iter()
+                .map(|(label, words)| self.wrap(&text::defang(words), &format!("{label}: "), "  ")),
+        );
         let partial = if report.partial { "Interrupted, so this is partial. " } else { "" };
         let took = seconds(Duration::from_millis(report.duration_ms));
         out + &self.wrap(&format!("{partial}{}: {} in {took}", report.runner.title(), totals(report)), "", "  ")

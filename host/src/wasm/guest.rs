@@ -28,6 +28,8 @@ pub struct Guest {
     printed: MemoryOutputPipe,
     last_logged: String,
     trace: Option<Trace>,
+    /// Each call to the host, where someone wants to know.
+    pub(super) journal: Option<Vec<serde_json::Value>>,
 }
 
 impl Guest {
@@ -121,7 +123,17 @@ fn store(linked: &FixturePackPre<Guest>, limits: &Limits, case: Option<Case>, tr
     let mut table = ResourceTable::new();
     table.set_max_capacity(limits.size(Limit::Handles));
     let (usage, last_logged) = (Usage::default(), String::new());
-    let guest = Guest { case, limits: limits.clone(), usage, wasi: wasi.build(), table, printed, last_logged, trace };
+    let guest = Guest {
+        case,
+        limits: limits.clone(),
+        usage,
+        wasi: wasi.build(),
+        table,
+        printed,
+        last_logged,
+        trace,
+        journal: None,
+    };
 
     let mut store = Store::new(linked.engine(), guest);
     store.limiter(|guest| guest);
@@ -192,6 +204,12 @@ impl<'a> Instance<'a> {
             Ok(()) => guest.case().map_or_else(|verdict| verdict, |case| case.verdict_on_return()),
             Err(error) => guest.verdict_on(&error),
         }
+    }
+
+    /// Runs a scenario's first round, and gives every call that it made to the host.
+    pub async fn run_with_journal(&mut self, fixture: u32, scenario: u32) -> (Verdict, Vec<serde_json::Value>) {
+        self.store.data_mut().journal = Some(Vec::new());
+        (self.run(fixture, scenario, 0).await, self.store.data_mut().journal.take().unwrap_or_default())
     }
 
     pub fn into_case(self) -> Option<Case> {

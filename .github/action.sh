@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# The steps of action.yml: `key`, `install` and `run`. Inputs come as variables, so that none is pasted into a script.
+set -euo pipefail
+
+case $1 in
+key)
+    cd "$GITHUB_ACTION_PATH"
+    key=$(find Cargo.lock Cargo.toml host wit guest-fixtures/sdk -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
+    echo "key=$key" >>"$GITHUB_OUTPUT"
+    ;;
+install)
+    binary=${INPUT_BINARY:-$RUNNER_TEMP/shell-contract/bin/shell-contract}
+    if [ -z "${INPUT_BINARY:-}" ] && ! "$binary" --version 2>/dev/null; then
+        cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/shell-contract"
+    fi
+    echo "binary=$binary" >>"$GITHUB_OUTPUT"
+    ;;
+run)
+    # xargs splits at spaces and honours quotes, and expands nothing.
+    runner=()
+    while IFS= read -r word; do
+        [ -z "$word" ] || runner+=("$word")
+    done <<<"$(xargs printf '%s\n' <<<"${INPUT_RUNNER:-}")"
+    views=$(mktemp -d)
+    trap 'rm -r "$views"' EXIT
+    status=0
+    "$INPUT_BINARY" run --json "$INPUT_REPORT" --markdown "$views/summary" --annotations "$views/annotations" \
+        ${INPUT_BASELINE:+--baseline "$INPUT_BASELINE"} ${runner[@]+"${runner[@]}"} || status=$?
+    if [ -e "$views/summary" ]; then
+        cat "$views/summary" >>"$GITHUB_STEP_SUMMARY"
+        cat "$views/annotations"
+    else
+        echo "::error title=shell-contract::It could not start (exit $status). The log of this step says why."
+    fi
+    exit "$status"
+    ;;
+esac

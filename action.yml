@@ -1,0 +1,52 @@
+name: shell-contract
+description: Judge a coding agent's shell runner, and write the job summary and annotations.
+branding:
+  icon: terminal
+  color: gray-dark
+
+inputs:
+  runner:
+    description: The arguments of `shell-contract run` that name the runner, as a shell would take them.
+    default: ""
+  baseline:
+    description: A baseline file. Without one, every `must` failure fails the step.
+    default: ""
+  report:
+    description: Where to write the JSON report.
+    default: shell-contract.json
+  binary:
+    description: A shell-contract binary to use. Without one, this version is built with cargo and cached.
+    default: ""
+
+outputs:
+  report:
+    description: The path of the JSON report.
+    value: ${{ inputs.report }}
+  binary:
+    description: The path of the binary, for a later `report` or `diff`.
+    value: ${{ steps.install.outputs.binary }}
+
+runs:
+  using: composite
+  steps:
+    - id: key
+      if: inputs.binary == ''
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.github/action.sh" key
+    - if: inputs.binary == ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/shell-contract
+        key: shell-contract-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.key }}
+    - id: install
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.github/action.sh" install
+      env:
+        INPUT_BINARY: ${{ inputs.binary }}
+    - shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.github/action.sh" run
+      env:
+        INPUT_BINARY: ${{ steps.install.outputs.binary }}
+        INPUT_RUNNER: ${{ inputs.runner }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_REPORT: ${{ inputs.report }}

@@ -1,0 +1,142 @@
+//! The reports and baselines that commands read, however they were saved.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::gate::baseline::Baseline;
+use crate::model::report::{FORMAT, Report};
+use crate::model::text::Redactor;
+
+const MAX_BYTES: u64 = 256 << 20;
+
+/// UTF-8, or the UTF-16 that a redirect in Windows PowerShell writes.
+fn decode(mut bytes: Vec<u8>) -> Result<String, String> {
+    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => u16::from_be_bytes,
+        _ => {
+            bytes.drain(..if bytes.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
+            return String::from_utf8(bytes).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+                format!("line {line}: it is cut short, or is not text. Save it as UTF-8")
+            });
+        }
+    };
+    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    Ok(String::from_utf16_lossy(units.strip_prefix(&[0xfeff]).unwrap_or(&units)))
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    let too_large = || format!("it is larger than {} MiB, which is the limit", MAX_BYTES >> 20);
+    let (source, length): (Box<dyn Read>, u64) = if path == Path::new("-") {
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
+        let length = file.metadata().map_or(0, |metadata| metadata.len());
+        (Box::new(file), length)
+    };
+    if length > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { decode(bytes) }
+}
+
+fn parse_report(text: &str) -> Result<Report, String> {
+    const MAKE_ONE: &str = "`shell-contract run --json FILE` writes one";
+    #[derive(Deserialize)]
+    struct Heading {
+        format: u64,
+    }
+    let newer = |format: u64| {
+        format!("its `format` is {format}, and this version reads format {FORMAT}. Upgrade shell-contract")
+    };
+    let error = match serde_json::from_str::<Report>(text) {
+        Ok(report) if report.format == FORMAT => return Ok(report),
+        Ok(report) if report.format > FORMAT => return Err(newer(report.format.into())),
+        Ok(_) => return Err(format!("its `format` is 0, which no report has. {MAKE_ONE}")),
+        Err(error) => error,
+    };
+    Err(match serde_json::from_str::<Heading>(text) {
+        _ if text.trim().is_empty() => format!("it is empty. {MAKE_ONE}"),
+        Ok(Heading { format }) if format > FORMAT.into() => newer(format),
+        Ok(_) => {
+            let traced = serde_path_to_error::deserialize::<_, Report>(&mut serde_json::Deserializer::from_str(text));
+            format!(
+                "it is damaged at `{}`: {error}",
+                traced.err().map(|error| error.path().to_string()).unwrap_or_default()
+            )
+        }
+        Err(error) if error.is_eof() => {
+            format!(
+                "it is cut short at line {}, column {}. Copy it again, or repeat the run",
+                error.line(),
+                error.column()
+            )
+        }
+        Err(error) if error.is_data() => format!("it is JSON, but not a report: {error}. {MAKE_ONE}"),
+        Err(error) => format!("it is not JSON: {error}. {MAKE_ONE}"),
+    })
+}
+
+fn report(path: &Path, redactor: &Redactor) -> Result<Report, String> {
+    let report = read_text(path).and_then(|text| parse_report(&redactor.apply(&text)));
+    report.map_err(|problem| format!("cannot read the report {}: {problem}", path.display()))
+}
+
+/// Reads them side by side. A report from elsewhere may still hold this user's home path.
+pub fn reports(paths: &[PathBuf]) -> Result<Vec<Report>, String> {
+    let mut redactor = Redactor::default();
+    redactor.hide_home();
+    let share = paths.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
+    std::thread::scope(|scope| {
+        let read = |paths: &[PathBuf]| paths.iter().map(|path| report(path, &redactor)).collect::<Vec<_>>();
+        let readers: Vec<_> = paths.chunks(share).map(|paths| scope.spawn(move || read(paths))).collect();
+        readers
+            .into_iter()
+            .flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+pub fn unusable_baseline(path: &Path, problem: String) -> String {
+    format!("cannot use the baseline {}: {problem}", path.display())
+}
+
+/// With `may_be_new`, a file that is missing or empty is a baseline with nothing in it.
+pub fn baseline(path: &Path, may_be_new: bool) -> Result<Baseline, String> {
+    let text = match path.try_exists() {
+        _ if path == Path::new("-") => Err("a baseline has to be a file".into()),
+        Ok(false) => Ok(String::new()),
+        _ => read_text(path),
+    };
+    let baseline = text.and_then(|text| match text.trim() {
+        "" if may_be_new => Ok(Baseline::default()),
+        "" => Err("it is missing or empty. Add --update-baseline to write it".into()),
+        _ => Baseline::parse(&text),
+    });
+    baseline.map_err(|problem| unusable_baseline(path, problem))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_way_of_saving_reads_the_same(rest: String, has_mark: bool) {
+            let text = format!("{{\n{rest}");
+            let marked = format!("{}{text}", if has_mark { "\u{feff}" } else { "" });
+            let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+            for saved in [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), marked.clone().into_bytes()] {
+                prop_assert_eq!(super::decode(saved), Ok(text.clone()));
+            }
+        }
+    }
+}

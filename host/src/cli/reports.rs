@@ -1,0 +1,86 @@
+//! `report` and `diff`: views of runs that are over.
+
+use std::path::PathBuf;
+
+use super::arguments::{PackArguments, ReportArguments, ViewArguments};
+use super::console::Console;
+use super::destination::{Destination, Outputs};
+use super::run::Interruption;
+use super::{Exit, Outcome, browse, input, repro};
+use crate::gate::diff;
+use crate::model::declares::Dialect;
+use crate::model::report::{Change, Report, Status};
+use crate::model::text::suggestion;
+use crate::repro::Syntax;
+use crate::views::{annotations, html, issue, junit, markdown, matrix};
+
+pub type View = fn(&[Report]) -> String;
+
+pub fn views(named: &ViewArguments) -> [(&Option<PathBuf>, View); 4] {
+    let markdown: View =
+        |reports| if let [report] = reports { markdown::report(report) } else { matrix::reports(reports) };
+    [
+        (&named.markdown, markdown),
+        (&named.junit, junit::reports),
+        (&named.html, html::page),
+        (&named.annotations, annotations::reports),
+    ]
+}
+
+pub async fn report(arguments: ReportArguments) -> Outcome {
+    let stdout = arguments.issue.as_ref().map(|_| PathBuf::from("-"));
+    Outputs::check(views(&arguments.views).into_iter().map(|(path, _)| (path, ())).chain([(&stdout, ())]), &[])?;
+    let outputs = Outputs::check(views(&arguments.views), &arguments.reports)?;
+    let reports = input::reports(&arguments.reports)?;
+    if let Some(fixture) = &arguments.issue {
+        Destination::Stdout.write(&bug_report(&reports, fixture).await?)?;
+    } else if outputs.is_empty() {
+        let console = Console::default();
+        reports.iter().for_each(|report| console.say(&console.view().conclusion(report, reports.len() == 1)));
+    }
+    outputs.write(|view| view(&reports))?;
+    Ok(Exit::Conforms)
+}
+
+async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String> {
+    let all = || reports.iter().flat_map(|report| report.results.iter().map(move |result| (report, result)));
+    let of_fixture = || all().filter(|(_, result)| result.rule.fixture == fixture);
+    let Some((report, result)) = of_fixture().find(|(_, result)| result.status == Status::Fail) else {
+        return Err(match of_fixture().next() {
+            Some((_, result)) => {
+                format!("`{fixture}` did not fail: its result is `{}`. There is no bug to report", result.status)
+            }
+            None => format!(
+                "there is no result for `{fixture}`{}. `shell-contract report FILE` shows what failed",
+                suggestion(fixture, all().map(|(_, result)| result.rule.fixture.as_str()))
+            ),
+        });
+    };
+    let syntax = match report.system.shell {
+        Dialect::Cmd | Dialect::Powershell => Syntax::Powershell,
+        _ => Syntax::Sh,
+    };
+    // The report is whole without a repro, so no trouble in making one matters.
+    let (selected, interruption) =
+        (browse::load(&PackArguments::default(), &[]).await.unwrap_or_default(), Interruption::listen()?);
+    let same_rule =
+        |rule: &crate::model::report::Rule| rule.fixture == fixture && rule.revision == result.rule.revision;
+    let repro = match selected.iter().find(|selected| same_rule(&selected.fixture().rule)) {
+        Some(selected) => {
+            repro::write(selected, result.scenario.as_deref(), syntax, &interruption).await.ok().and_then(Result::ok)
+        }
+        None => None,
+    };
+    Ok(issue::bug_report(report, result, repro.as_deref()))
+}
+
+pub fn diff(old: PathBuf, new: PathBuf) -> Outcome {
+    let reports = input::reports(&[old, new])?;
+    let differences = diff::between(&reports[0], &reports[1]);
+    Console::default().say(&Console::default().view().changes(&reports[0], &reports[1], &differences));
+    Ok(match differences.first().map(|gravest| gravest.change) {
+        Some(change) if change.is_regression() => Exit::Failed,
+        Some(Change::NotJudged) => Exit::Inconclusive,
+        _ => Exit::Conforms,
+    })
+}

@@ -1,0 +1,212 @@
+//! A baseline: the failures that a team lives with, and how every rule stood when it was written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use toml_edit::{Document, DocumentMut, Item, TableLike};
+
+use crate::model::report::{Report, Rule, Standing, Status, Versus};
+use crate::model::text::{self, suggestion};
+
+pub(super) const FORMAT: i64 = 1;
+const SYSTEMS: [&str; 3] = ["linux", "macos", "windows"];
+
+#[derive(Default)]
+pub struct Baseline {
+    /// The file as its owner wrote it, comments and all.
+    pub(super) document: DocumentMut,
+    pub(super) entries: Vec<Entry>,
+    pub(super) seen: BTreeMap<String, Seen>,
+    pub(super) has_crlf: bool,
+}
+
+pub(super) struct Entry {
+    pub fixture: String,
+    pub system: Option<String>,
+    reason: Option<String>,
+    line: usize,
+}
+
+/// The rules that were judged on one system, each as `id`, or as `id@revision` after its first.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub passed: BTreeSet<String>,
+    pub other: BTreeSet<String>,
+}
+
+pub(super) fn key_of(rule: &Rule) -> String {
+    if rule.revision == 1 { rule.fixture.clone() } else { format!("{}@{}", rule.fixture, rule.revision) }
+}
+
+pub(super) fn id_in(key: &str) -> &str {
+    key.split('@').next().unwrap_or(key)
+}
+
+impl Entry {
+    pub fn covers(&self, fixture: &str, system: &str) -> bool {
+        self.fixture == fixture && self.system.as_ref().is_none_or(|only| only == system)
+    }
+}
+
+struct Source<'a>(&'a str);
+
+impl Source<'_> {
+    fn line(&self, span: Option<std::ops::Range<usize>>) -> usize {
+        self.0.as_bytes()[..span.map_or(0, |span| span.start.min(self.0.len()))]
+            .iter()
+            .filter(|&&byte| byte == b'\n')
+            .count()
+            + 1
+    }
+
+    fn wrong<T>(&self, item: &Item, problem: impl std::fmt::Display) -> Result<T, String> {
+        Err(format!("line {}: {problem}", self.line(item.span())))
+    }
+
+    fn text(&self, table: &dyn TableLike, key: &str) -> Result<Option<String>, String> {
+        let read = |item: &Item| {
+            item.as_str()
+                .map_or_else(|| self.wrong(item, format!("`{key}` must be text in quotes")), |text| Ok(text.into()))
+        };
+        table.get(key).map(read).transpose()
+    }
+
+    fn list(&self, item: &Item, key: &str) -> Result<BTreeSet<String>, String> {
+        let texts =
+            item.as_array().and_then(|list| list.iter().map(|value| value.as_str().map(str::to_owned)).collect());
+        texts.map_or_else(|| self.wrong(item, format!("`{key}` must be a list of texts in quotes")), Ok)
+    }
+
+    fn entry(&self, table: &toml_edit::Table) -> Result<Entry, String> {
+        let line = self.line(table.get("fixture").map_or(table.span(), Item::span));
+        let fixture = self
+            .text(table, "fixture")?
+            .ok_or_else(|| format!("line {line}: a `[[failure]]` needs `fixture = \"ID\"`"))?;
+        let system = self.text(table, "system")?;
+        if let Some(unknown) = system.as_ref().filter(|system| !SYSTEMS.contains(&system.as_str())) {
+            return self.wrong(
+                &table["system"],
+                format!("there is no system `{unknown}`. Write one of: {}", SYSTEMS.join(", ")),
+            );
+        }
+        Ok(Entry { fixture, system, reason: self.text(table, "reason")?, line })
+    }
+}
+
+impl Baseline {
+    /// An error gives the place and the cause.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.trim_start().starts_with('{') {
+            return Err("it is JSON, and a baseline is TOML. Name a new file, with --update-baseline".into());
+        }
+        let (unix_text, has_crlf) = (text.replace("\r\n", "\n"), text.contains("\r\n"));
+        let source = Source(&unix_text);
+        let document = Document::parse(unix_text.clone()).map_err(|error| {
+            let line = source.line(error.span());
+            format!("line {line}: {}. It is cut short, or is not TOML: mend it, or restore it", error.message())
+        })?;
+        match document.get("format") {
+            Some(format) if format.as_integer() == Some(FORMAT) => {}
+            Some(format) if format.as_integer() > Some(FORMAT) => {
+                return source.wrong(
+                    format,
+                    format!("its format is newer than {FORMAT}, which this version reads. Upgrade shell-contract"),
+                );
+            }
+            None if document.contains_key("failure") => {}
+            _ => {
+                return Err(format!(
+                    "line 1: it is not a baseline, which starts with `format = {FORMAT}`. Name another file"
+                ));
+            }
+        }
+        let entries = match document.get("failure") {
+            None => Vec::new(),
+            Some(Item::ArrayOfTables(tables)) => {
+                tables.iter().map(|table| source.entry(table)).collect::<Result<_, _>>()?
+            }
+            Some(other) => return source.wrong(other, "write each known failure under a line `[[failure]]`"),
+        };
+        let mut seen = BTreeMap::new();
+        // The list at the top is what shows that the tables at the end are missing.
+        for system in document.get("systems").map(|list| source.list(list, "systems")).transpose()?.unwrap_or_default()
+        {
+            let list = |key: &str| match document.get("seen").and_then(|seen| seen.get(&system)?.get(key)) {
+                Some(list) => source.list(list, key),
+                None => Err(format!(
+                    "line {}: it is cut short: `[seen.{system}]` has no `{key}`. Restore the file, or take \"{system}\" out of `systems`",
+                    unix_text.lines().count()
+                )),
+            };
+            let lists = Seen { passed: list("passed")?, other: list("other")? };
+            seen.insert(system, lists);
+        }
+        Ok(Self { document: document.into_mut(), entries, seen, has_crlf })
+    }
+
+    fn all_seen(&self) -> impl Iterator<Item = &String> {
+        self.seen.values().flat_map(|seen| seen.passed.iter().chain(&seen.other))
+    }
+
+    /// Finds an entry for a rule that there has never been. `ids` are all the rules of the loaded packs.
+    pub fn check_ids(&self, ids: &[&str]) -> Result<(), String> {
+        let pack_of = |id: &str| id.split_once('/').map(|(pack, _)| pack.to_owned());
+        let is_misspelt = |entry: &&Entry| {
+            ids.iter().any(|id| pack_of(id) == pack_of(&entry.fixture))
+                && !ids.contains(&entry.fixture.as_str())
+                && !self.all_seen().any(|key| id_in(key) == entry.fixture)
+        };
+        self.entries.iter().find(is_misspelt).map_or(Ok(()), |Entry { fixture, line, .. }| {
+            Err(format!("line {line}: there is no fixture `{fixture}`{}", suggestion(fixture, ids.iter().copied())))
+        })
+    }
+
+    /// Notes in each result how it stands to the baseline, where that is of interest.
+    pub fn judge(&self, report: &mut Report) {
+        let system = report.system.os.as_str();
+        for result in &mut report.results {
+            let key = key_of(&result.rule);
+            let entry = self.entries.iter().find(|entry| entry.covers(&result.rule.fixture, system));
+            let is_newer = !self.seen.is_empty() && !self.all_seen().any(|seen| *seen == key);
+            let has_passed = self.seen.get(system).is_some_and(|seen| seen.passed.contains(&key));
+            let standing = match (result.status, entry) {
+                (Status::Fail, Some(_)) => Standing::Known,
+                (Status::Pass, Some(_)) => Standing::Fixed,
+                (Status::Error, _) => continue,
+                _ if is_newer => Standing::Newer,
+                (Status::Fail, None) => Standing::New,
+                (Status::Unsupported, _) if has_passed => Standing::Lost,
+                _ => continue,
+            };
+            let reason = entry.and_then(|entry| entry.reason.as_ref()).map(|reason| text::line(reason, 1000));
+            result.baseline = Some(Versus { standing, reason: reason.filter(|reason| !reason.is_empty()) });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const WHOLE: &str = "format = 1\nsystems = [\"linux\"]\n\n[[failure]]\nfixture = \"a\"\nreason = \"é\"\n\n[seen.linux]\npassed = [\"b\"]\nother = [\"a\"]";
+
+    #[test]
+    fn a_cut_anywhere_after_the_heading_is_noticed() {
+        assert_eq!(Baseline::parse(WHOLE).map(|baseline| baseline.entries.len()), Ok(1));
+        for (end, _) in WHOLE.char_indices().skip("format = 1\ns".len()) {
+            assert!(Baseline::parse(&WHOLE[..end]).is_err_and(|problem| problem.starts_with("line ")), "{end}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_damaged_baseline_is_read_or_refused_with_its_place(at: prop::sample::Index, damage in "[\\]\\[\"=.,#\n\r0-9a-z é]{0,3}") {
+            let at = WHOLE.floor_char_boundary(at.index(WHOLE.len()));
+            let damaged = format!("{}{damage}{}", &WHOLE[..at], &WHOLE[WHOLE.ceil_char_boundary(at + 1)..]);
+            prop_assert!(Baseline::parse(&damaged).err().is_none_or(|problem| problem.starts_with("line ")));
+        }
+    }
+}

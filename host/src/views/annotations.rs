@@ -1,0 +1,37 @@
+//! Workflow commands, which GitHub Actions shows as annotations on a run.
+
+use super::standing_of;
+use crate::model::report::{Level, Report, RuleResult, Standing, Status};
+use crate::model::text;
+
+fn severity(result: &RuleResult) -> Option<&'static str> {
+    Some(match (result.status, result.standing()) {
+        (Status::Error, _) => "error",
+        (_, Some(standing)) if standing.fails_the_run() => "error",
+        (Status::Fail, Some(Standing::Newer)) => "notice",
+        (Status::Fail, None) if result.rule.level == Level::Must => "error",
+        (Status::Fail, None) => "warning",
+        _ => return None,
+    })
+}
+
+fn escaped(words: &str) -> String {
+    text::disarm(&text::defang(&text::line(words, 1000))).replace('%', "%25")
+}
+
+pub fn reports(reports: &[Report]) -> String {
+    let annotate = |report: &Report, result: &RuleResult| {
+        let title = escaped(&format!("{} ({})", result.rule.fixture, report.runner.title()))
+            .replace(':', "%3A")
+            .replace(',', "%2C");
+        let lines = [Some(result.rule.rule.clone()), Some(result.summary.clone()), standing_of(result)];
+        let lines: Vec<String> = lines.iter().flatten().map(|line| escaped(line)).collect();
+        Some(format!("::{} title={title}::{}\n", severity(result)?, lines.join("%0A")))
+    };
+    // GitHub shows ten of each kind, so the most specific failures go first.
+    let in_order = |report| {
+        let rest = Report::results_other_than(report, Status::Fail);
+        report.failures().into_iter().chain(rest).filter_map(move |result| annotate(report, result))
+    };
+    reports.iter().flat_map(in_order).collect()
+}

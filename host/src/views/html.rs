@@ -1,0 +1,125 @@
+//! The HTML view: the page in `host/page`, with the reports inside it as data.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use include_dir::{Dir, include_dir};
+use serde::Serialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::source_url;
+use crate::model::report::{Attempt, Evidence, Report, Rule, RuleResult, Status, Versus};
+use crate::model::text;
+
+static PAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/page");
+const CAP: usize = 4000;
+
+/// A result without its rule's texts, which the page holds once.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    rule: usize,
+    status: Status,
+    summary: &'a str,
+    duration_ms: u64,
+    scenario: Option<&'a str>,
+    expected: Option<&'a str>,
+    observed: Option<&'a str>,
+    #[serde(flatten)]
+    evidence: &'a Evidence,
+    attempts: Option<&'a [Attempt]>,
+    rerun: Option<&'a str>,
+    cause: Option<&'a str>,
+    baseline: Option<&'a Versus>,
+}
+
+fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
+    let cause = (result.status == Status::Fail).then(|| report.cause_of(result)).flatten();
+    Row {
+        rule,
+        status: result.status,
+        summary: &result.summary,
+        duration_ms: result.duration_ms,
+        scenario: result.scenario.as_deref(),
+        expected: result.expected.as_deref(),
+        observed: result.observed.as_deref(),
+        evidence: &result.evidence,
+        attempts: matches!(result.status, Status::Fail | Status::Error).then_some(&result.attempts),
+        rerun: result.rerun.as_deref(),
+        cause: cause.map(|cause| cause.rule.fixture.as_str()),
+        baseline: result.baseline.as_ref(),
+    }
+}
+
+fn rule(rule: &Rule) -> Value {
+    let source = |text: &String| json!({"text": text, "url": source_url(text).filter(|_| !rule.is_outside())});
+    let mut value = json!(rule);
+    (value["outside"], value["sources"]) = (rule.is_outside().into(), rule.sources.iter().map(source).collect());
+    value
+}
+
+/// Drops what is absent, and makes every text safe to show.
+fn cleaned(mut value: Value) -> String {
+    fn clean(value: &mut Value) {
+        match value {
+            Value::String(words) if words.len() > CAP || !words.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
+                *words = text::block(words, CAP);
+            }
+            Value::Array(items) => items.iter_mut().for_each(clean),
+            Value::Object(fields) => {
+                fields.retain(|_, field| !field.is_null());
+                fields.values_mut().for_each(clean);
+            }
+            _ => {}
+        }
+    }
+    clean(&mut value);
+    // No text can then close the script element that holds it.
+    value.to_string().replace('<', "\\u003c")
+}
+
+fn data(reports: &[Report]) -> String {
+    let (mut rules, mut places) = (Vec::new(), HashMap::new());
+    let mut runs = Vec::new();
+    for report in reports {
+        let results: Vec<Row<'_>> = (report.results.iter())
+            .map(|result| {
+                let place = *places.entry(&result.rule).or_insert_with(|| {
+                    rules.push(cleaned(rule(&result.rule)));
+                    rules.len() - 1
+                });
+                row(report, result, place)
+            })
+            .collect();
+        runs.push(cleaned(json!({
+            "title": report.runner.title(),
+            "runner": report.runner,
+            "exceptions": report.runner.declares.exceptions(),
+            "system": report.system,
+            "suite": report.suite,
+            "partial": report.partial,
+            "durationMs": report.duration_ms,
+            "leftovers": report.leftovers,
+            "results": results,
+        })));
+    }
+    format!(r#"{{"rules":[{}],"runs":[{}]}}"#, rules.join(","), runs.join(","))
+}
+
+/// The page's files of one kind, in the order of their names. The script's hash is of LF line ends.
+fn joined(extension: &str) -> String {
+    let mut files: Vec<_> =
+        PAGE.files().filter(|file| file.path().extension().is_some_and(|its| its == extension)).collect();
+    files.sort_by_key(|file| file.path());
+    files.iter().filter_map(|file| file.contents_utf8()).collect::<String>().replace("\r\n", "\n")
+}
+
+pub fn page(reports: &[Report]) -> String {
+    let script = joined("js");
+    joined("html")
+        .replacen("/*SCRIPT-HASH*/", &BASE64_STANDARD.encode(Sha256::digest(&script)), 1)
+        .replacen("/*STYLE*/", &joined("css"), 1)
+        .replacen("/*SCRIPT*/", &script, 1)
+        .replacen("/*DATA*/", &data(reports), 1)
+}

@@ -1,0 +1,165 @@
+//! `--baseline`, and the GitHub Action's script.
+
+use std::fs;
+
+use crate::support::{Report, Sandbox, assert_has, binary, in_checkout};
+
+const FAULT: [&str; 2] = ["--fault", "nul-in-output"];
+const RULES: [&str; 4] = ["--fixture", "nul-in-output", "--fixture", "unknown-job-error"];
+const SYSTEM: &str = std::env::consts::OS;
+
+fn gated(sandbox: &Sandbox, more: &[&str]) -> Report {
+    sandbox.run(&[&["--baseline", "known.toml"], &RULES[..], more].concat())
+}
+
+fn update(sandbox: &Sandbox, more: &[&str]) -> String {
+    let report = gated(sandbox, &[more, &["--update-baseline"]].concat());
+    assert_eq!(report.code, Some(0), "{}", report.shown);
+    fs::read_to_string(sandbox.path("known.toml")).unwrap()
+}
+
+#[track_caller]
+fn assert_gate(report: Report, code: i32, fixture: &str, standing: &str) -> String {
+    let found = (report.code, report.result(fixture)["baseline"]["standing"].as_str());
+    assert_eq!(found, (Some(code), Some(standing)), "{}", report.shown);
+    report.shown
+}
+
+#[test]
+fn known_failures_pass_and_every_other_difference_fails() {
+    let sandbox = Sandbox::new();
+    update(&sandbox, &[]);
+    assert_eq!(gated(&sandbox, &[]).code, Some(0));
+    assert_gate(gated(&sandbox, &FAULT), 1, "nul-in-output", "new");
+    assert_gate(gated(&sandbox, &["--style", "run-only"]), 1, "unknown-job-error", "lost");
+
+    insta::assert_snapshot!(
+        update(&sandbox, &FAULT)
+            .replace(&format!("seen.{SYSTEM}"), "seen.OS")
+            .replace(&format!("[\"{SYSTEM}\"]"), "[OS]")
+    );
+    assert_gate(gated(&sandbox, &FAULT), 0, "nul-in-output", "known");
+    assert_has(&assert_gate(gated(&sandbox, &[]), 1, "nul-in-output", "fixed"), &["now pass", "--update-baseline"]);
+}
+
+#[test]
+fn a_rule_or_a_revision_that_is_newer_than_the_baseline_is_shown_and_fails_nothing() {
+    let sandbox = Sandbox::new();
+    let written = update(&sandbox, &[]);
+    for older in ["", "\"nul-in-output@0\","] {
+        sandbox.file("known.toml", written.replace("\"nul-in-output\",", older));
+        assert_has(
+            &assert_gate(gated(&sandbox, &FAULT), 0, "nul-in-output", "newer"),
+            &["FAIL", "Newer than the baseline"],
+        );
+    }
+}
+
+#[test]
+fn an_error_is_never_excused() {
+    let (sandbox, [python, script]) = (Sandbox::new(), crate::support::adapter("misbehaving.py"));
+    sandbox.file("known.toml", "[[failure]]\nfixture = \"shell-dialect\"\n");
+    for update in [&[][..], &["--update-baseline"]] {
+        let arguments =
+            [&["--baseline", "known.toml", "--fixture", "shell-dialect"], update, &["--", &python, &script, "dies"]];
+        assert_eq!(sandbox.run(&arguments.concat()).code, Some(3));
+    }
+    assert_has(&fs::read_to_string(sandbox.path("known.toml")).unwrap(), &["fixture = \"shell-dialect\""]);
+}
+
+#[test]
+fn updating_sorts_and_keeps_reasons_comments_and_what_was_not_run() {
+    let sandbox = Sandbox::new();
+    let by_hand = "\u{feff}# Ours.\nformat = 1\nowner = \"tools\"\n\n# Waiting for upstream.\n[[failure]]\nfixture = \"timeout-fires\" # slow\n\n\
+                   [[failure]]\nfixture = \"nul-in-output\"\nreason = \"a C string\"\n\n\
+                   [[failure]]\nfixture = \"unknown-job-error\"\nsystem = \"windows\"\n\n# The end.\n";
+    sandbox.file("known.toml", by_hand.replace('\n', "\r\n"));
+    let shown =
+        assert_gate(gated(&sandbox, &[&FAULT[..], &["--markdown", "r.md"]].concat()), 0, "nul-in-output", "known");
+    for view in [shown, fs::read_to_string(sandbox.path("r.md")).unwrap()] {
+        assert_has(&view, &["nul-in-output (a C string)"]);
+    }
+    let updated = update(&sandbox, &FAULT);
+    let kept = [
+        "# Ours.\r\n",
+        "owner =",
+        "a C string",
+        "# Waiting for upstream.\r\n[[failure]]\r\nfixture = \"timeout-fires\" # slow",
+        "\"windows\"",
+        "[seen.",
+        "# The end.",
+    ];
+    let places = kept.map(|part| updated.find(part).unwrap_or_else(|| panic!("`{part}` is not in:\n{updated}")));
+    assert!(places.is_sorted(), "{updated}");
+    assert_eq!(update(&sandbox, &FAULT), updated);
+}
+
+#[test]
+fn a_failure_that_is_fixed_here_still_stands_for_other_systems() {
+    let sandbox = Sandbox::new();
+    let other = if SYSTEM == "macos" { "linux" } else { "macos" };
+    sandbox.file(
+        "known.toml",
+        update(&sandbox, &FAULT)
+            .replace(&format!("seen.{SYSTEM}"), &format!("seen.{other}"))
+            .replace(&format!("[\"{SYSTEM}\"]"), &format!("[\"{other}\"]")),
+    );
+    assert_has(&update(&sandbox, &[]), &[&format!("fixture = \"nul-in-output\"\nsystem = \"{other}\"")]);
+    assert_gate(gated(&sandbox, &FAULT), 1, "nul-in-output", "new");
+}
+
+#[test]
+fn a_baseline_that_cannot_be_used_is_explained_and_left_alone() {
+    let sandbox = Sandbox::new();
+    let whole = update(&sandbox, &FAULT);
+    let mistakes: [(&str, &[&str]); 7] = [
+        (&whole[..whole.find("\n# How").unwrap()], &["cut short"]),
+        (&whole[..whole.len() - 9], &["line ", "cut short"]),
+        ("format = 2\n", &["line 1", "newer", "Upgrade"]),
+        ("[package]\nname = \"x\"\n", &["not a baseline"]),
+        ("{\"format\": 1}", &["JSON"]),
+        ("\n[[failure]]\nfixture = \"nul-in-ouput\"\n", &["line 3", "did you mean `nul-in-output`"]),
+        ("[[failure]]\nfixture = \"exit-code\"\nsystem = \"win\"\n", &["line 3", "linux, macos, windows"]),
+    ];
+    for (text, parts) in mistakes {
+        let file = sandbox.file("known.toml", text);
+        assert_has(&sandbox.refused(&["run", "--baseline", &file, "--update-baseline"]), &[parts, &[&file]].concat());
+        assert_eq!(fs::read_to_string(file).unwrap(), text);
+    }
+    assert_has(&sandbox.refused(&["run", "--baseline", "absent.toml"]), &["absent.toml", "--update-baseline"]);
+    assert_has(
+        &sandbox.refused(&["run", "--baseline", "new.toml", "--update-baseline", "--json", "new.toml"]),
+        &["named twice"],
+    );
+}
+
+#[test]
+fn the_actions_script_writes_the_summary_and_annotations_and_keeps_the_exit_code() {
+    let sandbox = Sandbox::new();
+    let step = |name: &str, runner: &str, baseline: &str| {
+        let mut script = sandbox.program("bash");
+        script.args([&in_checkout(".github/action.sh"), name]).env("GITHUB_ACTION_PATH", in_checkout(""));
+        script.envs([("GITHUB_OUTPUT", sandbox.path("outputs")), ("GITHUB_STEP_SUMMARY", sandbox.path("summary"))]);
+        script.envs([
+            ("INPUT_BINARY", &*binary()),
+            ("INPUT_RUNNER", runner),
+            ("INPUT_BASELINE", baseline),
+            ("INPUT_REPORT", "my report.json"),
+        ]);
+        sandbox.finish(&mut script)
+    };
+    assert_eq!([step("key", "", "").code, step("install", "", "").code], [Some(0); 2]);
+    assert_has(&fs::read_to_string(sandbox.path("outputs")).unwrap(), &["key=", &format!("binary={}", binary())]);
+
+    let runner = "--fault nul-in-output\n --fixture 'nul-*'";
+    let failed = step("run", runner, "");
+    assert_eq!(failed.code, Some(1), "{}", failed.stderr);
+    assert_has(&failed.stdout, &["\n::error title=nul-in-output (reference"]);
+    assert_has(&fs::read_to_string(sandbox.path("summary")).unwrap(), &["1 failed"]);
+    assert!(sandbox.path("my report.json").exists());
+
+    let excused = step("run", runner, &sandbox.file("a baseline.toml", "[[failure]]\nfixture = \"nul-in-output\""));
+    assert_eq!((excused.code, excused.stdout.contains("::error")), (Some(0), false));
+    let unstarted = step("run", "--adapter nonsense", "");
+    assert_eq!((unstarted.code, unstarted.stdout.contains("::error")), (Some(2), true));
+}
