@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::support::{
-    FIRST_TWELVE, HEAVY, Sandbox, adapter, assert_conforms, assert_has, catalogue, faults_needing, in_checkout, only,
+    FIRST_TWELVE, Sandbox, adapter, assert_conforms, assert_has, catalogue, faults_needing, heavy, in_checkout, only,
     side_by_side, text,
 };
 
@@ -24,7 +24,7 @@ fn the_reference_runner_conforms() {
 
 #[test]
 fn no_style_is_accused_and_every_rule_passes_for_some_style() {
-    let _turn = HEAVY.lock();
+    let _turn = heavy();
     let passed = side_by_side(2, catalogue("styles"), |style| {
         let report = Sandbox::new().run(&["--strict", "--style", text(&style)]);
         assert_conforms(&report, 80);
@@ -42,7 +42,7 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
 
 #[test]
 fn every_fault_fails_its_own_fixture() {
-    let _turn = HEAVY.lock();
+    let _turn = heavy();
     let mut faults = faults_needing(None);
     faults.extend(faults_needing(Some(std::env::consts::OS)));
     let missed = side_by_side(12, faults, |fault| {

@@ -1,6 +1,6 @@
 //! The same pack under each common shell, and on a Linux that withholds what the suite would use.
 
-use crate::support::{HEAVY, Report, Sandbox, assert_conforms, faults_needing, side_by_side, text, tool};
+use crate::support::{Report, Sandbox, assert_conforms, faults_needing, heavy, side_by_side, text, tool};
 
 /// A run that can find `program`.
 fn run_with(program: &str, arguments: &[&str]) -> Report {
@@ -12,7 +12,7 @@ fn run_with(program: &str, arguments: &[&str]) -> Report {
 
 fn conforms_on(shell: &str, dialect: &str, least_passes: usize) {
     let Some(program) = tool(&format!("SHELL_CONTRACT_{}", shell.to_uppercase()), shell) else { return };
-    let _turn = HEAVY.lock();
+    let _turn = heavy();
     let report = run_with(&program, &["--option", &format!("shell={shell}")]);
     assert_conforms(&report, least_passes);
     assert_eq!(report.json["system"]["shell"], dialect);
@@ -48,7 +48,7 @@ fn the_reference_runner_conforms_on_pwsh() {
 #[test]
 fn powershells_own_rule_passes_and_catches_its_faults() {
     let Some(pwsh) = tool("SHELL_CONTRACT_PWSH", "pwsh") else { return };
-    let _turn = HEAVY.lock();
+    let _turn = heavy();
     run_with(&pwsh, &["--option", "shell=pwsh", "--fixture", "powershell-*"]).assert(
         "powershell-exit-code",
         "pass",
@@ -148,11 +148,10 @@ mod linux {
 
     /// The first twelve, started by `script` as the first process of new namespaces.
     fn in_namespaces(sandbox: &Sandbox, script: &str) -> Option<Command> {
-        let mut command = Command::new(tool("SHELL_CONTRACT_UNSHARE", "`unshare`, and leave to make user namespaces")?);
+        let mut command =
+            sandbox.program(&tool("SHELL_CONTRACT_UNSHARE", "`unshare`, and leave to make user namespaces")?);
         command.args(["--map-root-user", "--pid", "--fork", "--mount-proc", "sh", "-c", script, &binary()]);
-        let usual = sandbox.command(&[]);
-        command.args(first_twelve()).envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.current_dir(sandbox.path("")).stdin(Stdio::null());
+        command.args(first_twelve());
         Some(command)
     }
 

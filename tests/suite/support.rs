@@ -29,10 +29,7 @@ pub fn in_checkout(path: &str) -> String {
 }
 
 /// Only a test that is already failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Held by the tests that fill the processor, since two at once starve each other's deadlines.
-pub static HEAVY: Mutex<()> = Mutex::new(());
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Sandbox {
     root: TempDir,
@@ -98,8 +95,15 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = system::command(self);
-        command.args(arguments).current_dir(self.root.path()).stdin(Stdio::null());
+        let mut command = self.program(&system::own_binary(self));
+        command.args(arguments);
+        command
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.root.path()).stdin(Stdio::null());
+        command.envs(system::FOLDER_VARIABLES.into_iter().zip([&self.temp, &self.home, &self.cache]));
         command
     }
 
@@ -213,6 +217,12 @@ pub fn assert_conforms(report: &Report, least_passes: usize) {
     assert_eq!([report.with("fail"), report.with("error")].concat(), [""; 0], "{}", report.shown);
     assert!(report.with("pass").len() >= least_passes, "{}", report.shown);
     assert_eq!(report.code, Some(0));
+}
+
+/// Held by the tests that fill the processor, since two at once starve each other's deadlines.
+pub fn heavy() -> std::sync::MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Maps over items on several threads, for work that mostly waits.

@@ -7,16 +7,17 @@ use std::process::{Child, Command};
 
 use super::{Sandbox, binary, signal};
 
+/// They name the temp folder, the home and the cache.
+pub const FOLDER_VARIABLES: [&str; 3] = ["TMPDIR", "HOME", "XDG_CACHE_HOME"];
+
 pub fn prepare(_root: &Path) {}
 
 pub fn make_private(path: &Path) {
     fs::set_permissions(path, fs::Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 })).unwrap();
 }
 
-pub fn command(sandbox: &Sandbox) -> Command {
-    let mut command = Command::new(binary());
-    command.env("TMPDIR", &sandbox.temp).env("HOME", &sandbox.home).env("XDG_CACHE_HOME", &sandbox.cache);
-    command
+pub fn own_binary(_: &Sandbox) -> String {
+    binary()
 }
 
 pub fn end_host(host: &mut Child, seed: u64) {

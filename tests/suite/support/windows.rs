@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Child;
 
 use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
 use windows_sys::Win32::System::ProcessStatus::K32EnumProcesses;
@@ -13,6 +13,9 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::{Sandbox, binary};
+
+/// They name the temp folder, the home and the cache.
+pub const FOLDER_VARIABLES: [&str; 3] = ["TMP", "USERPROFILE", "LOCALAPPDATA"];
 
 const PROGRAM: &str = "shell-contract.exe";
 
@@ -24,10 +27,8 @@ pub fn prepare(root: &Path) {
 /// The temp folder is this user's alone.
 pub fn make_private(_: &Path) {}
 
-pub fn command(sandbox: &Sandbox) -> Command {
-    let mut command = Command::new(sandbox.path(PROGRAM));
-    command.env("TMP", &sandbox.temp).env("USERPROFILE", &sandbox.home).env("LOCALAPPDATA", &sandbox.cache);
-    command
+pub fn own_binary(sandbox: &Sandbox) -> String {
+    sandbox.path(PROGRAM).display().to_string()
 }
 
 pub fn end_host(host: &mut Child, _seed: u64) {
