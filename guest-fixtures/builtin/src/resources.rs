@@ -107,7 +107,11 @@ fn signal_state() -> Rule {
     .scenario("in the foreground", || {
         not_on_windows("signals to inherit");
         let facts = witness(|command| call(as_leader(command))).facts();
-        let matters = |signal: &&Signal| matches!(signal, Signal::BrokenPipe | Signal::Interrupt | Signal::Terminate);
+        let matters = |signal: &&Signal| match signal {
+            // PowerShell ignores it for itself and for all that it starts, whatever the runner does.
+            Signal::BrokenPipe => declared().shell != Dialect::Powershell,
+            _ => matches!(signal, Signal::Interrupt | Signal::Terminate),
+        };
         let ignored: Vec<&str> = facts.ignored_signals.iter().filter(matters).map(signal_name).collect();
         check(ignored.is_empty(), "no signal is ignored", &format!("it was ignoring {}", ignored.join(", ")));
         let blocked: Vec<&str> = facts.blocked_signals.iter().map(signal_name).collect();
