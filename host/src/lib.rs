@@ -1,4 +1,17 @@
-//! The conformance suite for coding agents' shell runners.
+//! The conformance suite for coding agents' shell runners: timeouts, process cleanup, output and terminals.
+//!
+//! Most people use the `shell-contract` program. This library runs the same suite from a Rust test:
+//!
+//! ```no_run
+//! let report = shell_contract::Suite::new("shell-contract")
+//!     .program(["target/debug/my-adapter"])
+//!     .fixture("timeout-*")
+//!     .run()?;
+//! assert!(report.conforms(), "{report}");
+//! # Ok::<(), shell_contract::Error>(())
+//! ```
+
+#![warn(missing_docs)]
 
 // Each module depends only on those above it.
 mod model;
@@ -31,7 +44,13 @@ mod repro;
 
 mod views;
 
+mod authoring;
+
+mod api;
+
 mod cli;
+
+pub use api::{Error, Report, Status, Suite};
 
 /// The whole program, for the binary's `main`.
 #[doc(hidden)]

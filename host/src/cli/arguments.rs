@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use strum::IntoEnumIterator;
 
 use crate::adapter::spec::RunnerSpec;
+use crate::authoring::projects::{AdapterLanguage, PackLanguage};
 use crate::model::limits::{Limit, Limits};
 use crate::model::text::suggestion;
 use crate::reference;
@@ -14,15 +15,20 @@ use crate::wasm::Source;
 
 const EXAMPLES: &str = "\
 Examples:
-  shell-contract run                                  Judge the built-in reference runner
-  shell-contract run --fault timeout-leaves-tree      See what a failure looks like
-  shell-contract run --python agent.tools:shell       Judge a Python function
-  shell-contract run -- python3 my_adapter.py         Judge a runner through your own adapter
-  shell-contract explain timeout-process-tree         Read one rule
+  Judge the built-in reference runner, then see what a failure looks like:
+    shell-contract run
+    shell-contract run --fault timeout-leaves-tree
+  Judge a Python function, a product, or a runner behind your own adapter:
+    shell-contract run --python agent.tools:shell
+    shell-contract run --adapter codex-exec
+    shell-contract run -- python3 my_adapter.py
+  Gate CI on what fails today, and write a bug report:
+    shell-contract run --baseline known.toml --update-baseline --json r.json
+    shell-contract report r.json --issue timeout-process-tree
 
 Exit codes:
   0  the runner conforms
-  1  a must rule failed (any rule, with --strict)
+  1  a must rule failed (any rule, with --strict), or the run differs from its baseline
   2  wrong usage or set-up
   3  nothing failed, but a case could not be judged or something was left behind";
 
@@ -59,6 +65,9 @@ pub enum Command {
     /// Write a project to start from
     #[command(subcommand)]
     New(New),
+    /// Build or check a pack of your own fixtures
+    #[command(subcommand)]
+    Pack(Pack),
     /// List the rules
     Fixtures(FixturesArguments),
     /// Show one rule, with its reason, fix and sources
@@ -69,6 +78,11 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         json: Option<PathBuf>,
     },
+    /// Print the script that completes these commands in a shell
+    #[command(
+        after_help = "Example:\n  shell-contract completions bash > ~/.local/share/bash-completion/completions/shell-contract"
+    )]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -76,17 +90,53 @@ pub enum New {
     /// A working adapter, to edit
     Adapter {
         #[arg(long = "lang", value_name = "LANGUAGE")]
-        language: Language,
+        language: AdapterLanguage,
+        /// A new or empty folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// A project with one working fixture
+    Pack {
+        #[arg(long = "lang", value_name = "LANGUAGE")]
+        language: PackLanguage,
         /// A new or empty folder
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Language {
-    Python,
-    Js,
+#[derive(Subcommand)]
+pub enum Pack {
+    /// Build a project from `new pack` with its language's own tools
+    Build {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Where to write the pack
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Find a pack's false accusations, and the faults that it catches
+    Check(Box<CheckArguments>),
+}
+
+#[derive(Args)]
+pub struct CheckArguments {
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// Check only the fixtures whose id matches
+    #[arg(long = "fixture", value_name = "GLOB")]
+    pub fixtures: Vec<String>,
+    /// Change a limit on the pack, as listed in docs/security.md
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = limit)]
+    limits: Vec<(Limit, u64)>,
+    #[command(flatten)]
+    pub runner: RunnerArguments,
+}
+
+impl CheckArguments {
+    pub fn pack(&self) -> PackArguments {
+        PackArguments { packs: vec![self.file.clone()], limits: self.limits.clone() }
+    }
 }
 
 #[derive(Args)]
@@ -188,7 +238,7 @@ pub struct RunnerArguments {
     pub style: Option<String>,
     /// The adapter to run or, with --adapter, --python or --node, the program that holds the runner
     #[arg(last = true, value_name = "PROGRAM")]
-    program: Vec<String>,
+    pub program: Vec<String>,
 }
 
 #[derive(Args)]
@@ -291,8 +341,8 @@ impl RunnerArguments {
         Ok(spec)
     }
 
-    /// These arguments again, to go before and after a fixture's. No variable's value is among them.
-    pub fn invocation(&self) -> (Vec<String>, Vec<String>) {
+    /// These flags again. No variable's value is among them.
+    pub fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
         let named = [
             ("--adapter", &self.adapter),
             ("--python", &self.python),
@@ -303,9 +353,10 @@ impl RunnerArguments {
         let named = named.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
         let options = self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}")));
         let env = self.env.iter().map(|variable| ("--env", variable.split('=').next().unwrap_or("").to_owned()));
-        let flags = named.chain(options).chain(env).flat_map(|(flag, value)| [flag.to_owned(), value]);
-        let program =
-            (!self.program.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.program.iter().cloned());
-        (["shell-contract", "run"].map(String::from).into_iter().chain(flags).collect(), program.collect())
+        named.chain(options).chain(env)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.flags().next().is_some() || !self.program.is_empty()
     }
 }

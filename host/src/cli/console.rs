@@ -59,6 +59,16 @@ pub fn compiling(source: &Source) -> ProgressBar {
     spinner
 }
 
+/// A count of work done, on a terminal.
+pub fn counting(total: usize, what: &'static str) -> ProgressBar {
+    let bar = ProgressBar::new(total as u64).with_message(what);
+    if let Ok(style) = ProgressStyle::with_template("{spinner} {pos}/{len} {msg}, {elapsed}") {
+        bar.set_style(style);
+    }
+    bar.enable_steady_tick(TICK);
+    bar
+}
+
 /// Prints each rule's row in the packs' order, as soon as those before it are in.
 pub struct Progress {
     console: Console,

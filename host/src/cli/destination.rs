@@ -53,9 +53,10 @@ impl Destination {
         Ok(Self::File(target))
     }
 
-    pub fn write(&self, content: &str) -> Result<(), String> {
+    pub fn write(&self, content: impl AsRef<[u8]>) -> Result<(), String> {
+        let content = content.as_ref();
         match self {
-            Self::Stdout => match io::stdout().write_all(content.as_bytes()).and_then(|()| io::stdout().flush()) {
+            Self::Stdout => match io::stdout().write_all(content).and_then(|()| io::stdout().flush()) {
                 Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                     Err(format!("cannot write to stdout: {error}"))
                 }
@@ -65,7 +66,7 @@ impl Destination {
             Self::File(path) => {
                 let replace = || {
                     let mut draft = draft_beside(path)?;
-                    draft.write_all(content.as_bytes())?;
+                    draft.write_all(content)?;
                     draft.as_file().sync_all()?;
                     io::Result::Ok(draft.persist(path)?)
                 };
@@ -120,7 +121,7 @@ impl<F> Outputs<F> {
 
     /// Writes them all, even after one has failed.
     pub fn write(&self, render: impl Fn(&F) -> String) -> Result<(), String> {
-        let written: Vec<_> = self.0.iter().map(|(destination, format)| destination.write(&render(format))).collect();
+        let written: Vec<_> = self.0.iter().map(|(destination, format)| destination.write(render(format))).collect();
         written.into_iter().collect()
     }
 }

@@ -5,6 +5,7 @@ mod browse;
 mod console;
 mod destination;
 mod input;
+mod pack_check;
 mod reports;
 mod repro;
 mod run;
@@ -13,9 +14,9 @@ mod scaffold;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use self::arguments::{Cli, Command, New};
+use self::arguments::{Cli, Command, New, Pack};
 use crate::adapter::catalogue::{BRIDGE_MODE, REFERENCE_MODE};
 use crate::adapter::exec;
 use crate::bridge::{self, relay};
@@ -50,6 +51,7 @@ impl From<Exit> for ExitCode {
 /// An error is a message for the user, and ends the program with [`Exit::Usage`].
 type Outcome = Result<Exit, String>;
 
+/// Runs the program with the arguments of this process.
 pub fn main() -> ExitCode {
     let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     // These come before anything starts a thread or touches a signal: a probe reports the state that it was given.
@@ -87,6 +89,14 @@ async fn dispatch(command: Command) -> Outcome {
         Command::Report(arguments) => reports::report(arguments).await,
         Command::Diff { old, new } => reports::diff(old, new),
         Command::New(New::Adapter { language, folder }) => scaffold::adapter(language, &folder),
+        Command::New(New::Pack { language, folder }) => scaffold::pack(language, &folder),
+        Command::Pack(Pack::Build { folder, out }) => scaffold::build(&folder, &out),
+        Command::Pack(Pack::Check(arguments)) => pack_check::check(*arguments).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "shell-contract", &mut script);
+            destination::Destination::Stdout.write(script).map(|()| Exit::Conforms)
+        }
         Command::Fixtures(arguments) => browse::fixtures(arguments).await,
         Command::Explain(arguments) => browse::explain(arguments).await,
         Command::Adapters { json } => browse::adapters(json),

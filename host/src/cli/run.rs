@@ -50,14 +50,7 @@ impl Interruption {
 
 pub fn settings(runner: &RunnerArguments, trace: bool) -> Result<Settings, String> {
     let trace = trace.then(|| Arc::new(|line: &str| Console { on_stderr: true }.say(&format!("{line}\n"))) as Trace);
-    Ok(Settings {
-        binary: own_binary()?,
-        runner: runner.spec()?,
-        jobs: None,
-        repeat: 1,
-        trace,
-        invocation: runner.invocation(),
-    })
+    Ok(Settings { trace, ..Settings::new(own_binary()?, runner.spec()?, runner.flags(), &runner.program) })
 }
 
 pub async fn run(arguments: RunArguments) -> Outcome {

@@ -1,41 +1,53 @@
-//! `new`: writes a project to start from.
+//! `new` and `pack build`.
 
-use std::fs;
 use std::path::Path;
 
-use super::arguments::Language;
+use super::arguments::PackArguments;
 use super::console::Console;
+use super::destination::Destination;
 use super::{Exit, Outcome};
+use crate::authoring::building;
+use crate::authoring::projects::{AdapterLanguage, PackLanguage, Project};
 use crate::shell::quote;
+use crate::wasm;
 
-macro_rules! files {
-    ($($folder:literal / $name:literal),+) => { &[$(($name, include_str!(concat!("../../", $folder, "/", $name)))),+] };
+pub fn adapter(language: AdapterLanguage, folder: &Path) -> Outcome {
+    Project::adapter(language).write(folder)?;
+    let (program, extension) = match language {
+        AdapterLanguage::Python => ("python3", "py"),
+        AdapterLanguage::Js => ("node", "mjs"),
+    };
+    let adapter = quote(&folder.join(format!("adapter.{extension}")).display().to_string());
+    Console::default().say(&format!(
+        "Wrote an adapter to {}. It works as it is:\n\n    shell-contract run -- {program} {adapter}\n\n\
+         Then make adapter.{extension} call your own tool in place of tool.{extension}.\n",
+        folder.display()
+    ));
+    Ok(Exit::Conforms)
 }
 
-pub fn adapter(language: Language, folder: &Path) -> Outcome {
-    let (files, program): (&[(&str, &str)], _) = match language {
-        Language::Python => (
-            files!["templates/python" / "adapter.py", "templates/python" / "tool.py", "shims" / "shell_contract.py"],
-            "python3",
-        ),
-        Language::Js => (
-            files!["templates/js" / "adapter.mjs", "templates/js" / "tool.mjs", "shims" / "shell_contract.mjs"],
-            "node",
-        ),
-    };
-    let name = folder.display();
-    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(format!("{name} is not empty, and nothing in it was changed. Name a new or empty folder"));
-    }
-    let write = || {
-        fs::create_dir_all(folder)
-            .and_then(|()| files.iter().try_for_each(|(file, text)| fs::write(folder.join(file), text)))
-    };
-    write().map_err(|error| format!("cannot write to {name}: {error}. Name a folder that you can create"))?;
-    let adapter = quote(&folder.join(files[0].0).display().to_string());
+pub fn pack(language: PackLanguage, folder: &Path) -> Outcome {
+    Project::pack(language).write(folder)?;
     Console::default().say(&format!(
-        "Wrote an adapter to {name}. It works as it is:\n\n    shell-contract run -- {program} {adapter}\n\nThen make {} call your own tool in place of {}.\n",
-        files[0].0, files[1].0
+        "Wrote a pack to {}. It has one fixture, which works as it is:\n\n    shell-contract pack build {} --out my-pack.wasm\n    \
+         shell-contract run --pack my-pack.wasm --fault timeout-leaves-tree\n\nIts README says where to add your own.\n",
+        folder.display(),
+        quote(&folder.display().to_string())
+    ));
+    Ok(Exit::Conforms)
+}
+
+pub fn build(folder: &Path, out: &Path) -> Outcome {
+    let destination = Destination::check(out)?;
+    let built = building::build(folder)?;
+    let bytes = std::fs::read(&built).map_err(|error| format!("the build left no {}: {error}", built.display()))?;
+    wasm::admission::check(&bytes, &PackArguments::default().limits())
+        .map_err(|problem| format!("the build is no pack: {problem}"))?;
+    destination.write(&bytes)?;
+    let name = quote(&out.display().to_string());
+    Console { on_stderr: true }.say(&format!(
+        "Wrote {name} ({} KiB). `shell-contract pack check {name}` tries it out\n",
+        bytes.len().div_ceil(1024)
     ));
     Ok(Exit::Conforms)
 }

@@ -248,6 +248,16 @@ pub struct Attempt {
     pub duration_ms: u64,
 }
 
+/// A runner that `pack check` tries a pack on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trial {
+    /// The reference runner, in its default style or in a named one.
+    Style(Option<String>),
+    Fault(String),
+    /// The user's own.
+    Given,
+}
+
 /// What `detect` found.
 #[derive(Clone, Debug)]
 pub struct Detection {

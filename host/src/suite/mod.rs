@@ -43,6 +43,23 @@ pub struct Settings {
     pub invocation: (Vec<String>, Vec<String>),
 }
 
+impl Settings {
+    /// `flags` and `program` are how the runner was named, for the command that runs a rule again.
+    pub fn new(
+        binary: PathBuf,
+        runner: RunnerSpec,
+        flags: impl Iterator<Item = (&'static str, String)>,
+        program: &[String],
+    ) -> Self {
+        let before = ["shell-contract", "run"]
+            .map(String::from)
+            .into_iter()
+            .chain(flags.flat_map(|(flag, value)| [flag.into(), value]));
+        let after = (!program.is_empty()).then(|| "--".to_owned()).into_iter().chain(program.iter().cloned());
+        Self { binary, runner, jobs: None, repeat: 1, trace: None, invocation: (before.collect(), after.collect()) }
+    }
+}
+
 /// What happens during a run, for whoever shows progress.
 pub enum Event<'a> {
     /// The runner has answered. The duration is given where its deadlines make the run slow.

@@ -8,6 +8,7 @@ pub mod junit;
 pub mod markdown;
 pub mod matrix;
 pub mod terminal;
+mod trials;
 
 use crate::model::report::{Level, Report, RuleResult, Standing, Status};
 

@@ -1,6 +1,6 @@
 //! Packs: loading them, and running their fixtures under limits.
 
-mod admission;
+pub mod admission;
 mod cache;
 pub mod compile;
 mod guest;

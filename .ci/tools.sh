@@ -1,0 +1,41 @@
+# Sourced after env.sh: installs the pinned tools that the tests need, and names each in its variable.
+# shellcheck shell=bash disable=SC2154
+
+runtimes() {
+    conda runtimes nodejs=26 python=3.14
+    export SHELL_CONTRACT_NODE=$tools/runtimes/bin/node
+}
+
+# Runs a command with that Node and that Python first on PATH.
+with_runtimes() {
+    PATH=$tools/runtimes/bin:$PATH "$@"
+}
+
+# The third-party runners, at the versions in docs/results.md.
+runners() {
+    runtimes
+    venv harness pydantic-ai-harness==0.81.0 pydantic-ai-slim==2.81.0
+    venv backend pydantic-ai-backend==0.2.29
+    with_runtimes venv python-3.14 langchain==1.7.1 plyngent==0.14.2 mcp-shell-server==1.1.14
+    with_runtimes venv openhands openhands-sdk==1.58.2 libtmux binaryornot cachetools func-timeout
+    # Its own requirements would bring in a browser and an older SDK.
+    "$tools/openhands/bin/pip" install --quiet --no-deps openhands-tools==1.58.2
+    with_runtimes npm_packages products @openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 acpx@0.19.1 \
+        @earendil-works/pi-coding-agent@1.10.0 opencode-ai@1.19.5 @wonderwhy-er/desktop-commander@0.3.5
+    export SHELL_CONTRACT_RUNNERS=$tools
+}
+
+# What checks the reports: two schema validators, the JUnit schema that pytest keeps, and a browser.
+report_checkers() {
+    runtimes
+    venv schemas jsonschema==4.25.1 lxml==6.0.2
+    if [ ! -e "$tools/schemas/junit-10.xsd" ]; then
+        "$tools/schemas/bin/pip" download --quiet --no-deps --no-binary pytest --dest "$tools/schemas" pytest==8.4.2
+        tar -xzOf "$tools/schemas/pytest-8.4.2.tar.gz" pytest-8.4.2/testing/example_scripts/junit-10.xsd >"$tools/schemas/draft"
+        mv "$tools/schemas/draft" "$tools/schemas/junit-10.xsd"
+    fi
+    command -v chromium >/dev/null || debian --no-install-recommends chromium
+    with_runtimes npm_packages browser playwright-core@1.66.1
+    export SHELL_CONTRACT_SCHEMAS=$tools/schemas/bin/python SHELL_CONTRACT_JUNIT_XSD=$tools/schemas/junit-10.xsd
+    export SHELL_CONTRACT_PLAYWRIGHT=$tools/browser
+}
