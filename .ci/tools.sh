@@ -39,3 +39,11 @@ report_checkers() {
     export SHELL_CONTRACT_SCHEMAS=$tools/schemas/bin/python SHELL_CONTRACT_JUNIT_XSD=$tools/schemas/junit-10.xsd
     export SHELL_CONTRACT_PLAYWRIGHT=$tools/browser
 }
+
+# What builds a pack in each language, besides Python and npm.
+guest_compilers() {
+    clang --target=wasm32-wasi -print-file-name=libc.a 2>/dev/null | grep -q ^/ ||
+        debian --no-install-recommends clang lld wasi-libc libclang-rt-dev-wasm32
+    SHELL_CONTRACT_WASM_RUST=$(cross_rust_bin)
+    export SHELL_CONTRACT_WASM_RUST
+}

@@ -15,6 +15,7 @@ const DECLARES = {
   wait: true,
   list: true,
   jobTimeout: true,
+  timeoutStepMs: 1000,
   cwdPerCall: true,
   parallel: true,
   killGraceMs: 2000,
@@ -69,7 +70,11 @@ serve(async () => {
     /** @param {Json} params */
     async function start({ command, cwd: folder, timeoutMs }) {
       if (folder && !folder.startsWith("/")) throw new Refusal("unsupported", "the manager takes absolute folders");
-      const timeoutSeconds = timeoutMs ? timeoutMs / 1000 : undefined;
+      const timeoutSeconds = timeoutMs === undefined ? undefined : timeoutMs / 1000;
+      // The manager never sees other values: the schema of `bg_start` refuses them.
+      if (timeoutSeconds !== undefined && (timeoutSeconds < 1 || timeoutSeconds > 604_800)) {
+        throw new Refusal("refused", "`timeout_seconds` must be from 1 to 604800");
+      }
       return { job: (await call((it) => it.start({ command, title: "job", cwd: folder ?? cwd, timeoutSeconds }))).id };
     }
 

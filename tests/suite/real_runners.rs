@@ -1,68 +1,96 @@
-//! The built-in adapters against the real packages. Each expected verdict was also measured without the suite.
+//! The built-in adapters against the real packages, and what they do when there is no such package.
 
-use crate::support::{FIRST_TWELVE, Report, Sandbox, adapter, assert_has, only, tool};
+use crate::measured::{COLUMNS, RUNNERS};
+use crate::support::{Sandbox, adapter, assert_has, heavy, only, side_by_side, tool};
 
-fn judge(name: &str, python: &str, option: &[&str], passes: &[&str], failures: &[&str]) -> Report {
-    let fixtures = [passes, failures].concat();
-    let report = Sandbox::new().run(&[&["--adapter", name], option, &only(&fixtures), &["--", python]].concat());
-    passes.iter().for_each(|fixture| report.assert(fixture, "pass", ""));
-    failures.iter().for_each(|fixture| report.assert(fixture, "fail", ""));
-    report
+const PACKAGES: &str = "the pinned third-party runners";
+
+fn arguments_of(name: &str, tools: &str) -> Vec<String> {
+    RUNNERS.iter().find(|runner| runner.name == name).unwrap().arguments(tools)
+}
+
+fn words(arguments: &[String]) -> Vec<&str> {
+    arguments.iter().map(String::as_str).collect()
 }
 
 #[test]
-fn pydantic_ai_harness() {
-    let Some(python) = tool("SHELL_CONTRACT_HARNESS", "a Python with pydantic-ai-harness 0.81.0") else { return };
-    // It leaves jobs running on purpose.
-    let mut passes = FIRST_TWELVE.to_vec();
-    passes.retain(|fixture| *fixture != "jobs-end-with-session");
-    passes.extend([
-        "kill-escalates",
-        "kill-after-leader-exit",
-        "invalid-bytes",
-        "stdin-at-eof",
-        "exit-code",
-        "signal-death",
-        "flood-memory",
-    ]);
-    let report = judge("pydantic-ai-harness", &python, &[], &passes, &[]);
-    assert_eq!(report.json["runner"]["version"], "0.81.0");
+fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
+    let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
+    let _turn = heavy();
+    let disagreements = side_by_side(2, RUNNERS.iter().collect(), |runner| {
+        let report = Sandbox::plain().run(&[only(&COLUMNS[..4]), words(&runner.arguments(&tools))].concat());
+        runner.disagreements(&report, 4)
+    });
+    assert_eq!(disagreements.concat(), [""; 0]);
 }
 
 #[test]
-fn pydantic_ai_backend_sync() {
-    let Some(python) = tool("SHELL_CONTRACT_BACKEND", "a Python with pydantic-ai-backend 0.2.29") else { return };
-    let passes = [
-        "timeout-child-pipe",
-        "background-server-lifecycle",
-        "jobs-end-with-session",
-        "output-before-exit",
-        "exit-code",
-        "signal-death",
+fn acpx_keeps_acps_own_rules() {
+    let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
+    let _turn = heavy();
+    let report = Sandbox::new().run(&[only(&["acp-*"]), words(&arguments_of("acpx", &tools))].concat());
+    assert_eq!(report.with("pass").len(), 3, "{}", report.shown);
+}
+
+#[test]
+fn claudes_denial_is_unsupported_and_the_permission_mode_reaches_it() {
+    let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
+    let (claude, _turn) = (arguments_of("claude-headless", &tools), heavy());
+    let denied = Sandbox::plain().run(&[only(&["incomplete-syntax", "spawn-failure"]), words(&claude)].concat());
+    assert_eq!([denied.with("fail"), denied.with("error")].concat(), [""; 0], "{}", denied.shown);
+    let refused =
+        Sandbox::plain().refused(&[&["run", "--option", "permission-mode=nonsense"], &words(&claude)[..]].concat());
+    assert_has(&refused, &["nonsense", "before it called the model", "2.1.358"]);
+}
+
+#[test]
+fn an_mcp_servers_tool_is_inferred_and_options_are_checked_against_its_schema() {
+    let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
+    let (server, sandbox, _turn) = (arguments_of("mcp-shell-server", &tools), Sandbox::plain(), heavy());
+    let report = sandbox.run(&[only(&["argv-literal"]), words(&server)].concat());
+    assert_has(&report.shown, &["tool=shell_execute, command=command, timeout=timeout, timeout-unit=s, cwd=directory"]);
+    for (option, said) in
+        [("tool=shell_exec", "did you mean `shell_execute`"), ("cwd=folder", "It has: command, stdin, directory")]
+    {
+        assert_has(&sandbox.refused(&[&["run", "--option", option], &words(&server)[..]].concat()), &[said]);
+    }
+}
+
+#[test]
+fn an_mcp_server_may_page_its_tools_ask_questions_and_answer_in_fields() {
+    let [python, server] = adapter("mcp_server.py");
+    let rules = only(&["timeout-process-tree", "timeout-status", "exit-code", "both-streams", "cwd-isolation"]);
+    let report = Sandbox::new().run(&[&["--adapter", "mcp"], &rules[..], &["--", &python, &server]].concat());
+    assert_eq!(report.with("pass").len(), 5, "{}", report.shown);
+    let refused = |mode| Sandbox::new().refused(&["run", "--adapter", "mcp", "--", &python, &server, mode]);
+    assert_has(&refused("future"), &["2099-01-01", "2025-11-25"]);
+    assert_has(&refused("garbled"), &["cannot read its reply", "\"stuff\"", "known to work"]);
+}
+
+#[test]
+fn a_missing_or_foreign_product_is_exit_2_with_the_version_that_works() {
+    let sandbox = Sandbox::new();
+    let known = [
+        ("acp", "0.19.1"),
+        ("codex-app-server", "0.177.3"),
+        ("codex-exec", "0.177.3"),
+        ("claude-headless", "2.1.358"),
+        ("claude-mcp", "2.1.358"),
+        ("pi", "1.10.0"),
+        ("opencode", "1.19.5"),
+        ("mcp", "0.3.5"),
     ];
-    let failures = [
-        "timeout-process-tree",
-        "output-after-kill",
-        "pipe-held-after-exit",
-        "invalid-bytes",
-        "stdin-not-runners",
-        "kill-after-leader-exit",
-        "flood-memory",
-    ];
-    let report = judge("pydantic-ai-backend", &python, &[], &passes, &failures);
-    assert_eq!(
-        (&report.json["runner"]["version"], &report.json["runner"]["surface"]),
-        (&"0.2.29".into(), &"sync".into())
+    for (name, version) in known {
+        for program in ["no-such-product", "true"] {
+            assert_has(&sandbox.refused(&["run", "--adapter", name, "--", program]), &[program, version]);
+        }
+    }
+    assert_has(&sandbox.refused(&["run", "--adapter", "openpi"]), &["source folder"]);
+    assert_has(&sandbox.refused(&["run", "--adapter", "acp", "--", "true", "go"]), &["{agent}"]);
+    assert_has(
+        &sandbox.refused(&["run", "--adapter", "codex-exec", "--option", "sandbox=on", "--", "true"]),
+        &["workspace-write"],
     );
-}
-
-#[test]
-fn pydantic_ai_backend_async() {
-    let Some(python) = tool("SHELL_CONTRACT_BACKEND", "a Python with pydantic-ai-backend 0.2.29") else { return };
-    let passes =
-        ["timeout-process-tree", "kill-escalates-to-children", "runner-survives-timeout", "invalid-bytes", "exit-code"];
-    let failures = ["timeout-child-pipe", "output-after-kill", "pipe-held-after-exit", "stdin-not-runners"];
-    judge("pydantic-ai-backend", &python, &["--option", "surface=async"], &passes, &failures);
 }
 
 #[test]
@@ -73,18 +101,4 @@ fn a_missing_package_or_a_wrong_option_names_the_fix() {
     };
     assert_has(&refused(&[]), &["pip install pydantic-ai-backend==0.2.29"]);
     assert_has(&refused(&["--option", "surface=both"]), &["sync, async"]);
-}
-
-#[test]
-fn langchain() {
-    let Some(python) = tool("SHELL_CONTRACT_PYTHON_3_14", "Python 3.14 with langchain 1.7.1") else { return };
-    let passes = ["timeout-process-tree", "pipe-held-after-exit", "exit-code", "invalid-bytes"];
-    judge("langchain", &python, &[], &passes, &["output-after-kill", "unterminated-output"]);
-}
-
-#[test]
-fn plyngent() {
-    let Some(python) = tool("SHELL_CONTRACT_PYTHON_3_14", "Python 3.14 with plyngent 0.14.2") else { return };
-    let failures = ["timeout-process-tree", "timeout-child-pipe", "pipe-held-after-exit", "output-after-kill"];
-    judge("plyngent", &python, &[], &["exit-code", "signal-death", "invalid-bytes", "stdin-at-eof"], &failures);
 }

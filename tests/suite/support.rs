@@ -79,6 +79,14 @@ impl Sandbox {
         own
     }
 
+    /// With a temp folder whose path is short and plain, which some third-party runners insist on.
+    pub fn plain() -> Self {
+        let sandbox = Self::new();
+        let temp = sandbox.path("tmp");
+        fs::rename(&sandbox.temp, &temp).unwrap();
+        Self { temp, ..sandbox }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.path().join(name)
     }
@@ -294,4 +302,20 @@ pub const FIRST_TWELVE: [&str; 12] = [
 
 pub fn only<'a>(fixtures: &[&'a str]) -> Vec<&'a str> {
     fixtures.iter().flat_map(|fixture| ["--fixture", fixture]).collect()
+}
+
+/// Builds a project with the user's own home, where the package managers keep their settings.
+pub fn build_pack(sandbox: &Sandbox, folder: &str, out: &str, rust: &str) -> Finished {
+    let path = std::env::join_paths(
+        [rust.into()].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
+    )
+    .unwrap();
+    let mut command = Command::new(binary());
+    command.arg("pack").arg("build").arg(sandbox.path(folder)).arg("--out").arg(sandbox.path(out));
+    command
+        .env("PATH", path)
+        .env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER", "cc")
+        .env_remove("RUSTC")
+        .env_remove("CARGO");
+    sandbox.finish(&mut command)
 }

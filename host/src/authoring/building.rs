@@ -42,6 +42,8 @@ impl Project {
         let mut command = Command::new(program);
         // Stdout may be where the pack goes.
         command.args(arguments).current_dir(&self.0).stdin(Stdio::null()).stdout(std::io::stderr());
+        // Tools that are written in Rust would bury their messages under their own backtraces.
+        command.env("RUST_LIB_BACKTRACE", "0");
         let name = program.file_name().unwrap_or_default().display();
         match command.status().map_err(|error| format!("cannot run {name}: {error}"))? {
             status if status.success() => Ok(()),

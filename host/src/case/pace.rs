@@ -1,7 +1,7 @@
-//! How quickly the runner is starting commands, and so how many cases it can take at once.
+//! How quickly the runner is starting commands and answering for them, and so how many cases it can take at once.
 //!
 //! A runner that is starved of the processor misses bounds through no fault of its own. So the number
-//! of cases in progress grows only while commands start about as fast as they do alone, and the
+//! of cases in progress grows only while both take about as long as they do alone, and the
 //! bounds grow when they do not.
 
 use std::sync::Mutex;
@@ -11,9 +11,9 @@ use tokio::sync::Notify;
 
 use crate::model::locked;
 
-/// What a start may take beyond twice the quickest, and still count as prompt.
+/// What a step may take beyond twice the quickest, and still count as prompt.
 const SLACK: Duration = Duration::from_millis(250);
-/// No one start counts for more, so that a runner's own stall cannot widen the bounds without end.
+/// No one step counts for more, so that a runner's own stall cannot widen the bounds without end.
 const SLOWEST: Duration = Duration::from_secs(5);
 
 pub struct Pace {
@@ -22,19 +22,28 @@ pub struct Pace {
     pub widened: Notify,
 }
 
+/// A part of a call in which only the runner is at work.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    /// From the request to the first probe's check-in.
+    Start,
+    /// From the last probe's exit to the reply.
+    Answer,
+}
+
 struct State {
     preflight: Duration,
-    quickest: Duration,
-    recent: Duration,
+    /// For each step.
+    quickest: [Duration; 2],
+    recent: [Duration; 2],
     window: usize,
     most: usize,
 }
 
 impl Pace {
     pub fn new(cores: usize) -> Self {
-        let (fewest, unknown) = (cores * 2, Duration::ZERO);
-        let state =
-            State { preflight: unknown, quickest: Duration::MAX, recent: unknown, window: fewest, most: fewest };
+        let (fewest, quickest, recent) = (cores * 2, [SLOWEST; 2], [Duration::ZERO; 2]);
+        let state = State { preflight: Duration::ZERO, quickest, recent, window: fewest, most: fewest };
         Self { state: Mutex::new(state), fewest, widened: Notify::new() }
     }
 
@@ -43,12 +52,11 @@ impl Pace {
         (state.preflight, state.most) = (preflight, most_cases);
     }
 
-    /// Notes the time from a request to its probe's check-in.
-    pub(super) fn note(&self, start: Duration) {
-        let (mut state, start) = (locked(&self.state), start.min(SLOWEST));
-        state.quickest = state.quickest.min(start);
-        state.recent = (state.recent * 7 + start) / 8;
-        if start <= state.quickest * 2 + SLACK {
+    pub(super) fn note(&self, step: Step, took: Duration) {
+        let (mut state, step, took) = (locked(&self.state), step as usize, took.min(SLOWEST));
+        state.quickest[step] = state.quickest[step].min(took);
+        state.recent[step] = (state.recent[step] * 7 + took) / 8;
+        if took <= state.quickest[step] * 2 + SLACK {
             state.window = (state.window + 1).min(state.most);
             self.widened.notify_one();
         } else {
@@ -61,9 +69,15 @@ impl Pace {
         locked(&self.state).window
     }
 
-    /// What a start takes. Every bound grows with it.
+    /// What a start takes.
     pub fn latency(&self) -> Duration {
         let state = locked(&self.state);
-        state.preflight.max(state.recent.saturating_sub(SLACK))
+        state.preflight.max(state.recent[Step::Start as usize].saturating_sub(SLACK))
+    }
+
+    /// What the slower of the two steps takes. Every bound grows with it.
+    pub fn slowness(&self) -> Duration {
+        let answer = locked(&self.state).recent[Step::Answer as usize];
+        self.latency().max(answer.saturating_sub(SLACK))
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::pace::Step;
 use super::{Case, Flow, Id, Verdict, misuse};
 use crate::model::contract::probes::{Facts, Placement};
 use crate::model::contract::types::Signal;
@@ -134,7 +135,7 @@ impl Case {
                 if let Some(call) =
                     probe.call.map(|call| &self.calls[call]).filter(|call| call.probes.first() == Some(&id))
                 {
-                    self.stage.pace.note(at.saturating_duration_since(call.sent));
+                    self.stage.pace.note(Step::Start, at.saturating_duration_since(call.sent));
                 }
                 event = Some((Happening::Up, "is up".to_owned()));
             }

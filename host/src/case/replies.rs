@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::calls::LARGEST_REPLY;
+use super::pace::Step;
 use super::waiting::{CLEANUP, REPLY};
 use super::{Case, Flow, Id, Plan, Verdict, finding, misuse};
 use crate::adapter::connection::{Down, Incoming};
@@ -138,6 +139,9 @@ impl Case {
                     if method == "read" && self.calls[call].status() == Some(outcome.status) {
                         said.clear();
                     }
+                    if method == "run" && matches!(outcome.status, CallStatus::Done | CallStatus::Failed) {
+                        self.note_answer(call, at);
+                    }
                     self.absorb_outcome(call, outcome);
                 }
                 _ => {}
@@ -157,6 +161,15 @@ impl Case {
             sent.reply = Some((at, answer, refusal));
         }
         Ok(())
+    }
+
+    /// Only a call whose probes all ended by themselves shows how quickly the runner answers.
+    fn note_answer(&self, call: Id, at: Instant) {
+        let probes = self.calls[call].probes.iter().map(|&probe| &self.probes[probe]);
+        let ends: Option<Vec<Instant>> = probes.map(|probe| probe.ended.filter(|_| probe.has_finished())).collect();
+        if let Some(last) = ends.into_iter().flatten().max() {
+            self.stage.pace.note(Step::Answer, at.saturating_duration_since(last));
+        }
     }
 
     fn absorb_outcome(&mut self, id: Id, mut outcome: Outcome) {

@@ -81,7 +81,7 @@ impl Case {
 
     /// What every bound grows by for this runner: its declared grace, and its own slowness.
     pub(super) fn allowance(&self) -> Duration {
-        self.stage.declares.grace() + self.stage.latency() * 3
+        self.stage.declares.grace() + self.stage.pace.slowness() * 3
     }
 
     /// Notes that something is going on.

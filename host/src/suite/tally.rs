@@ -80,7 +80,9 @@ impl Tally {
                 _ => (None, Some(summary.clone()).filter(|summary| summary.contains('\n'))),
             };
             (result.status, result.evidence) = (status, last.evidence);
-            result.summary = text::line(&summary, 500);
+            // A backtrace's lines are indented, and stay in `observed`.
+            result.summary =
+                text::line(&summary.lines().filter(|line| !line.starts_with("  ")).collect::<Vec<_>>().join(" "), 500);
         }
         (self.cases.len() == self.expected_cases).then(|| self.close())
     }

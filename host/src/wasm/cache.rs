@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -35,20 +35,25 @@ impl Slot {
             .filter(|folder| fs::metadata(folder).is_ok_and(|folder| folder.is_dir() && files::is_private(&folder)))
     }
 
-    fn checksum(&self, artefact: &[u8]) -> [u8; CHECKSUM_BYTES] {
-        Sha256::new().chain_update(&self.name).chain_update(artefact).finalize().into()
+    fn checksum(&self, mut artefact: impl Read) -> io::Result<[u8; CHECKSUM_BYTES]> {
+        let (mut hash, mut chunk) = (Sha256::new().chain_update(&self.name), vec![0; 128 << 10]);
+        while let length @ 1.. = artefact.read(&mut chunk)? {
+            hash.update(&chunk[..length]);
+        }
+        Ok(hash.finalize().into())
     }
 
-    pub fn read(&self) -> Option<Vec<u8>> {
+    /// The entry, if it is whole and this user's. It is only ever replaced, so an open one stays as it is.
+    pub fn open(&self) -> Option<File> {
         let path = self.private_folder()?.join(&self.name);
         // Opening a FIFO would block.
         fs::symlink_metadata(&path).ok().filter(fs::Metadata::is_file)?;
         let mut file = File::open(path).ok()?;
         let metadata = file.metadata().ok().filter(|file| files::is_private(file) && file.len() <= MAX_ENTRY_BYTES)?;
-        let mut artefact = Vec::with_capacity(metadata.len() as usize);
-        file.read_to_end(&mut artefact).ok()?;
-        let checksum = artefact.split_off(artefact.len().checked_sub(CHECKSUM_BYTES)?);
-        (checksum == self.checksum(&artefact)).then_some(artefact)
+        let found = self.checksum((&file).take(metadata.len().checked_sub(CHECKSUM_BYTES as u64)?)).ok()?;
+        let mut recorded = [0; CHECKSUM_BYTES];
+        file.read_exact(&mut recorded).and_then(|()| file.rewind()).ok()?;
+        (found == recorded).then_some(file)
     }
 
     pub fn write(&self, artefact: &[u8]) {
@@ -57,7 +62,7 @@ impl Slot {
         let store = || {
             let mut entry = tempfile::NamedTempFile::new_in(folder)?;
             entry.write_all(artefact)?;
-            entry.write_all(&self.checksum(artefact))?;
+            entry.write_all(&self.checksum(artefact)?)?;
             io::Result::Ok(entry.persist(folder.join(&self.name))?)
         };
         if store().is_ok() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use wasmtime::component::ResourceTable;
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
 
 use super::Pack;
 use crate::adapter::connection::Trace;
@@ -32,6 +32,10 @@ pub struct Guest {
     pub(super) journal: Option<Vec<serde_json::Value>>,
 }
 
+fn show(trace: &Trace, said: &str) {
+    said.lines().for_each(|line| trace(&format!("[pack] {}", text::defang(&text::block(line, 2000)))));
+}
+
 impl Guest {
     pub(super) fn case(&mut self) -> Flow<&mut Case> {
         self.case
@@ -42,7 +46,7 @@ impl Guest {
     pub(super) fn log(&mut self, line: String) -> Result<(), Exceeded> {
         self.usage.add(&self.limits, Limit::LogBytes, line.len().max(1) as u64)?;
         if let Some(trace) = &self.trace {
-            trace(&format!("[pack] {}", text::defang(&text::line(&line, 2000))));
+            show(trace, &line);
         }
         self.last_logged = line;
         Ok(())
@@ -79,12 +83,21 @@ impl Guest {
         }
         let printed = self.printed.contents();
         let last_words = [self.last_logged.as_str(), &String::from_utf8_lossy(&printed)].map(str::trim).join("\n");
-        let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        let names = frames.iter().filter_map(|frame| frame.func_name()).take(SHOWN_FRAMES);
-        let backtrace: String = names.map(|name| format!("\n  in {}", text::line(name, 160))).collect();
-        let told = format!("{}\n{}{backtrace}", last_words.trim(), error.root_cause());
+        // An interpreter that exits has given its own backtrace, and its frames would only bury that.
+        let has_explained = error.is::<I32Exit>() && !last_words.trim().is_empty();
+        let ending = if has_explained { String::new() } else { format!("{}{}", error.root_cause(), backtrace(error)) };
+        let told = format!("{}\n{ending}", last_words.trim());
         Verdict::PackError(format!("the fixture crashed: {}", text::block(told.trim(), 4000)))
     }
+}
+
+/// The guest's own frames, without those of Rust's panic.
+fn backtrace(error: &wasmtime::Error) -> String {
+    let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
+    let readable = |name: &str| text::line(&format!("{:#}", rustc_demangle::demangle(&text::shorten(name, 1000))), 160);
+    let names: Vec<String> = frames.iter().filter_map(|frame| frame.func_name()).map(readable).collect();
+    let own = names.iter().rposition(|name| name.ends_with("panicking::panic_fmt")).map_or(0, |last| last + 1);
+    names[own..].iter().take(SHOWN_FRAMES).map(|name| format!("\n  in {name}")).collect()
 }
 
 impl WasiView for Guest {
@@ -196,9 +209,7 @@ impl<'a> Instance<'a> {
         let ran = timed(call, limits, Limit::WallMs).await;
         let guest = self.store.data_mut();
         if let Some(trace) = &guest.trace {
-            String::from_utf8_lossy(&guest.printed.contents())
-                .lines()
-                .for_each(|line| trace(&format!("[pack] {}", text::defang(&text::line(line, 2000)))));
+            show(trace, &String::from_utf8_lossy(&guest.printed.contents()));
         }
         match ran {
             Ok(()) => guest.case().map_or_else(|verdict| verdict, |case| case.verdict_on_return()),

@@ -132,7 +132,7 @@ impl Loader {
         };
         let sha256 = hex(&Sha256::digest(&bytes));
         let slot = cache::Slot::find(&self.engine, &sha256);
-        let component = match slot.read().and_then(|artefact| self.deserialize(&artefact).ok()) {
+        let component = match slot.open().and_then(|entry| self.map(entry)) {
             Some(component) => component,
             None => {
                 admission::check(&bytes, &limits)?;
@@ -149,6 +149,16 @@ impl Loader {
         let described = guest::describe(&linked, &limits).await?;
         let (name, fixtures) = metadata::check(described, *source == Source::Builtin, &limits)?;
         Ok(Pack { record: PackRecord { name, sha256 }, source: source.clone(), fixtures, linked, limits })
+    }
+
+    /// Mapping spares a large pack two copies. Where code cannot be run from that folder, it is read.
+    fn map(&self, mut entry: std::fs::File) -> Option<Component> {
+        // SAFETY: as for `deserialize`, and nothing writes to an entry once it has its name.
+        let mapped = unsafe { Component::deserialize_open_file(&self.engine, entry.try_clone().ok()?) };
+        mapped.ok().or_else(|| {
+            let mut artefact = Vec::new();
+            entry.read_to_end(&mut artefact).ok().and_then(|_| self.deserialize(&artefact).ok())
+        })
     }
 
     fn deserialize(&self, artefact: &[u8]) -> Result<Component, String> {

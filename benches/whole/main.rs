@@ -1,16 +1,33 @@
-//! Whole runs of the binary: `cargo bench --bench whole -- speed|faults|bad-runners|soak|load`.
+//! Whole runs of the binary: `cargo bench --bench whole -- speed|faults|bad-runners|soak|load|reports|packs|runners`.
 //!
 //! Each prints its figures, and exits with 1 if one of them misses its target. Memory is read from
 //! /proc, so those figures need Linux.
 
-#[path = "../tests/suite/support.rs"]
+#[path = "../../tests/suite/support.rs"]
 mod support;
+
+#[path = "../../tests/suite/measured.rs"]
+mod measured;
+mod packs;
+mod reports;
+mod runners;
 
 use std::process::{ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use support::{FIRST_TWELVE, Sandbox, adapter, catalogue, only, side_by_side, text};
+
+const EIGHT: [&str; 8] = [
+    "timeout-child-pipe",
+    "timeout-process-tree",
+    "background-server-lifecycle",
+    "output-before-exit",
+    "output-after-kill",
+    "cwd-isolation",
+    "env-boundary",
+    "pty-detection",
+];
 
 /// Faults whose verdicts take longest: hangs, leaks and dead runners, in many fixtures at once.
 const SLOW_FAULTS: [&str; 6] = [
@@ -33,6 +50,9 @@ fn main() -> ExitCode {
         "bad-runners" => bad_runners(),
         "soak" => soak(),
         "load" => load(),
+        "reports" => reports::run(),
+        "packs" => packs::run(),
+        "runners" => runners::run(),
         _ => panic!("there is no benchmark `{name}`"),
     };
     if chosen.iter().map(run).filter(|met| !met).count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
@@ -45,7 +65,10 @@ fn figure(what: &str, value: f64, unit: &str, target: f64) -> bool {
 
 /// The seconds that a run takes, and the host's peak memory in MiB.
 fn measure(arguments: &[&str]) -> (f64, f64) {
-    let sandbox = Sandbox::new();
+    measure_in(&Sandbox::new(), arguments)
+}
+
+fn measure_in(sandbox: &Sandbox, arguments: &[&str]) -> (f64, f64) {
     let start = Instant::now();
     let mut host = sandbox.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut peak_kib = 0.0;
@@ -53,7 +76,7 @@ fn measure(arguments: &[&str]) -> (f64, f64) {
         let status = std::fs::read_to_string(format!("/proc/{}/status", host.id())).unwrap_or_default();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
         peak_kib = peak.unwrap_or(peak_kib);
-        std::thread::sleep(Duration::from_millis(5));
+        std::thread::sleep(Duration::from_millis(if start.elapsed().as_millis() < 200 { 1 } else { 5 }));
     }
     let seconds = start.elapsed().as_secs_f64();
     sandbox.assert_clean();
@@ -61,24 +84,46 @@ fn measure(arguments: &[&str]) -> (f64, f64) {
 }
 
 /// The median time and the highest peak of five runs.
-fn measure_five(arguments: &[&str]) -> (f64, f64) {
-    let mut runs = [(); 5].map(|()| measure(arguments));
+fn of_five(measure: impl Fn() -> (f64, f64)) -> (f64, f64) {
+    let mut runs = [(); 5].map(|()| measure());
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     (runs[2].0, runs.iter().map(|run| run.1).fold(0.0, f64::max))
 }
 
+/// The seconds that every processor of the machine has been at work.
+fn busy_seconds() -> f64 {
+    let stat = std::fs::read_to_string("/proc/stat").unwrap_or_default();
+    let ticks: Vec<f64> = stat.split_whitespace().skip(1).take(7).filter_map(|ticks| ticks.parse().ok()).collect();
+    ticks.iter().enumerate().filter(|(column, _)| ![3, 4].contains(column)).map(|(_, ticks)| ticks / 100.0).sum()
+}
+
 fn speed() -> bool {
-    let (twelve, twelve_memory) = measure_five(&[&["run"], &only(&FIRST_TWELVE)[..]].concat());
-    let (whole, whole_memory) = measure_five(&["run"]);
-    figure("the first twelve fixtures", twelve, "s", 2.0)
-        & figure("the host's peak memory for those", twelve_memory, "MiB", 100.0)
-        & figure("the whole suite", whole, "s", 10.0)
-        & figure("the host's peak memory for that", whole_memory, "MiB", 100.0)
+    let (eight, _) = of_five(|| measure(&[&["run"], &only(&EIGHT)[..]].concat()));
+    let (twelve, _) = of_five(|| measure(&[&["run"], &only(&FIRST_TWELVE)[..]].concat()));
+    let (whole, memory) = of_five(|| measure(&["run"]));
+    let (tenfold, tenfold_memory) = measure(&["run", "--repeat", "10"]);
+
+    let (sandbox, before) = (Sandbox::new(), busy_seconds());
+    let report = sandbox.run(&[]);
+    let per_core = (busy_seconds() - before) / std::thread::available_parallelism().unwrap().get() as f64;
+    let slowest =
+        report.results().iter().map(|result| result["durationMs"].as_f64().unwrap() / 1000.0).fold(0.0, f64::max);
+    println!("the slowest case takes {slowest:.2} s, and the processor time over the cores is {per_core:.2} s");
+
+    figure("the eight fixtures", eight, "s", 0.65)
+        & figure("the first twelve fixtures", twelve, "s", 2.0)
+        & figure("the whole suite", whole, "s", 5.0)
+        & figure("the whole suite over its floor", whole / slowest.max(per_core), "x", 1.5)
+        & figure("the host's peak memory for that", memory, "MiB", 100.0)
+        & figure("ten times the cases, over the whole suite", tenfold / whole, "x", 11.0)
+        & figure("the host's peak memory for that", tenfold_memory, "MiB", 100.0)
+        & figure("`fixtures`", of_five(|| measure(&["fixtures"])).0 * 1000.0, "ms", 50.0)
+        & figure("`fixtures` with a cold cache", of_five(|| measure_in(&Sandbox::cold(), &["fixtures"])).0, "s", 1.5)
 }
 
 fn faults() -> bool {
     let met = |fault: &&str| {
-        figure(&format!("the whole suite with {fault}"), measure(&["run", "--fault", fault]).0, "s", 30.0)
+        figure(&format!("the whole suite with {fault}"), measure(&["run", "--fault", fault]).0, "s", 15.0)
     };
     SLOW_FAULTS.iter().filter(|fault| !met(fault)).count() == 0
 }

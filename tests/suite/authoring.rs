@@ -1,0 +1,131 @@
+//! Packs in every language, from `new pack` to a verdict, and `pack check`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_has, build_pack, catalogue, heavy, in_checkout, side_by_side, text, tool};
+
+/// Each language, the file that its author edits, and whether the showcase has a version of that.
+const LANGUAGES: [(&str, &str, bool); 5] = [
+    ("rust", "src/lib.rs", true),
+    ("c", "pack.c", true),
+    ("python", "pack.py", true),
+    ("ts", "pack.ts", true),
+    ("js", "pack.js", false),
+];
+const SHOWCASE_FAULTS: [&str; 6] = ["timeout-leaves-tree", "kills-one-level", "no-sigkill-escalation", "escalates-only-for-leader", "timeout-drops-output", "pty-vs-pipe-undeclared"];
+
+#[test]
+fn every_language_goes_from_an_empty_folder_to_the_same_verdicts() {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "Rust with its wasm target, clang with wasi-libc, and npm")
+    else {
+        return;
+    };
+    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    side_by_side(2, LANGUAGES.to_vec(), |(language, source, has_showcase)| {
+        let own = Sandbox::new();
+        let built = |out: &str| {
+            let built = build_pack(&own, "my pack", out, &rust);
+            assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
+        };
+        assert_eq!(own.cli(&["new", "pack", "--lang", language, "my pack"]).code, Some(0));
+        built("first.wasm");
+        own.run(&["--pack", "first.wasm"]).assert("my-pack/deadline-ends-children", "pass", "");
+        let broken = own.run(&["--pack", "first.wasm", "--fault", "timeout-leaves-tree"]);
+        broken.assert("my-pack/deadline-ends-children", "fail", "still running");
+
+        let source = own.path("my pack").join(source);
+        if has_showcase {
+            let showcase =
+                in_checkout(&format!("guest-fixtures/showcase/{language}/{}", source.file_name().unwrap().display()));
+            // Each needs a name of its own to run beside the others.
+            fs::write(
+                &source,
+                fs::read_to_string(showcase).unwrap().replace("\"showcase\"", &format!("\"{language}\"")),
+            )
+            .unwrap();
+            built(sandbox.path(&format!("{language}.wasm")).to_str().unwrap());
+        }
+        fs::write(&source, "this is ( no program").unwrap();
+        let failed = build_pack(&own, "my pack", "second.wasm", &rust);
+        assert_eq!((failed.code, own.path("second.wasm").exists()), (Some(2), false), "{language}");
+        assert_has(&failed.stderr, &[source.file_name().unwrap().to_str().unwrap(), "the build failed"]);
+    });
+
+    let packs = ["--pack", "rust.wasm", "--pack", "c.wasm", "--pack", "python.wasm", "--pack", "ts.wasm"];
+    assert_has(
+        &sandbox.cli(&[&["fixtures"], &packs[..]].concat()).stdout,
+        &["Pack python", "ts/deadline-ends-terminal-tree"],
+    );
+    let styles = catalogue("styles");
+    let runners =
+        styles.iter().map(|style| ("--style", text(style))).chain(SHOWCASE_FAULTS.map(|fault| ("--fault", fault)));
+    let mut passes = 0;
+    for (flag, name) in runners {
+        let report = sandbox.run(&[&packs[..], &[flag, name]].concat());
+        let statuses: Vec<&Value> = report.results().iter().map(|result| &result["status"]).collect();
+        let allowed: &[&str] = if flag == "--fault" { &["fail"] } else { &["pass", "unsupported"] };
+        assert!(statuses == [statuses[0]; 4] && allowed.contains(&text(statuses[0])), "{name}: {}", report.shown);
+        passes += usize::from(statuses[0] == "pass");
+    }
+    assert!(passes > styles.len() / 2);
+}
+
+#[test]
+fn a_guests_log_and_its_crash_are_shown() {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "Rust with its wasm target, clang with wasi-libc, and npm")
+    else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["new", "pack", "--lang", "c", "p"]);
+    let source = fs::read_to_string(sandbox.path("p/pack.c")).unwrap();
+    let crashing = source.replacen("sc_expect(", "sc_log(\"so far so good\"); __builtin_trap(); sc_expect(", 1);
+    fs::write(sandbox.path("p/pack.c"), crashing).unwrap();
+    assert_eq!(build_pack(&sandbox, "p", "p.wasm", &rust).code, Some(0));
+    let report = sandbox.run(&["--pack", "p.wasm", "--trace"]);
+    report.assert("my-pack/deadline-ends-children", "error", "crashed");
+    assert_has(&report.shown, &["[pack] so far so good", "  in "]);
+}
+
+#[test]
+fn a_missing_compiler_comes_with_the_command_that_installs_it() {
+    let sandbox = Sandbox::new();
+    for (language, advice) in
+        [("rust", "rustup"), ("python", "install python"), ("ts", "install node"), ("c", "wasi-libc")]
+    {
+        sandbox.cli(&["new", "pack", "--lang", language, language]);
+        let finished =
+            sandbox.finish(sandbox.command(&["pack", "build", language, "--out", "p.wasm"]).env("PATH", &sandbox.home));
+        assert_eq!(finished.code, Some(2));
+        assert_has(&finished.stderr, &["Install it with", advice]);
+    }
+    assert_has(&sandbox.refused(&["pack", "build", "home", "--out", "p.wasm"]), &["not a pack's project", "new pack"]);
+    fs::write(sandbox.path("c/pack.c"), "mine").unwrap();
+    assert_has(&sandbox.refused(&["new", "pack", "--lang", "c", "c"]), &["not empty"]);
+    assert_eq!(fs::read_to_string(sandbox.path("c/pack.c")).unwrap(), "mine");
+}
+
+#[test]
+fn pack_check_shows_catches_false_accusations_and_fixtures_that_catch_nothing() {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "Rust with its wasm target, clang with wasi-libc, and npm")
+    else {
+        return;
+    };
+    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    sandbox.cli(&["new", "pack", "--lang", "c", "p"]);
+    fs::copy(in_checkout("tests/packs/flawed.c"), sandbox.path("p/pack.c")).unwrap();
+    let built = build_pack(&sandbox, "p", "p.wasm", &rust);
+    assert_eq!(built.code, Some(0), "{}", built.stderr);
+    let checked = sandbox.cli(&["pack", "check", "p.wasm", "--fault", "stream-dropped"]);
+    assert_eq!(checked.code, Some(1), "{}{}", checked.stdout, checked.stderr);
+    let [sound, accusing, idle, totals] = checked.stdout.split("\n\n").collect::<Vec<_>>()[..] else {
+        panic!("{}", checked.stdout)
+    };
+    assert_has(sound, &["catches   stream-dropped", "(fault stream-dropped): fail"]);
+    assert_has(accusing, &["ACCUSES", "merged-streams"]);
+    assert_has(idle, &["it catches nothing", "no reason"]);
+    assert_has(totals, &["1 false accusation"]);
+    assert!(!sound.contains("ACCUSES") && !sound.contains("catches nothing"), "{sound}");
+}
