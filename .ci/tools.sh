@@ -47,3 +47,13 @@ guest_compilers() {
     SHELL_CONTRACT_WASM_RUST=$(cross_rust_bin)
     export SHELL_CONTRACT_WASM_RUST
 }
+
+shells() {
+    { command -v zsh && command -v busybox; } >/dev/null || debian zsh busybox
+    conda shells powershell
+    PATH=$PATH:$tools/shells/bin
+    local name
+    for name in dash bash zsh busybox pwsh unshare; do
+        export "SHELL_CONTRACT_${name^^}=$(command -v "$name")"
+    done
+}

@@ -14,7 +14,14 @@ const LANGUAGES: [(&str, &str, bool); 5] = [
     ("ts", "pack.ts", true),
     ("js", "pack.js", false),
 ];
-const SHOWCASE_FAULTS: [&str; 6] = ["timeout-leaves-tree", "kills-one-level", "no-sigkill-escalation", "escalates-only-for-leader", "timeout-drops-output", "pty-vs-pipe-undeclared"];
+const SHOWCASE_FAULTS: [&str; 6] = [
+    "timeout-leaves-tree",
+    "kills-one-level",
+    "no-sigkill-escalation",
+    "escalates-only-for-leader",
+    "timeout-drops-output",
+    "pty-vs-pipe-undeclared",
+];
 
 #[test]
 fn every_language_goes_from_an_empty_folder_to_the_same_verdicts() {

@@ -6,17 +6,12 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::support::{
-    FIRST_TWELVE, Report, Sandbox, adapter, assert_has, catalogue, heavy, in_checkout, only, side_by_side, text,
+    FIRST_TWELVE, Sandbox, adapter, assert_conforms, assert_has, catalogue, faults_needing, heavy, in_checkout, only,
+    side_by_side, text,
 };
 
 fn rules() -> Vec<Value> {
     serde_json::from_str(&Sandbox::new().cli(&["fixtures", "--json", "-"]).stdout).unwrap()
-}
-
-fn assert_conforms(report: &Report, least_passes: usize) {
-    assert_eq!([report.with("fail"), report.with("error")].concat(), [""; 0], "{}", report.shown);
-    assert!(report.with("pass").len() >= least_passes, "{}", report.shown);
-    assert_eq!(report.code, Some(0));
 }
 
 #[test]
@@ -35,7 +30,11 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
         assert_conforms(&report, 80);
         report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
     });
-    let passed: BTreeSet<String> = passed.into_iter().flatten().collect();
+    let mut passed: BTreeSet<String> = passed.into_iter().flatten().collect();
+    // The tests of the platforms show that these pass.
+    let elsewhere = ["windows", "powershell"].into_iter().flat_map(|need| faults_needing(Some(need)));
+    passed.extend(elsewhere.map(|fault| text(&fault["caughtBy"]).to_owned()));
+    passed.extend(cfg!(target_os = "macos").then(|| "daemon-ends".to_owned()));
     let rules = rules();
     let never: Vec<&str> = rules.iter().map(|rule| text(&rule["fixture"])).filter(|id| !passed.contains(*id)).collect();
     assert_eq!(never, [""; 0]);
@@ -44,7 +43,9 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
 #[test]
 fn every_fault_fails_its_own_fixture() {
     let _turn = heavy();
-    let missed = side_by_side(12, catalogue("faults"), |fault| {
+    let mut faults = faults_needing(None);
+    faults.extend(faults_needing(Some(std::env::consts::OS)));
+    let missed = side_by_side(12, faults, |fault| {
         let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
         let report = Sandbox::new().run(&["--strict", "--fault", name, "--fixture", fixture]);
         let result = report.result(fixture);

@@ -1,5 +1,8 @@
 //! Every integration test, in one binary. They drive the real program, real components and real runners.
 
+// They need a POSIX system. Those for Windows are in `tests/windows.rs`.
+#![cfg(unix)]
+
 mod authoring;
 mod bad_runners;
 mod cleanup;
@@ -14,6 +17,7 @@ mod limits;
 mod loading;
 mod measured;
 mod own_runners;
+mod platforms;
 mod real_runners;
 mod reports;
 mod repros;

@@ -24,6 +24,7 @@ mod shell_state;
 mod status;
 mod stopping;
 mod terminals;
+mod windows;
 
 sdk::pack!("builtin", rules);
 
@@ -47,6 +48,7 @@ fn rules() -> Vec<sdk::Rule> {
         shell_state::rules,
         folders::rules,
         environment::rules,
+        windows::rules,
         acp::rules,
     ];
     topics.into_iter().flat_map(|rules| rules()).collect()

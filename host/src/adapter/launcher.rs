@@ -16,6 +16,7 @@ use super::presets;
 use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
 use crate::model::contract::scratch::Planted;
+use crate::model::declares::Dialect;
 use crate::model::protocol::{self, Identity, Initialize, Request};
 use crate::os::{self, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
@@ -60,8 +61,8 @@ pub struct Launcher {
     pub root: Scratch,
     /// The path that commands start a probe by. It says nothing about the user.
     pub probe: PathBuf,
-    /// The bare name of the probe in the first folder of every runner's `PATH`.
-    pub stub: String,
+    /// Two bare names of the probe in the first folder of every runner's `PATH`: of the program, and of a wrapper.
+    stubs: [String; 2],
     foreign_shell: PathBuf,
 }
 
@@ -73,9 +74,10 @@ impl Launcher {
         descriptor_limit: Option<u64>,
         trace: Option<Trace>,
     ) -> io::Result<Self> {
-        let stub = token();
-        let probe = os::files::link_program(&custody.binary, &root.join("probe"))?;
-        os::files::link_program(&probe, &root.child("bin")?.join(&stub))?;
+        let stubs = [token(), token()];
+        let probe = os::files::place_program(&custody.binary, &root.join("probe"))?;
+        os::files::link_program(&probe, &root.child("bin")?.join(&stubs[0]))?;
+        os::files::wrap_program(&probe, &root.join("bin").join(&stubs[1]))?;
         // Under another name this program refuses `-c`, as a shell of another language would refuse the text.
         let foreign_shell = os::files::link_program(&probe, &root.join("fish"))?;
         if spec.arguments.iter().any(|argument| matches!(argument, Argument::Shim(_))) {
@@ -95,9 +97,14 @@ impl Launcher {
             planted,
             root,
             probe,
-            stub,
+            stubs,
             foreign_shell,
         })
+    }
+
+    /// The bare name that starts the probe. Only Windows' own shells are sure to find a wrapper.
+    pub fn stub(&self, dialect: Dialect) -> &str {
+        &self.stubs[usize::from(matches!(dialect, Dialect::Cmd | Dialect::Powershell))]
     }
 
     /// A planted variable's name and value.

@@ -306,6 +306,9 @@ impl Case {
             Some(request) if is_job && self.has_reply(request) && self.refusal_of(request).is_none() => {
                 "; the runner said that the kill had succeeded".into()
             }
+            Some(request) if let Some(refusal) = self.refusal_of(request).filter(|_| is_job) => {
+                format!("; the runner answered the kill with: {}", self.theirs(&refusal.message))
+            }
             Some(_) if !is_job => format!("; {}", self.account_for(probe)),
             _ => String::new(),
         };

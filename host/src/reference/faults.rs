@@ -2,8 +2,17 @@
 
 use super::Style;
 
+/// What a bug cannot happen without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Need {
+    Linux,
+    Windows,
+    Powershell,
+}
+
 macro_rules! faults {
-    ($($name:ident $(in $style:ident)? => $fixture:literal, $description:literal;)+) => {
+    ($($name:ident $(in $style:ident)? $(on $need:ident)? => $fixture:literal, $description:literal;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
         #[strum(serialize_all = "kebab-case")]
         pub enum Fault { $($name),+ }
@@ -20,6 +29,10 @@ macro_rules! faults {
             /// The design that the bug needs, if the default has no place for it.
             pub fn style(self) -> Option<Style> {
                 match self { $(Self::$name => None $(.or(Some(Style::$style)))?),+ }
+            }
+
+            pub fn need(self) -> Option<Need> {
+                match self { $(Self::$name => None $(.or(Some(Need::$need)))?),+ }
             }
         }
     };
@@ -40,7 +53,7 @@ faults! {
     StoppedCountsAsGone => "kill-suspended-process", "It takes a suspended process for one that has ended.";
     KillSkipsCleanupTraps => "kill-is-polite-first", "It declares a grace period and sends SIGKILL at once.";
     SetsidEscapeSurvives in Thorough => "escapee-ends", "It promises to end escapees, and signals only the group.";
-    DoubleForkEscapes in Thorough => "daemon-ends", "It hunts escapees by their parents, and does not adopt orphans.";
+    DoubleForkEscapes in Thorough on Linux => "daemon-ends", "It hunts escapees by their parents, and does not adopt orphans.";
     KillHitsAllJobs => "kill-spares-other-jobs", "A kill goes to every job of the session.";
     KillSkipsFinishedJob => "kill-after-leader-exit", "A kill does nothing once the job's shell has exited.";
     KillFailsOnEmptyGroup => "kill-races-exit", "An error from signalling an empty group costs the job's result.";
@@ -76,7 +89,7 @@ faults! {
         "It promises that `cmd &` survives, and cleans the group up on return.";
     AmpersandOutlivesPromise in EndsAmpersand => "ampersand-as-promised",
         "It promises that `cmd &` ends, and leaves it.";
-    SpuriousSignalKillsChild => "no-spurious-signals",
+    SpuriousSignalKillsChild on Linux => "no-spurious-signals",
         "It sets a parent-death signal from a pool thread, which then retires.";
     ZombiesUnreaped => "zombies-reaped", "It does not wait for a child that it has killed.";
 
@@ -186,7 +199,7 @@ faults! {
     BangExpandedOrEscaped => "bang-literal", "It puts a backslash before each `!`.";
     LongCommandPtyLimit => "long-command", "It cuts lines at 4,095 bytes, as a terminal does.";
     LongCommandArgvLimit => "huge-command", "It swallows the error for a command that is too long.";
-    WrongShellDialect => "shell-dialect", "It declares bash, and runs sh.";
+    WrongShellDialect on Linux => "shell-dialect", "It declares bash, and runs sh.";
     UsesLoginShell => "login-shell-ignored", "It runs whatever SHELL names.";
     WrapperMatchesOwnPattern => "wrapper-out-of-sight", "Its wrapper carries the command in its arguments.";
     ArgvJoined in ArgvOnly => "argv-literal", "It joins the arguments and hands them to a shell.";
@@ -202,6 +215,17 @@ faults! {
     ConcurrentCallsMix => "concurrent-calls", "It reads the result from the session's latest command.";
     CwdLeaksAcrossSessions in KeepsCwd => "sessions-apart", "All sessions share one current folder.";
     StatePersistenceMismatch in KeepsCwd => "state-after-failure", "It saves the folder only after a success.";
+
+    // Windows and PowerShell
+    TaskkillMissesOrphan on Windows => "windows-tree-termination", "It follows parent ids, as `taskkill /t` does.";
+    DecodesWithCodePage on Windows => "windows-code-page", "It decodes output as a Western code page.";
+    CmdQuotesEscaped on Windows => "windows-cmd-quoting", "It passes the command to cmd as an ordinary argument.";
+    SimpleCommandSkipsShell on Windows => "windows-batch-lookup", "It starts a command of plain words by itself.";
+    ConsoleWindowShown on Windows => "windows-no-console-window", "Each command gets a new console.";
+    PowershellCodeFlattened on Powershell => "powershell-exit-code", "It leaves the exit code to `-Command`.";
+    CmdletFailureLost on Powershell => "powershell-exit-code", "It exits with `$LASTEXITCODE`, whatever failed.";
+    ResizeAfterExit => "terminal-exit-race", "It sizes a terminal from a timer, and dies if the command has gone.";
+    RedirectsToNul => "workspace-clean", "Its wrapper says `2>nul` to a POSIX shell.";
 
     // Folders
     CwdNotHonoured => "cwd-isolation", "It ignores a call's folder.";

@@ -18,7 +18,7 @@ mod watchdog;
 
 use std::collections::HashMap;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 pub use self::faults::Fault;
@@ -27,6 +27,7 @@ use self::styles::Design;
 pub use self::styles::Style;
 use crate::adapter::serve::{self, Reply, Service, nothing, reply};
 use crate::model::contract::types::Signal;
+use crate::model::locked;
 use crate::model::protocol::{self, ErrorKind, Identity, Opened, Options, Refusal, Request};
 use crate::os::actor;
 use crate::scratch::token;
@@ -39,10 +40,6 @@ fn design() -> &'static Design {
 
 fn has(fault: Fault) -> bool {
     design().fault == Some(fault)
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Finds a mistake in the options before any runner is started.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -13,10 +13,13 @@ use super::{Fault, design, has, watchdog};
 use crate::model::contract::types::Signal;
 use crate::model::declares::{CallEnv, Dialect, Stdin, Streams, Tty};
 use crate::model::protocol::{Env, Launch};
-use crate::os::{self, Grouping, Isolation, Terminal};
+use crate::os::command::{Child, Group};
+use crate::os::{self, Grouping, Isolation};
 use crate::shell::quote;
 
-const ALLOWED_VARIABLES: [&str; 6] = ["PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
+const ALLOWED_VARIABLES: [&str; 7] = ["PATH", "PATHEXT", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
+/// cmd takes 8,191 characters, its own name and options among them.
+const CMD_LINE: usize = 8000;
 const THREAD_RETIRES: Duration = Duration::from_millis(700);
 
 /// What to start.
@@ -38,11 +41,20 @@ pub struct Spawned {
     pub on_terminal: bool,
 }
 
+impl Spawned {
+    fn new(child: Child, group: Group, input: Option<File>, outputs: Vec<File>, on_terminal: bool) -> Self {
+        if design().declares.crash_safe {
+            watchdog::watch(child.id());
+        }
+        Self { tree: Tree::new(child.id(), group), child, input, outputs, on_terminal }
+    }
+}
+
 pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
     let declares = &design().declares;
     let on_terminal =
         declares.tty == Some(Tty::Always) || order.launch.tty == Some(true) && !has(Fault::PtyVsPipeUndeclared);
-    let mut command = program(order);
+    let mut command = program(order)?;
     command.current_dir(&order.cwd);
     set_environment(&mut command, order, on_terminal);
     let wants_input =
@@ -61,12 +73,11 @@ pub fn shell() -> Command {
     command
 }
 
-fn program(order: &Order<'_>) -> Command {
+fn program(order: &Order<'_>) -> io::Result<Command> {
     let text = match (&order.launch.argv, &order.launch.command) {
-        (Some(argv), _) if !has(Fault::ArgvJoined) => {
-            let mut command = Command::new(argv.first().map_or("", String::as_str));
-            command.args(argv.iter().skip(1));
-            return command;
+        (Some(argv), _) if !has(Fault::ArgvJoined) => return Ok(direct(argv.iter().map(String::as_str))),
+        (None, Some(text)) if has(Fault::SimpleCommandSkipsShell) && !text.starts_with('"') => {
+            return Ok(direct(text.split(' ').map(|word| word.trim_matches('"'))));
         }
         (Some(argv), _) => argv
             .iter()
@@ -88,15 +99,34 @@ fn program(order: &Order<'_>) -> Command {
                 .args(["-c", &format!("__text=$__COMMAND; unset __COMMAND; trap {save} EXIT; eval \"$__text\"")])
                 .env("__COMMAND", text);
         }
-        None if design().declares.shell == Dialect::Powershell => {
-            // `-Command` would turn every failing exit code into 1.
-            let text =
-                format!("{text}\nif (-not $?) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}");
-            os::command::shell_arguments(&mut command, Dialect::Powershell, &text);
-        }
-        None => os::command::shell_arguments(&mut command, design().declares.shell, &text),
+        None => match design().declares.shell {
+            Dialect::Powershell => os::command::shell_arguments(&mut command, Dialect::Powershell, &with_status(&text)),
+            Dialect::Cmd if text.contains('\n') => {
+                return Err(io::Error::other("cmd would run only the first line. Join the commands with `&`"));
+            }
+            Dialect::Cmd if text.encode_utf16().count() > CMD_LINE => {
+                return Err(io::Error::other("the command is too long for cmd"));
+            }
+            Dialect::Cmd if has(Fault::CmdQuotesEscaped) => drop(command.args(["/d", "/c", &text])),
+            dialect => os::command::shell_arguments(&mut command, dialect, &text),
+        },
     }
+    Ok(command)
+}
+
+fn direct<'a>(mut words: impl Iterator<Item = &'a str>) -> Command {
+    let mut command = Command::new(words.next().unwrap_or(""));
+    command.args(words);
     command
+}
+
+/// PowerShell's `-Command` would turn every failing exit code into 1.
+fn with_status(text: &str) -> String {
+    match design().fault {
+        Some(Fault::PowershellCodeFlattened) => text.to_owned(),
+        Some(Fault::CmdletFailureLost) => format!("{text}\nexit $LASTEXITCODE"),
+        _ => format!("{text}\nif (-not $?) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}"),
+    }
 }
 
 /// The command's text, which only a fault changes.
@@ -111,6 +141,7 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         Some(Fault::LongCommandPtyLimit) => by_line(|line| Some(&line[..line.floor_char_boundary(4095)])),
         Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
         Some(Fault::CwdUnquoted) => format!("cd \"{}\" && {{ {text}\n}}", order.cwd.display()),
+        Some(Fault::RedirectsToNul) => format!("command -v chcp >nul 2>nul\n{text}"),
         Some(Fault::RcMovesCommand) => format!("[ -f ~/.bashrc ] && . ~/.bashrc\n{text}"),
         Some(Fault::PathResetOrMissing) => {
             format!("[ -f ~/.profile ] && . ~/.profile\ncd {}\n{text}", quote(&order.cwd.display().to_string()))
@@ -159,12 +190,16 @@ pub fn set_environment(command: &mut Command, order: &Order<'_>, on_terminal: bo
 
 /// Connects the command's stdio and starts it.
 pub fn start(mut command: Command, is_job: bool, on_terminal: bool, wants_input: bool) -> io::Result<Spawned> {
-    let (input, outputs) =
-        if on_terminal { attach_terminal(&mut command)? } else { attach_pipes(&mut command, wants_input)? };
+    let isolation = isolation(is_job, on_terminal);
+    if on_terminal {
+        let size = if has(Fault::PtyHasNoSize) { (0, 0) } else { (40, 120) };
+        let (child, group, screen) = os::command::spawn_on_terminal(command, size, isolation)?;
+        return Ok(Spawned::new(child, group, Some(screen.input), vec![screen.output], true));
+    }
+    let (input, outputs) = attach_pipes(&mut command, wants_input)?;
     if has(Fault::FdsInheritedByChild) {
         outputs.iter().for_each(os::command::make_inheritable);
     }
-    let isolation = isolation(is_job, on_terminal);
     let (child, group) = if isolation.tied_to_thread {
         let (done, spawned) = mpsc::channel();
         thread::spawn(move || {
@@ -175,17 +210,7 @@ pub fn start(mut command: Command, is_job: bool, on_terminal: bool, wants_input:
     } else {
         os::command::spawn(command, isolation)?
     };
-    if design().declares.crash_safe {
-        watchdog::watch(child.id());
-    }
-    Ok(Spawned { tree: Tree::new(child.id(), group), child, input, outputs, on_terminal })
-}
-
-fn attach_terminal(command: &mut Command) -> io::Result<(Option<File>, Vec<File>)> {
-    let terminal = if has(Fault::PtyHasNoSize) { Terminal::open(0, 0)? } else { Terminal::open(40, 120)? };
-    command.stdin(terminal.device()?).stdout(terminal.device()?).stderr(terminal.device()?);
-    let master = terminal.into_master();
-    Ok((Some(master.try_clone()?), vec![master]))
+    Ok(Spawned::new(child, group, input, outputs, false))
 }
 
 fn attach_pipes(command: &mut Command, wants_input: bool) -> io::Result<(Option<File>, Vec<File>)> {
@@ -224,7 +249,7 @@ fn isolation(is_job: bool, on_terminal: bool) -> Isolation {
     };
     Isolation {
         grouping,
-        terminal: on_terminal,
+        own_window: has(Fault::ConsoleWindowShown),
         adopts_orphans: design().declares.kills_escapees && !has(Fault::DoubleForkEscapes),
         tied_to_thread: has(Fault::SpuriousSignalKillsChild),
         ignoring: has(Fault::SignalStateInherited).then_some(Signal::BrokenPipe),

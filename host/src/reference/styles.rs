@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use strum::IntoEnumIterator;
 
-use super::Fault;
+use super::faults::{Fault, Need};
 use crate::model::declares::{
     Ampersand, AtDeadline, CallEnv, Declares, Dialect, Hosting, KeptEnd, Reads, State, Stdin, Streams, TimeoutScope,
     Tty,
@@ -97,7 +97,7 @@ impl Default for Design {
             parallel: true,
             kill_grace_ms: if os::has_signal(crate::model::contract::types::Signal::Terminate) { 400 } else { 0 },
             streams: Some(Streams::Separate),
-            tty: Some(if os::command::has_terminals() { Tty::OnRequest } else { Tty::Never }),
+            tty: Some(Tty::OnRequest),
             inherits_env: Some(true),
             keeps: Some(Vec::new()),
             confined: true,
@@ -133,7 +133,11 @@ impl Design {
         }
         let (style, fault) = (named::<Style>("style", options)?, named::<Fault>("fault", options)?);
         let mut design = Self { style: style.or(fault.and_then(Fault::style)), fault, ..Self::default() };
-        let default = if fault == Some(Fault::WrongShellDialect) { "bash" } else { os::command::DEFAULT_SHELL };
+        let default = match fault {
+            Some(Fault::WrongShellDialect) => "bash",
+            Some(fault) if fault.need() == Some(Need::Powershell) => "pwsh",
+            _ => os::command::DEFAULT_SHELL,
+        };
         design.use_shell(options.get("shell").map_or(default, String::as_str))?;
         if let Some(style) = design.style {
             let needs_posix = matches!(style, Style::PersistentShell | Style::KeepsCwd);
@@ -142,8 +146,10 @@ impl Design {
                     "the style `{style}` is written for POSIX shells. Choose one with --option shell=NAME"
                 ));
             }
-            if style == Style::AlwaysPty && !os::command::has_terminals() {
-                return Err(format!("the style `{style}` needs terminals, which this system does not give"));
+            if style == Style::AlwaysPty && !os::command::TERMINALS_PASS_BYTES {
+                return Err(format!(
+                    "the style `{style}` needs terminals that pass output on as it is, and those here redraw it"
+                ));
             }
             design.adopt(style);
         }

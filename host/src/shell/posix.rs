@@ -100,6 +100,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
 
         #[test]
+        #[cfg_attr(target_os = "windows", ignore = "Windows has no POSIX shell of its own")]
         fn real_shells_read_every_kind_of_word_as_written(texts in prop::collection::vec("[ -~\t\né日😀]{0,12}", 1..5)) {
             // Nothing here can do harm if it is misread: `printf` is the only program that a shell can find.
             let kinds = [Word::Quoted as fn(String) -> Word, Word::DoubleQuoted, Word::Escaped];

@@ -125,7 +125,10 @@ async fn prepare(
     let launcher =
         Launcher::new(settings.runner.clone(), root, custody, descriptors.map(|(own, _)| own), settings.trace.clone())
             .map_err(|error| {
-                SetUpError(format!("cannot set up the scratch folder: {error}. Point TMPDIR at another"))
+                SetUpError(format!(
+                    "cannot set up the scratch folder: {error}. Point {} at another",
+                    os::files::TEMP_VARIABLE
+                ))
             })?;
 
     let start = Instant::now();
@@ -161,7 +164,8 @@ async fn prepare(
 
     let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);
-    let jobs = settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS)).min(by_descriptors).max(1);
+    let jobs =
+        settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS).min(os::host::most_cases())).min(by_descriptors).max(1);
     stage.pace.begin(latency, jobs);
     Ok(Prepared { stage, runner, jobs, idleness: idleness.clamp(1, 16) })
 }

@@ -44,16 +44,17 @@ impl Slot {
     }
 
     /// The entry, if it is whole and this user's. It is only ever replaced, so an open one stays as it is.
-    pub fn open(&self) -> Option<File> {
+    pub fn open(&self) -> Option<(File, PathBuf)> {
         let path = self.private_folder()?.join(&self.name);
         // Opening a FIFO would block.
         fs::symlink_metadata(&path).ok().filter(fs::Metadata::is_file)?;
-        let mut file = File::open(path).ok()?;
+        let mut file = File::open(&path).ok()?;
         let metadata = file.metadata().ok().filter(|file| files::is_private(file) && file.len() <= MAX_ENTRY_BYTES)?;
         let found = self.checksum((&file).take(metadata.len().checked_sub(CHECKSUM_BYTES as u64)?)).ok()?;
         let mut recorded = [0; CHECKSUM_BYTES];
         file.read_exact(&mut recorded).and_then(|()| file.rewind()).ok()?;
-        (found == recorded).then_some(file)
+        let path = files::path_of_open(&file, &path);
+        (found == recorded).then_some((file, path))
     }
 
     pub fn write(&self, artefact: &[u8]) {

@@ -152,9 +152,9 @@ impl Loader {
     }
 
     /// Mapping spares a large pack two copies. Where code cannot be run from that folder, it is read.
-    fn map(&self, mut entry: std::fs::File) -> Option<Component> {
+    fn map(&self, (mut entry, path): (std::fs::File, PathBuf)) -> Option<Component> {
         // SAFETY: as for `deserialize`, and nothing writes to an entry once it has its name.
-        let mapped = unsafe { Component::deserialize_open_file(&self.engine, entry.try_clone().ok()?) };
+        let mapped = unsafe { Component::deserialize_file(&self.engine, path) };
         mapped.ok().or_else(|| {
             let mut artefact = Vec::new();
             entry.read_to_end(&mut artefact).ok().and_then(|_| self.deserialize(&artefact).ok())

@@ -3,10 +3,17 @@
 // Translate, and never help. A timeout, a kill or a redirect that is added here would hide the tool's bug.
 
 import { Refusal, ended, serve } from "./shell_contract.mjs";
-import { LIMIT, shell } from "./tool.mjs";
+import { LIMIT, SHELL, shell } from "./tool.mjs";
 
 // What the tool's documentation says. `shell-contract detect -- node adapter.mjs` shows what it does.
-const declares = { cwdPerCall: false, streams: "separate", tty: "never", outputLimitBytes: LIMIT, truncation: "tail" };
+const declares = {
+  shell: SHELL,
+  cwdPerCall: false,
+  streams: "separate",
+  tty: "never",
+  outputLimitBytes: LIMIT,
+  truncation: "tail",
+};
 
 serve(async () => ({
   identity: { name: "my-tool", version: "0.1.0", declares },

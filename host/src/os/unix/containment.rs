@@ -20,6 +20,12 @@ use crate::os::{Entry, Exit, Program, family_of};
 
 /// How long to keep killing before calling what remains a leftover.
 const SWEEP: Duration = Duration::from_secs(2);
+const FEWEST_ROUNDS: u32 = 100;
+
+/// A warden or the janitor needs nothing from its parent here: it calls [`stand_apart`].
+pub fn set_apart(command: &mut Command) -> &mut Command {
+    command
+}
 
 /// Leaves the user's session, and puts this process out of reach of every signal that can be blocked.
 pub fn stand_apart() {
@@ -134,14 +140,16 @@ pub fn members(warden: u32) -> Vec<Entry> {
 }
 
 fn sweep_until(root: u32, is_empty: impl Fn() -> bool) -> Vec<u32> {
-    let start = Instant::now();
+    let (start, mut rounds) = (Instant::now(), 0);
     while !is_empty() {
+        rounds += 1;
         let alive: Vec<Entry> = members(root).into_iter().filter(|entry| !entry.zombie).collect();
         if alive.is_empty() && members(root).iter().all(|entry| entry.zombie) {
             is_empty();
             break;
         }
-        if start.elapsed() > SWEEP {
+        // On a starved machine the time alone can pass before anything has had a chance to die.
+        if start.elapsed() > SWEEP && rounds > FEWEST_ROUNDS {
             return alive.iter().map(|entry| entry.pid).collect();
         }
         for process in alive.iter().filter_map(Process::of) {

@@ -5,6 +5,9 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+/// The variable that names the temp folder.
+pub const TEMP_VARIABLE: &str = "TMPDIR";
+
 /// Creates a folder, and any missing parents, that only this user can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -25,7 +28,17 @@ pub fn ordinary_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o666))
 }
 
-/// Gives a program another name. A link runs even where the folder is mounted `noexec`.
+/// Puts this program in scratch. A link runs even where the folder is mounted `noexec`.
+pub fn place_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
+    link_program(program, name)
+}
+
+/// Makes what a package manager puts on `PATH` for a program: here a link.
+pub fn wrap_program(program: &Path, name: &Path) -> io::Result<()> {
+    link_program(program, name).map(drop)
+}
+
+/// Gives a program in scratch another name.
 pub fn link_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
     std::os::unix::fs::symlink(program, name).map(|()| name.to_owned())
 }
@@ -42,6 +55,11 @@ pub fn make_removable(folder: &Path) {
 /// The path with its links resolved, in a form that every program accepts.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
+}
+
+/// A path that leads to this very file, whatever becomes of its name.
+pub fn path_of_open(file: &fs::File, _name: &Path) -> PathBuf {
+    format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
 }
 
 /// Where this user's caches go.

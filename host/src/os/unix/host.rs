@@ -39,6 +39,11 @@ pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
     Some((soft, if raised { wanted } else { soft }))
 }
 
+/// The system sets no bound of its own on the cases in progress.
+pub fn most_cases() -> usize {
+    usize::MAX
+}
+
 /// Caps this process's memory. macOS accepts the limit and does not enforce it for mapped memory.
 pub fn cap_memory(bytes: u64) {
     let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
