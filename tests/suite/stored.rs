@@ -1,6 +1,6 @@
 //! What users built or stored with an earlier release. The files in `tests/stored` never change.
 
-use crate::support::{Sandbox, in_checkout};
+use crate::support::{Sandbox, assert_has, in_checkout};
 
 #[test]
 fn a_pack_compiled_against_wit_1_0_still_loads_and_judges() {
@@ -8,4 +8,22 @@ fn a_pack_compiled_against_wit_1_0_still_loads_and_judges() {
     let sandbox = Sandbox::cold();
     sandbox.run(&["--pack", &pack]).assert("stored/tree", "pass", "");
     sandbox.run(&["--pack", &pack, "--fault", "timeout-leaves-tree"]).assert("stored/tree", "fail", "still running");
+}
+
+#[test]
+fn a_report_of_format_1_opens_whole() {
+    let (report, sandbox) = (in_checkout("tests/stored/report-1.json"), Sandbox::new());
+    let parts = ["timeout-process-tree", "grandchild", "timed_out", "the shell alone is signalled", "cwd-isolation"];
+    for view in ["--markdown", "--html"] {
+        assert_has(&sandbox.cli(&["report", &report, view, "-"]).stdout, &parts);
+    }
+    assert_has(&sandbox.cli(&["diff", &report, &report]).stdout, &["0 differences"]);
+}
+
+#[test]
+fn a_baseline_of_format_1_still_excuses_its_failure() {
+    let arguments = ["--fixture", "timeout-process-tree", "--fault", "timeout-leaves-tree"];
+    let report = Sandbox::new().run(&[&["--baseline", &in_checkout("tests/stored/baseline-1.toml")], &arguments[..]].concat());
+    assert_eq!(report.code, Some(0), "{}", report.shown);
+    assert_eq!(report.result("timeout-process-tree")["baseline"]["reason"], "the shell alone is signalled");
 }
