@@ -5,7 +5,7 @@ set -euo pipefail
 case $1 in
 key)
     cd "$GITHUB_ACTION_PATH"
-    key=$(find Cargo.lock Cargo.toml host wit guest-fixtures/sdk -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
+    key=$(find Cargo.lock Cargo.toml host wit guest-fixtures/sdk -type f | LC_ALL=C sort | xargs git hash-object | git hash-object --stdin)
     echo "key=$key" >>"$GITHUB_OUTPUT"
     ;;
 install)
@@ -16,11 +16,12 @@ install)
     echo "binary=$binary" >>"$GITHUB_OUTPUT"
     ;;
 run)
-    # xargs splits at spaces and honours quotes, and expands nothing.
+    # xargs splits at spaces and honours quotes and backslashes, and expands nothing.
+    words=$(xargs printf '%s\n' <<<"${INPUT_RUNNER:-}")
     runner=()
     while IFS= read -r word; do
         [ -z "$word" ] || runner+=("$word")
-    done <<<"$(xargs printf '%s\n' <<<"${INPUT_RUNNER:-}")"
+    done <<<"$words"
     views=$(mktemp -d)
     trap 'rm -r "$views"' EXIT
     status=0

@@ -77,7 +77,7 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
 
         def type_into(self, job: str, keys: str, timeout: float = GLANCE) -> Json:
             if job not in self.jobs:
-                raise Refusal("unknown_job", f"there is no job {job}")
+                raise Refusal("unsupported", "the terminal has no handles to get wrong")
             latest = self.jobs[job]
             if latest["status"] == "running":
                 newer = self.act(keys, timeout, is_input=True)

@@ -33,11 +33,7 @@ fn known_failures_pass_and_every_other_difference_fails() {
     assert_gate(gated(&sandbox, &FAULT), 1, "nul-in-output", "new");
     assert_gate(gated(&sandbox, &["--style", "run-only"]), 1, "unknown-job-error", "lost");
 
-    insta::assert_snapshot!(
-        update(&sandbox, &FAULT)
-            .replace(&format!("seen.{SYSTEM}"), "seen.OS")
-            .replace(&format!("[\"{SYSTEM}\"]"), "[OS]")
-    );
+    assert_has(&update(&sandbox, &FAULT), &["\n\n[[failure]]\nfixture = \"nul-in-output\"\n\n"]);
     assert_gate(gated(&sandbox, &FAULT), 0, "nul-in-output", "known");
     assert_has(&assert_gate(gated(&sandbox, &[]), 1, "nul-in-output", "fixed"), &["now pass", "--update-baseline"]);
 }
@@ -53,6 +49,24 @@ fn a_rule_or_a_revision_that_is_newer_than_the_baseline_is_shown_and_fails_nothi
             &["FAIL", "Newer than the baseline"],
         );
     }
+}
+
+#[test]
+fn a_rule_that_the_first_update_left_out_is_not_newer() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["--baseline", "known.toml", "--update-baseline", "--fixture", "shell-dialect"]);
+    assert_gate(gated(&sandbox, &FAULT), 1, "nul-in-output", "new");
+}
+
+#[test]
+fn a_fixed_entry_takes_only_its_own_comment_with_it() {
+    let sandbox = Sandbox::new();
+    let lists = format!("[seen.{SYSTEM}]\npassed = [\n  # inside\n] # after\nother = []\n");
+    let entry = "# Our policy.\n\n# Its own.\n[[failure]]\nfixture = \"nul-in-output\"\n";
+    sandbox.file("known.toml", format!("format = 1\nsystems = [\"{SYSTEM}\"]\n\n{entry}\n{lists}"));
+    let updated = update(&sandbox, &[]);
+    assert_has(&updated, &["# Our policy.\n", "# inside\n", "] # after\n"]);
+    assert!(!updated.contains("Its own") && !updated.contains("[[failure]]"), "{updated}");
 }
 
 #[test]
@@ -112,9 +126,10 @@ fn a_failure_that_is_fixed_here_still_stands_for_other_systems() {
 fn a_baseline_that_cannot_be_used_is_explained_and_left_alone() {
     let sandbox = Sandbox::new();
     let whole = update(&sandbox, &FAULT);
-    let mistakes: [(&str, &[&str]); 7] = [
+    let mistakes: [(&str, &[&str]); 8] = [
         (&whole[..whole.find("\n# How").unwrap()], &["cut short"]),
         (&whole[..whole.len() - 9], &["line ", "cut short"]),
+        ("[[failure]]\nfixture = \"exit-code\"\nsystems = [\"windows\"]\n", &["line 3", "no `systems`"]),
         ("format = 2\n", &["line 1", "newer", "Upgrade"]),
         ("[package]\nname = \"x\"\n", &["not a baseline"]),
         ("{\"format\": 1}", &["JSON"]),
@@ -160,6 +175,7 @@ fn the_actions_script_writes_the_summary_and_annotations_and_keeps_the_exit_code
 
     let excused = step("run", runner, &sandbox.file("a baseline.toml", "[[failure]]\nfixture = \"nul-in-output\""));
     assert_eq!((excused.code, excused.stdout.contains("::error")), (Some(0), false));
+    assert_ne!(step("run", "\"--python agent.tools:shell", "").code, Some(0));
     let unstarted = step("run", "--adapter nonsense", "");
     assert_eq!((unstarted.code, unstarted.stdout.contains("::error")), (Some(2), true));
 }

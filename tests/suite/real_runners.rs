@@ -64,7 +64,9 @@ fn an_mcp_server_may_page_its_tools_ask_questions_and_answer_in_fields() {
     assert_eq!(report.with("pass").len(), 5, "{}", report.shown);
     let refused = |mode| Sandbox::new().refused(&["run", "--adapter", "mcp", "--", &python, &server, mode]);
     assert_has(&refused("future"), &["2099-01-01", "2025-11-25"]);
-    assert_has(&refused("garbled"), &["cannot read its reply", "\"stuff\"", "known to work"]);
+    let garbled =
+        Sandbox::new().run(&["--adapter", "mcp", "--fixture", "shell-dialect", "--", &python, &server, "garbled"]);
+    garbled.assert("shell-dialect", "error", "{\"stuff\":1}. This adapter is known to work");
 }
 
 #[test]
@@ -85,6 +87,7 @@ fn a_missing_or_foreign_product_is_exit_2_with_the_version_that_works() {
             assert_has(&sandbox.refused(&["run", "--adapter", name, "--", program]), &[program, version]);
         }
     }
+    assert_has(&sandbox.refused(&["run", "--adapter", "pi", "--env", "HOME", "--", "true"]), &["scratch home"]);
     assert_has(&sandbox.refused(&["run", "--adapter", "openpi"]), &["source folder"]);
     assert_has(&sandbox.refused(&["run", "--adapter", "acp", "--", "true", "go"]), &["{agent}"]);
     assert_has(

@@ -156,6 +156,7 @@ fn a_report_that_cannot_be_read_is_explained_and_nothing_is_overwritten() {
         assert_has(&sandbox.refused(&["diff", "correct.json", "bad.json"]), parts);
     }
     assert_has(&sandbox.refused(&["report", "broken.json", "--html", "broken.json"]), &["named twice"]);
+    assert_has(&sandbox.refused(&["report", "--html", "broken.json", "correct.json"]), &["looks like a report"]);
     assert_eq!(fs::read_to_string(sandbox.path("page.html")).unwrap(), "precious");
 }
 
@@ -169,7 +170,13 @@ fn hostile_text_cannot_command_a_terminal_or_a_workflow() {
         annotations.lines().all(|line| line.starts_with("::error title=") || line.starts_with("::warning title="))
             && !annotations.is_empty()
     );
-    for shown in [annotations, view(&sandbox, &[&hostile]), sandbox.cli(&["diff", &hostile, "broken.json"]).stdout] {
+    for shown in [
+        annotations,
+        view(&sandbox, &[&hostile]),
+        view(&sandbox, &[&hostile, "--markdown", "-"]),
+        view(&sandbox, &[&hostile, "--junit", "-"]),
+        sandbox.cli(&["diff", &hostile, "broken.json"]).stdout,
+    ] {
         assert!(
             !shown.contains(['\x1b', '\u{202e}']) && shown.lines().all(|line| !line.trim().starts_with("::stop")),
             "{shown}"

@@ -23,7 +23,8 @@ fn a_report_of_format_1_opens_whole() {
 #[test]
 fn a_baseline_of_format_1_still_excuses_its_failure() {
     let arguments = ["--fixture", "timeout-process-tree", "--fault", "timeout-leaves-tree"];
-    let report = Sandbox::new().run(&[&["--baseline", &in_checkout("tests/stored/baseline-1.toml")], &arguments[..]].concat());
+    let report =
+        Sandbox::new().run(&[&["--baseline", &in_checkout("tests/stored/baseline-1.toml")], &arguments[..]].concat());
     assert_eq!(report.code, Some(0), "{}", report.shown);
     assert_eq!(report.result("timeout-process-tree")["baseline"]["reason"], "the shell alone is signalled");
 }

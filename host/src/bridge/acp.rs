@@ -260,4 +260,7 @@ impl Session for Terminals {
     fn close(&self) {
         let _ = self.kill_all();
     }
+
+    /// Releasing now would do the client's cleanup for it.
+    fn abandon(&self) {}
 }

@@ -11,7 +11,7 @@ use super::conversation::Conversation;
 use super::mcp::client::Client;
 use super::model::{Model, ToolResult};
 use super::product::{Installation, home};
-use super::{Answer, Bridge, Session, choice, exited, no_such_job, outcome};
+use super::{Answer, Bridge, Session, cannot_ask_about, choice, exited, outcome, speaks_of_an_end};
 use crate::model::declares::{AtDeadline, Declares, Dialect, Streams, Tty};
 use crate::model::protocol::{CallStatus, ErrorKind, Identity, Launch, Open, Options, Outcome};
 use crate::model::{locked, text};
@@ -35,6 +35,7 @@ enum Surface {
 }
 
 struct Bash {
+    installed: Installation,
     surface: Surface,
     /// The file that each job writes to.
     jobs: Mutex<HashMap<String, PathBuf>>,
@@ -98,7 +99,7 @@ impl Bridge for Claude {
                 Ok(command)
             })?),
         };
-        Ok(Arc::new(Bash { surface, jobs: Mutex::default() }))
+        Ok(Arc::new(Bash { installed: self.installed.clone(), surface, jobs: Mutex::default() }))
     }
 }
 
@@ -107,28 +108,32 @@ fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
     Some(text.rsplit_once(before)?.1.split_once(after)?.0)
 }
 
-/// A failure reads the same on both surfaces.
-fn failure(text: &str) -> Answer<Outcome> {
+/// A failure reads the same on both surfaces. `None` for one that speaks of an exit in other words.
+fn failure(text: &str) -> Option<Answer<Outcome>> {
     let (first, output) = text.split_once('\n').unwrap_or((text, ""));
     let Some(code) = first.strip_prefix("Exit code ").and_then(|code| code.parse().ok()) else {
         let signs = ["ermission", "requires approval", "InputValidationError", "schema validation", "Blocked"];
         let is_denial = signs.iter().any(|sign| text.contains(sign));
-        return Err(if is_denial { ErrorKind::Refused } else { ErrorKind::Runner }.because(text));
+        let kind = if is_denial { ErrorKind::Refused } else { ErrorKind::Runner };
+        return (is_denial || !speaks_of_an_end(text)).then(|| Err(kind.because(text)));
     };
     let is_timeout = output.lines().next().is_some_and(|line| line.starts_with("Command timed out after "));
-    Ok(Outcome { status: if is_timeout { CallStatus::TimedOut } else { CallStatus::Failed }, ..exited(code, output) })
+    Some(Ok(Outcome {
+        status: if is_timeout { CallStatus::TimedOut } else { CallStatus::Failed },
+        ..exited(code, output)
+    }))
 }
 
 /// Under `-p` a result is prose. A job comes with the file that it writes to.
-fn from_prose(text: &str) -> (Outcome, Option<(&str, &str)>) {
+fn from_prose(text: &str) -> Option<(Outcome, Option<(&str, &str)>)> {
     let (output, notice) = text.rsplit_once('\n').unwrap_or(("", text));
     let id = between(notice, "background (ID: ", ")").or_else(|| between(notice, "background with ID: ", "."));
     if let Some(job) = id.zip(between(notice, "Output is being written to: ", ". You will be")) {
-        return (outcome(CallStatus::Running, output), Some(job));
+        return Some((outcome(CallStatus::Running, output), Some(job)));
     }
     let mut outcome = exited(0, if text == "(Bash completed with no output)" { "" } else { text });
     outcome.stdout.spill_path = between(text, "Full output saved to: ", "\n").map(str::to_owned);
-    (outcome, None)
+    (!notice.contains("background")).then_some((outcome, None))
 }
 
 /// Under `mcp serve` it is JSON.
@@ -151,11 +156,12 @@ impl Bash {
     fn bash(&self, arguments: Value) -> Answer<Outcome> {
         let ToolResult { text, is_error } = self.call("Bash", arguments)?;
         let parsed = crate::adapter::reader::parse_damaged(text.as_bytes()).unwrap_or_default();
-        let (outcome, job) = match &self.surface {
-            _ if is_error => (failure(&text)?, None),
+        let read = match &self.surface {
+            _ if is_error => failure(&text).transpose()?.map(|outcome| (outcome, None)),
             Surface::Headless(_) => from_prose(&text),
-            Surface::Mcp(client) => from_json(&parsed).ok_or_else(|| client.installed().unreadable("Bash", &text))?,
+            Surface::Mcp(_) => from_json(&parsed),
         };
+        let (outcome, job) = read.ok_or_else(|| self.installed.unreadable("Bash", &text))?;
         locked(&self.jobs).extend(job.map(|(id, file)| (id.to_owned(), file.into())));
         Ok(Outcome { job: job.map(|(id, _)| id.to_owned()), raw: Some(text.as_str().into()), ..outcome })
     }
@@ -173,7 +179,7 @@ impl Session for Bash {
 
     /// The tool tells the model to read the job's file, which under `-p` ends with how the job did.
     fn read(&self, job: &str) -> Answer<Outcome> {
-        let file = locked(&self.jobs).get(job).cloned().ok_or_else(|| no_such_job(job))?;
+        let file = locked(&self.jobs).get(job).cloned().ok_or_else(|| cannot_ask_about(job))?;
         let runners_folder = home().parent().and_then(|folder| Scratch::open(folder).ok());
         let (bytes, dropped) = runners_folder
             .and_then(|folder| folder.read_end_of(&file, PAGE as u64))

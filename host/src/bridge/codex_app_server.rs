@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::codex::Codex;
 use super::model::Model;
 use super::peer::{Heard, Peer, Response, message_of};
-use super::{Answer, Bridge, Session, argv, argv_dialect, exited, no_such_job};
+use super::{Answer, Bridge, Session, argv, argv_dialect, exited};
 use crate::model::declares::{CallEnv, Declares, Streams, Tty};
 use crate::model::protocol::{CallStatus, Captured, ErrorKind, Identity, Launch, Open, Outcome, Write};
 use crate::model::{locked, text};
@@ -89,7 +89,10 @@ impl Bridge for AppServer {
 
 impl Connection {
     fn exec(&self, id: &str) -> Answer<Arc<Exec>> {
-        locked(&self.execs).get(id).cloned().ok_or_else(|| no_such_job(id))
+        locked(&self.execs)
+            .get(id)
+            .cloned()
+            .ok_or_else(|| ErrorKind::UnknownJob.because(format!("there is no command {id}")))
     }
 
     fn launch(&self, id: &str, launch: &Launch, is_job: bool) -> Arc<Exec> {

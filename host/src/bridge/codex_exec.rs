@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::codex::Codex;
 use super::conversation::Conversation;
-use super::{Answer, Bridge, Session, exited, no_such_job, outcome};
+use super::{Answer, Bridge, Session, exited, outcome};
 use crate::model::declares::{AtDeadline, Declares, Dialect, Reads, Streams, Tty};
 use crate::model::locked;
 use crate::model::protocol::{CallStatus, ErrorKind, Identity, Launch, Open, Outcome};
@@ -89,7 +89,9 @@ impl Tools {
     /// Writes to a job that is running, and notes what comes back. Codex forgets one whose end it has reported.
     fn write_stdin(&self, job: &str, chars: &str, yield_ms: Option<u64>) -> Answer<Option<CallStatus>> {
         let mut jobs = locked(&self.jobs);
-        let latest = jobs.get_mut(job).ok_or_else(|| no_such_job(job))?;
+        // Codex's ids have four digits or more, and are not pids.
+        let latest =
+            jobs.entry(job.to_owned()).or_insert_with(|| Outcome { job: Some("1".into()), ..Outcome::default() });
         let Some(id) = latest.job.as_ref().and_then(|id| id.parse::<i64>().ok()) else { return Ok(None) };
         let mut newer =
             self.call("write_stdin", json!({"session_id": id, "chars": chars, "yield_time_ms": yield_ms}))?;
@@ -120,7 +122,7 @@ impl Session for Tools {
             self.write_stdin(job, "", None)?;
         }
         let mut jobs = locked(&self.jobs);
-        let latest = jobs.get_mut(job).ok_or_else(|| no_such_job(job))?;
+        let latest = jobs.entry(job.to_owned()).or_default();
         Ok(Outcome { stdout: std::mem::take(&mut latest.stdout), ..latest.clone() })
     }
 

@@ -50,6 +50,11 @@ trait Session: Send + Sync {
     fn run(&self, launch: &Launch) -> Answer<Outcome>;
     fn close(&self);
 
+    /// The adapter's input has ended with the session still open.
+    fn abandon(&self) {
+        self.close();
+    }
+
     fn cancel(&self, _call: &str) -> Answer<()> {
         lacking()
     }
@@ -87,8 +92,14 @@ fn lacking<T>() -> Answer<T> {
     Err(ErrorKind::Unsupported.because("the product has no such call"))
 }
 
-fn no_such_job(job: &str) -> Refusal {
-    ErrorKind::UnknownJob.because(format!("there is no job {job}"))
+/// The adapter must not answer in the runner's place.
+fn cannot_ask_about(job: &str) -> Refusal {
+    ErrorKind::Unsupported.because(format!("the product has no safe way to be asked about a job such as {job}"))
+}
+
+/// Whether an error is about an exit or a timeout. If an adapter has not understood it, the wording has changed.
+fn speaks_of_an_end(error: &str) -> bool {
+    ["exit", "timed out"].iter().any(|word| error.to_lowercase().contains(word))
 }
 
 /// The status and the output of a command that ended by itself.
@@ -145,7 +156,7 @@ pub fn main(arguments: &[String]) -> ExitCode {
         Arc::new(Served { product, command: command.to_vec(), bridge: OnceLock::new(), sessions: Mutex::default() });
     serve::serve(&served);
     let sessions = std::mem::take(&mut *locked(&served.sessions));
-    sessions.values().for_each(|session| session.close());
+    sessions.values().for_each(|session| session.abandon());
     served.bridge.get().inspect(|bridge| bridge.end());
     ExitCode::SUCCESS
 }

@@ -178,8 +178,13 @@ impl Api {
 
 /// A string, or the text of a list of blocks.
 pub fn text_of(content: &Value) -> Option<String> {
-    let of_blocks =
-        |blocks: &Vec<Value>| blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
+    let of_blocks = |blocks: &Vec<Value>| {
+        blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     content.as_str().map(str::to_owned).or_else(|| content.as_array().map(of_blocks))
 }
 

@@ -6,12 +6,14 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::Answer;
 use super::product::{Installation, Running, START};
 use crate::adapter::reader::parse_damaged;
+use crate::model::contract::types::Signal;
 use crate::model::protocol::ErrorKind;
 use crate::model::{locked, text};
 use crate::probe::wire;
@@ -152,6 +154,15 @@ impl Peer {
                 Err(self.installed.broken(format!("{} before it answered `{method}`", self.running.silence())))
             }
         }
+    }
+
+    /// MCP's way to end a server: the end of its input, then SIGTERM, then SIGKILL.
+    pub fn shut_down(&self) {
+        self.running.leave(|| {
+            drop(locked(&self.output).take());
+            self.running.signal_after(Duration::from_secs(2), Signal::Terminate);
+            self.running.signal_after(Duration::from_secs(6), Signal::Kill);
+        });
     }
 
     /// Ends the product by closing its input.

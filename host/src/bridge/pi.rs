@@ -9,7 +9,7 @@ use serde_json::json;
 use super::conversation::{Conversation, Said};
 use super::model::Model;
 use super::product::{Installation, configure, home};
-use super::{Answer, Bridge, Session, exited, outcome};
+use super::{Answer, Bridge, Session, exited, outcome, speaks_of_an_end};
 use crate::model::declares::{Declares, Dialect, KeptEnd, Streams, Tty};
 use crate::model::protocol::{CallStatus, ErrorKind, Identity, Launch, Open, Outcome};
 
@@ -65,7 +65,7 @@ impl Session for Bash {
             (Some(false), _) => exited(0, text),
             (_, Some(code)) => exited(code, body),
             _ if last.starts_with("Command timed out") => outcome(CallStatus::TimedOut, body),
-            _ if last.starts_with("Command ") => outcome(CallStatus::Failed, body),
+            _ if speaks_of_an_end(last) => return Err(self.0.installed.unreadable("bash", text)),
             _ => return Err(ErrorKind::Runner.because(text)),
         };
         let output = &mut outcome.stdout;

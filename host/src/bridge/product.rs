@@ -14,6 +14,7 @@ use crate::model::declares::{Declares, Hosting};
 use crate::model::protocol::{self, ErrorKind, Identity, Refusal};
 use crate::model::{locked, text};
 use crate::os::{self, Exit, Process, actor};
+use crate::scratch::Scratch;
 
 /// How long a product may take to come up. It is less than the suite allows an adapter.
 pub const START: Duration = Duration::from_secs(80);
@@ -51,6 +52,10 @@ pub fn set_defaults<'a>(command: &mut Command, variables: impl IntoIterator<Item
 impl Installation {
     pub fn new(product: Product, command: &[String], probe: String) -> Answer<Self> {
         let (program, arguments) = command.split_first().ok_or_else(|| ErrorKind::Adapter.because("no program"))?;
+        // The product's configuration is written there.
+        if !Path::new(&probe).parent().is_some_and(|scratch| home().starts_with(scratch)) {
+            return Err(ErrorKind::Adapter.because("a product must have a scratch home. Leave out --env HOME"));
+        }
         Ok(Self { product, program: program.into(), arguments: arguments.to_vec(), probe })
     }
 
@@ -63,8 +68,17 @@ impl Installation {
             command.env(name, value.replace("{probe}", &self.probe));
         }
         let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, loopback));
+        // A run starts a product hundreds of times, and Node would compile its source for each.
+        command.env("NODE_COMPILE_CACHE", Path::new(&self.probe).with_file_name("node-cache"));
         let direct = ["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1,localhost"));
-        set_defaults(&mut command, proxies.into_iter().chain(direct).chain([("DO_NOT_TRACK", "1")]));
+        set_defaults(
+            &mut command,
+            proxies.into_iter().chain(direct).chain([
+                ("NODE_USE_ENV_PROXY", "1"),
+                ("NODE_NO_WARNINGS", "1"),
+                ("DO_NOT_TRACK", "1"),
+            ]),
+        );
         command
     }
 
@@ -163,13 +177,24 @@ impl Running {
         self.exit.get().copied()
     }
 
+    fn exit_within(&self, patience: Duration) -> Option<Exit> {
+        let start = Instant::now();
+        while self.exit().is_none() && start.elapsed() < patience {
+            thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(1), GLANCE));
+        }
+        self.exit()
+    }
+
+    /// Signals it, unless it exits first.
+    pub fn signal_after(&self, patience: Duration, signal: Signal) {
+        if let (None, Some(process)) = (self.exit_within(patience), &self.process) {
+            let _ = process.signal(signal);
+        }
+    }
+
     /// Says why it has stopped talking. If that is its death, the adapter ends during this call.
     pub fn silence(&self) -> String {
-        let start = Instant::now();
-        while self.exit().is_none() && start.elapsed() < Duration::from_secs(2) {
-            thread::sleep(GLANCE);
-        }
-        self.exit().map_or("it closed its output".into(), |exit| format!("it {exit}"))
+        self.exit_within(Duration::from_secs(2)).map_or("it closed its output".into(), |exit| format!("it {exit}"))
     }
 
     fn has_ended(self: Arc<Self>, exit: Exit) {
@@ -212,15 +237,19 @@ pub fn pass_signals_on() {
 /// with each call and keeps nothing between calls, and only while its teardown would have nothing to do.
 pub struct Spare<T>(Mutex<Option<T>>);
 
-/// How many processes the runner had when a session began.
+/// How many processes and temp files the runner had when a session began.
 #[derive(Clone, Copy)]
-pub struct Headcount(usize);
+pub struct Headcount {
+    processes: usize,
+    files: u32,
+}
 
 impl Headcount {
     pub fn now() -> Self {
         let table = os::process_table();
         let warden = table.iter().find(|entry| entry.pid == std::process::id()).map_or(0, |own| own.parent);
-        Self(os::family_of(&table, warden).iter().filter(|entry| !entry.zombie).count())
+        let processes = os::family_of(&table, warden).iter().filter(|entry| !entry.zombie).count();
+        Self { processes, files: Scratch::open(&env::temp_dir()).map_or(0, |temp| temp.contents(".").files) }
     }
 }
 
@@ -235,6 +264,11 @@ impl<T> Spare<T> {
 
     /// Keeps the product, or gives it back to be ended.
     pub fn offer(&self, product: T, before: Headcount) -> Option<T> {
-        if Headcount::now().0 > before.0 { Some(product) } else { locked(&self.0).replace(product) }
+        let now = Headcount::now();
+        if now.processes > before.processes || now.files > before.files {
+            Some(product)
+        } else {
+            locked(&self.0).replace(product)
+        }
     }
 }

@@ -35,7 +35,10 @@ pub async fn fixtures(arguments: FixturesArguments) -> Outcome {
         Json,
         Markdown,
     }
-    let outputs = Outputs::check([(&arguments.json, Format::Json), (&arguments.markdown, Format::Markdown)], &[])?;
+    let outputs = Outputs::check(
+        [(&arguments.json, Format::Json), (&arguments.markdown, Format::Markdown)],
+        arguments.packs.files(),
+    )?;
     let selected = load(&arguments.packs, &[]).await?;
     let rules: Vec<&Rule> = selected.iter().map(|selected| &selected.fixture().rule).collect();
     if outputs.is_empty() {

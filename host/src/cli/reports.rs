@@ -9,7 +9,7 @@ use super::run::Interruption;
 use super::{Exit, Outcome, browse, input, repro};
 use crate::gate::diff;
 use crate::model::declares::Dialect;
-use crate::model::report::{Change, Report, Status};
+use crate::model::report::{Report, Rule, RuleResult, Status};
 use crate::model::text::suggestion;
 use crate::repro::Syntax;
 use crate::views::{annotations, html, issue, junit, markdown, matrix};
@@ -31,6 +31,14 @@ pub async fn report(arguments: ReportArguments) -> Outcome {
     let stdout = arguments.issue.as_ref().map(|_| PathBuf::from("-"));
     Outputs::check(views(&arguments.views).into_iter().map(|(path, _)| (path, ())).chain([(&stdout, ())]), &[])?;
     let outputs = Outputs::check(views(&arguments.views), &arguments.reports)?;
+    // With the name left out, a pattern such as `--html *.json` would make the first report the output.
+    let is_report = |path: &&PathBuf| path.extension().is_some_and(|extension| extension == "json") && path.exists();
+    if let Some(path) = views(&arguments.views).into_iter().filter_map(|(path, _)| path.as_ref()).find(is_report) {
+        return Err(format!(
+            "{} looks like a report, and is not written over. Name the file for the view first",
+            path.display()
+        ));
+    }
     let reports = input::reports(&arguments.reports)?;
     if let Some(fixture) = &arguments.issue {
         Destination::Stdout.write(&bug_report(&reports, fixture).await?)?;
@@ -63,24 +71,25 @@ async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String>
     // The report is whole without a repro, so no trouble in making one matters.
     let (selected, interruption) =
         (browse::load(&PackArguments::default(), &[]).await.unwrap_or_default(), Interruption::listen()?);
-    let same_rule =
-        |rule: &crate::model::report::Rule| rule.fixture == fixture && rule.revision == result.rule.revision;
+    let same_rule = |rule: &Rule| rule.fixture == fixture && rule.revision == result.rule.revision;
     let repro = match selected.iter().find(|selected| same_rule(&selected.fixture().rule)) {
         Some(selected) => {
             repro::write(selected, result.scenario.as_deref(), syntax, &interruption).await.ok().and_then(Result::ok)
         }
         None => None,
     };
-    Ok(issue::bug_report(report, result, repro.as_deref()))
+    // What a team wrote in its baseline is not for someone else's tracker.
+    Ok(issue::bug_report(report, &RuleResult { baseline: None, ..result.clone() }, repro.as_deref()))
 }
 
 pub fn diff(old: PathBuf, new: PathBuf) -> Outcome {
     let reports = input::reports(&[old, new])?;
-    let differences = diff::between(&reports[0], &reports[1]);
-    Console::default().say(&Console::default().view().changes(&reports[0], &reports[1], &differences));
+    let (old, new) = (&reports[0], &reports[1]);
+    let differences = diff::between(old, new);
+    Console::default().say(&Console::default().view().changes(old, new, &differences));
     Ok(match differences.first().map(|gravest| gravest.change) {
         Some(change) if change.is_regression() => Exit::Failed,
-        Some(Change::NotJudged) => Exit::Inconclusive,
+        _ if new.partial || new.count(Status::Error) > 0 || !new.leftovers.is_empty() => Exit::Inconclusive,
         _ => Exit::Conforms,
     })
 }

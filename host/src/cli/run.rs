@@ -12,7 +12,7 @@ use super::reports::{self, View};
 use super::{Exit, Outcome, browse, input, own_binary};
 use crate::adapter::connection::Trace;
 use crate::gate::baseline::Baseline;
-use crate::model::report::{Level, Report, RuleResult, Status};
+use crate::model::report::{Level, Report, Rule, RuleResult, Status};
 use crate::os;
 use crate::suite::{self, Settings};
 
@@ -69,25 +69,25 @@ pub async fn run(arguments: RunArguments) -> Outcome {
     let update = baseline.filter(|_| arguments.update_baseline).map(Destination::check).transpose()?;
     let console = outputs.console();
 
-    let mut report = match interruption.unless(browse::load(&arguments.packs, &arguments.fixtures)).await.transpose()? {
+    let selected = interruption.unless(browse::load(&arguments.packs, &arguments.fixtures)).await.transpose()?;
+    let packs = selected.iter().flat_map(|selected| selected.chunk_by(|a, b| Arc::ptr_eq(&a.pack, &b.pack)));
+    let rules: Vec<&Rule> = packs.flat_map(|same| &same[0].pack.fixtures).map(|fixture| &fixture.rule).collect();
+    if let Some((known, path)) = known.as_ref().zip(baseline) {
+        known.check_ids(&rules).map_err(|problem| input::unusable_baseline(path, problem))?;
+    }
+    let mut report = match &selected {
         None => suite::blank_report(&[]),
         Some(selected) => {
-            if let Some((known, path)) = known.as_ref().zip(baseline) {
-                let packs =
-                    selected.chunk_by(|a, b| Arc::ptr_eq(&a.pack, &b.pack)).flat_map(|same| &same[0].pack.fixtures);
-                let ids: Vec<&str> = packs.map(|fixture| fixture.rule.fixture.as_str()).collect();
-                known.check_ids(&ids).map_err(|problem| input::unusable_baseline(path, problem))?;
-            }
             let mut progress =
                 Progress::new(console, selected.iter().map(|selected| &selected.fixture().rule), !arguments.trace);
             let report =
-                suite::run(&settings, &selected, interruption.flag.clone(), &mut |event| progress.observe(event)).await;
+                suite::run(&settings, selected, interruption.flag.clone(), &mut |event| progress.observe(event)).await;
             progress.finish();
             report.map_err(|error| error.to_string())?
         }
     };
     let update = update.filter(|_| !report.partial);
-    let gated = known.map_or(Ok(()), |known| gate(known, update.as_ref(), &mut report));
+    let gated = known.map_or(Ok(()), |known| gate(known, update.as_ref(), &rules, &mut report));
     let written = outputs.write(|view| view(std::slice::from_ref(&report)));
     console.say(&console.view().conclusion(&report, true));
     gated.and(written)?;
@@ -98,9 +98,14 @@ pub async fn run(arguments: RunArguments) -> Outcome {
 }
 
 /// Holds the report against the baseline, having first brought that up to date if there is a place for it.
-fn gate(mut baseline: Baseline, update: Option<&Destination>, report: &mut Report) -> Result<(), String> {
+fn gate(
+    mut baseline: Baseline,
+    update: Option<&Destination>,
+    rules: &[&Rule],
+    report: &mut Report,
+) -> Result<(), String> {
     if let Some(destination) = update {
-        let text = baseline.updated(report);
+        let text = baseline.updated(report, rules);
         baseline = Baseline::parse(&text)?;
         destination.write(&text)?;
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml_edit::{Document, DocumentMut, Item, TableLike};
 
 use crate::model::report::{Report, Rule, Standing, Status, Versus};
-use crate::model::text::{self, suggestion};
+use crate::model::text::{self, Redactor, suggestion};
 
 pub(super) const FORMAT: i64 = 1;
 const SYSTEMS: [&str; 3] = ["linux", "macos", "windows"];
@@ -81,6 +81,16 @@ impl Source<'_> {
         let fixture = self
             .text(table, "fixture")?
             .ok_or_else(|| format!("line {line}: a `[[failure]]` needs `fixture = \"ID\"`"))?;
+        // Other keys are left alone, but a misspelt `system` would excuse the failure everywhere.
+        let is_near = |key: &str| {
+            key != "system" && (["os", "platform"].contains(&key) || strsim::levenshtein(key, "system") <= 2)
+        };
+        if let Some((key, item)) = table.iter().find(|(key, _)| is_near(key)) {
+            return self.wrong(
+                item,
+                format!("a failure has no `{key}`. Write `system = \"NAME\"`, with one entry for each system"),
+            );
+        }
         let system = self.text(table, "system")?;
         if let Some(unknown) = system.as_ref().filter(|system| !SYSTEMS.contains(&system.as_str())) {
             return self.wrong(
@@ -147,8 +157,9 @@ impl Baseline {
         self.seen.values().flat_map(|seen| seen.passed.iter().chain(&seen.other))
     }
 
-    /// Finds an entry for a rule that there has never been. `ids` are all the rules of the loaded packs.
-    pub fn check_ids(&self, ids: &[&str]) -> Result<(), String> {
+    /// Finds an entry for a rule that there has never been. `rules` are all those of the loaded packs.
+    pub fn check_ids(&self, rules: &[&Rule]) -> Result<(), String> {
+        let ids: Vec<&str> = rules.iter().map(|rule| rule.fixture.as_str()).collect();
         let pack_of = |id: &str| id.split_once('/').map(|(pack, _)| pack.to_owned());
         let is_misspelt = |entry: &&Entry| {
             ids.iter().any(|id| pack_of(id) == pack_of(&entry.fixture))
@@ -162,12 +173,16 @@ impl Baseline {
 
     /// Notes in each result how it stands to the baseline, where that is of interest.
     pub fn judge(&self, report: &mut Report) {
-        let system = report.system.os.as_str();
+        let (system, mut redactor) = (report.system.os.as_str(), Redactor::default());
+        redactor.hide_home();
         for result in &mut report.results {
             let key = key_of(&result.rule);
             let entry = self.entries.iter().find(|entry| entry.covers(&result.rule.fixture, system));
             let is_newer = !self.seen.is_empty() && !self.all_seen().any(|seen| *seen == key);
-            let has_passed = self.seen.get(system).is_some_and(|seen| seen.passed.contains(&key));
+            // A system that the file has not seen is held to what passed on all that it has.
+            let passed = |seen: &Seen| seen.passed.contains(&key);
+            let has_passed =
+                self.seen.get(system).map_or_else(|| !self.seen.is_empty() && self.seen.values().all(passed), passed);
             let standing = match (result.status, entry) {
                 (Status::Fail, Some(_)) => Standing::Known,
                 (Status::Pass, Some(_)) => Standing::Fixed,
@@ -177,7 +192,8 @@ impl Baseline {
                 (Status::Unsupported, _) if has_passed => Standing::Lost,
                 _ => continue,
             };
-            let reason = entry.and_then(|entry| entry.reason.as_ref()).map(|reason| text::line(reason, 1000));
+            let reason =
+                entry.and_then(|entry| entry.reason.as_ref()).map(|reason| text::line(&redactor.apply(reason), 1000));
             result.baseline = Some(Versus { standing, reason: reason.filter(|reason| !reason.is_empty()) });
         }
     }

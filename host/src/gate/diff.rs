@@ -4,10 +4,10 @@ use crate::model::report::{Change, Difference, Report, RuleResult, Status};
 
 fn change(old: &RuleResult, new: &RuleResult) -> Option<Change> {
     Some(match (old.status, new.status) {
-        (before, after) if before == after => return None,
         (_, Status::Error) => Change::NotJudged,
+        (before, after) if before == after => return None,
         _ if old.rule.revision != new.rule.revision => Change::RuleChanged,
-        (Status::Pass | Status::Unsupported, Status::Fail) => Change::Broken,
+        (_, Status::Fail) => Change::Broken,
         (Status::Pass, Status::Unsupported) => Change::NoLongerSupported,
         (Status::Fail, Status::Pass) => Change::Fixed,
         (Status::Unsupported, Status::Pass) => Change::NewlySupported,

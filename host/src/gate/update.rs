@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use toml_edit::{Array, ArrayOfTables, Item, Table, value};
+use toml_edit::{Array, ArrayOfTables, Item, RawString, Table, value};
 
 use super::baseline::{Baseline, FORMAT, id_in, key_of};
-use crate::model::report::{Report, Status};
+use crate::model::report::{Report, Rule, Status};
 
 const HEADING: &str = "\
 # The failures that `shell-contract run --baseline` lets pass. Under a `[[failure]]` you may add
@@ -16,7 +16,7 @@ const ABOVE_SEEN: &str = "\n# How every rule stood. This shows which rules are n
 const WIDTH: usize = 110;
 
 /// Several to a line, to keep the file short.
-fn wrapped(keys: &BTreeSet<String>) -> Item {
+fn wrapped(keys: &BTreeSet<String>) -> Array {
     let (mut list, mut column) = (Array::from_iter(keys), WIDTH);
     for (key, item) in keys.iter().zip(list.iter_mut()) {
         let breaks = column + key.len() + 4 > WIDTH;
@@ -25,21 +25,49 @@ fn wrapped(keys: &BTreeSet<String>) -> Item {
     }
     list.set_trailing_comma(!keys.is_empty());
     list.set_trailing(if keys.is_empty() { "" } else { "\n" });
-    value(list)
+    list
+}
+
+/// Replaces a list, and keeps the comments in it and after it.
+fn replace(item: &mut Item, mut list: Array) {
+    if let Some(old) = item.as_array() {
+        let inside =
+            old.iter().flat_map(|value| [value.decor().prefix(), value.decor().suffix()]).chain([Some(old.trailing())]);
+        let lines = inside.flatten().filter_map(RawString::as_str).flat_map(str::lines);
+        let comments: String =
+            lines.filter(|line| line.contains('#')).map(|line| format!("  {}\n", line.trim())).collect();
+        if !comments.is_empty() {
+            list.set_trailing(format!("\n{comments}"));
+        }
+        *list.decor_mut() = old.decor().clone();
+    }
+    *item = Item::Value(list.into());
+}
+
+/// Takes the comments above a table that a blank line sets apart from it.
+fn take_remarks(table: &mut Table) -> String {
+    let above = table.decor().prefix().and_then(RawString::as_str).unwrap_or("").to_owned();
+    let (remarks, own) = above.rsplit_once("\n\n").unwrap_or(("", above.trim_start()));
+    table.decor_mut().set_prefix(format!("\n{own}"));
+    if remarks.trim().is_empty() { String::new() } else { format!("{}\n\n", remarks.trim()) }
 }
 
 impl Baseline {
-    /// The file's new text. A rule that was not judged keeps its entry.
-    pub fn updated(mut self, report: &Report) -> String {
+    /// The file's new text. A rule that was not judged keeps its entry. `rules` are all that there are today.
+    pub fn updated(mut self, report: &Report, rules: &[&Rule]) -> String {
         let system = &report.system.os;
         let tables = self.document.remove("failure").and_then(|item| item.into_array_of_tables().ok());
         let mut failures: Vec<Table> = Vec::new();
         let status_of =
             |id: &str| report.results.iter().find(|result| result.rule.fixture == id).map(|result| result.status);
         let others: Vec<&String> = self.seen.keys().filter(|other| *other != system).collect();
-        for (entry, table) in self.entries.iter().zip(tables.into_iter().flatten()) {
-            let is_outdated = entry.covers(&entry.fixture, system)
-                && matches!(status_of(&entry.fixture), Some(Status::Pass | Status::Unsupported));
+        // A comment that a blank line sets apart is about no one entry, so it moves to the top of the list.
+        let mut remarks = String::new();
+        for (index, (entry, mut table)) in self.entries.iter().zip(tables.into_iter().flatten()).enumerate() {
+            let is_outdated = entry.covers(&entry.fixture, system) && status_of(&entry.fixture) == Some(Status::Pass);
+            if is_outdated || index == 0 {
+                remarks += &take_remarks(&mut table);
+            }
             match (is_outdated, &entry.system) {
                 (false, _) => failures.push(table),
                 (true, Some(_)) => {}
@@ -66,25 +94,27 @@ impl Baseline {
             ["fixture", "system"].map(|key| table.get(key).and_then(Item::as_str).map(str::to_owned))
         });
 
+        // A rule that this run left out or could not judge is not newer than the file.
+        let is_first = self.seen.is_empty();
         let seen = self.seen.entry(system.clone()).or_default();
+        let unjudged = report.with_status(Status::Error).map(|result| &result.rule);
+        let keys = unjudged.chain(rules.iter().copied().filter(|_| is_first)).map(key_of);
+        seen.other.extend(keys.filter(|key| !seen.passed.contains(key)));
         for result in report.results.iter().filter(|result| result.status != Status::Error) {
             for list in [&mut seen.passed, &mut seen.other] {
                 list.retain(|key| id_in(key) != result.rule.fixture);
             }
             if result.status == Status::Pass { &mut seen.passed } else { &mut seen.other }.insert(key_of(&result.rule));
         }
-        self.write(failures)
+        self.write(failures, &remarks)
     }
 
-    fn write(mut self, mut failures: Vec<Table>) -> String {
+    fn write(mut self, mut failures: Vec<Table>, remarks: &str) -> String {
         let document = &mut self.document;
         let is_new = document.is_empty() && self.entries.is_empty();
+        let has_heading = document.contains_key("format");
         document.entry("format").or_insert(value(FORMAT));
-        let decor = document.get("systems").and_then(Item::as_value).map(|old| old.decor().clone());
-        document["systems"] = value(Array::from_iter(self.seen.keys()));
-        if let Some((new, decor)) = document["systems"].as_value_mut().zip(decor) {
-            *new.decor_mut() = decor;
-        }
+        replace(&mut document["systems"], Array::from_iter(self.seen.keys()));
         // Tables are written in the order of these positions, whatever their order in the tree.
         let mut position = 1 << 20;
         let mut place = |table: &mut Table| {
@@ -101,12 +131,17 @@ impl Baseline {
             if is_first {
                 table.decor_mut().set_prefix(ABOVE_SEEN);
             }
-            (table["passed"], table["other"]) = (wrapped(&seen.passed), wrapped(&seen.other));
+            replace(&mut table["passed"], wrapped(&seen.passed));
+            replace(&mut table["other"], wrapped(&seen.other));
             place(&mut table);
             all[system] = Item::Table(table);
         }
         document["seen"] = Item::Table(all);
-        let text = format!("{}{document}", if is_new { HEADING } else { "" });
+        let mut text = format!("{}{document}", if is_new { HEADING } else { "" });
+        if !remarks.is_empty() {
+            let above_tables = if has_heading { text.find("\n\n").map_or(0, |blank| blank + 2) } else { 0 };
+            text.insert_str(above_tables, remarks);
+        }
         if self.has_crlf { text.replace('\n', "\r\n") } else { text }
     }
 }

@@ -140,7 +140,7 @@ fn replace_whole(text: &str, secret: &str, stand_in: &str) -> String {
     for (start, _) in text.match_indices(secret) {
         let (before, after) = (&text[..start], &text[start + secret.len()..]);
         let after_escape = ["\\n", "\\t", "\\r"].iter().any(|escape| before.ends_with(escape));
-        let joined_left = is_name && is_word(before.chars().next_back()) && !after_escape;
+        let joined_left = (is_name || stand_in == "~") && is_word(before.chars().next_back()) && !after_escape;
         let joined_right = (is_name || stand_in == "~") && is_word(after.chars().next());
         if !joined_left && !joined_right {
             result.push_str(&text[done..start]);
@@ -167,5 +167,7 @@ mod tests {
         redactor.hide("ann", "<user>");
         redactor.hide("/home/ann", "~");
         assert_eq!(redactor.apply(r"/home/ann/x cannot\nann@box /home/anna"), r"~/x cannot\n<user>@box /home/anna");
+        redactor.hide("/root", "~");
+        assert_eq!(redactor.apply("my-pack/root-ends"), "my-pack/root-ends");
     }
 }

@@ -221,6 +221,10 @@ impl Writer<'_> {
 
     fn spawn(&self, spawn: &Spawn) -> Result<String, Lack> {
         let acts = self.acts(spawn.child)?;
+        // Each level of quoting triples the quotes inside it.
+        if acts.len() > 2000 {
+            return Err("has too large a tree of processes to paste");
+        }
         let is_orphan = matches!(spawn.placement, Placement::Orphan | Placement::Daemon);
         if self.syntax == Syntax::Powershell {
             let child = format!("spawn {{ {acts} }}");

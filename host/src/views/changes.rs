@@ -54,6 +54,8 @@ fn settings(old: &Report, new: &Report) -> Vec<String> {
         [&before, &after].into_iter().filter_map(|all| all.as_object()).flat_map(|all| all.keys()).collect();
     let declared = keys.into_iter().filter(|&key| before[key] != after[key]);
     lines.extend(declared.map(|key| format!("Declares {key}: {}, then {}", before[key], after[key])));
+    lines.extend(new.partial.then(|| "The new run was interrupted".into()));
+    lines.extend(new.leftovers.iter().map(|what| format!("The new run left behind: {what}")));
     lines
 }
 

@@ -31,7 +31,7 @@ fn verdict(result: &RuleResult) -> Option<(&'static str, String)> {
         (Status::Fail, None | Some(Standing::New)) => "failure",
         _ => "skipped",
     };
-    Some((element, with_standing()))
+    Some((element, if result.rule.is_outside() { text::defang(&with_standing()) } else { with_standing() }))
 }
 
 fn details(result: &RuleResult) -> String {
@@ -48,7 +48,7 @@ fn details(result: &RuleResult) -> String {
     ];
     let labelled = facts(result).into_iter().chain(calls).chain(rest).filter(|(_, words)| !words.trim().is_empty());
     let body = labelled.fold(result.rule.rule.clone(), |all, (label, words)| format!("{all}\n{label}: {words}"));
-    text::block(&if result.rule.is_outside() { text::defang(&body) } else { body }, CAP)
+    text::disarm(&text::block(&if result.rule.is_outside() { text::defang(&body) } else { body }, CAP))
 }
 
 fn case(xml: &mut Writer<Vec<u8>>, suite: &str, result: &RuleResult) -> io::Result<()> {
@@ -105,7 +105,7 @@ fn suite(xml: &mut Writer<Vec<u8>>, id: usize, report: &Report) -> io::Result<()
             report.results.iter().try_for_each(|result| case(xml, &name.replace('.', "_"), result))?;
             xml.create_element("system-out").write_empty()?;
             xml.create_element("system-err")
-                .write_text_content(BytesText::new(&text::block(&troubles.join("\n"), CAP)))
+                .write_text_content(BytesText::new(&text::disarm(&text::block(&troubles.join("\n"), CAP))))
                 .map(drop)
         })
         .map(drop)

@@ -28,7 +28,7 @@ pub(super) fn code(words: &str) -> String {
 }
 
 pub(super) fn fenced(language: &str, words: &str) -> String {
-    let words = text::block(words, CAP);
+    let words = text::disarm(&text::block(words, CAP));
     let fence = "`".repeat(longest_backtick_run(&words).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n\n", words.trim_end())
 }
@@ -37,7 +37,10 @@ pub(super) fn fenced(language: &str, words: &str) -> String {
 pub(super) fn prose(rule: &Rule, words: &str) -> String {
     let could_link = |words: &str| ["://", "www.", "@", "#"].iter().any(|sign| words.contains(sign));
     let words = text::line(words, CAP);
-    if rule.is_outside() || words.matches('`').count() % 2 == 1 || words.split('`').step_by(2).any(could_link) {
+    if rule.is_outside()
+        || words.matches('`').count() % 2 == 1
+        || could_link(&words.split('`').step_by(2).collect::<String>())
+    {
         return code(&words);
     }
     let escape = |plain: &str| {

@@ -74,10 +74,12 @@ pub fn reports(reports: &[Report]) -> String {
     );
     out.extend(reports.iter().zip(1..).map(|(report, number)| run_row(number, report)));
     let _ = write!(out, "\n{LEGEND}\n\n");
+    // A job summary may hold 1 MiB, which is about 800 runs with every rule.
+    let reports_fit = reports.len() <= 500;
     for (index, reports) in reports.chunks(COLUMNS).enumerate() {
         let [troubled, quiet] = tables(index * COLUMNS + 1, reports);
         out += &troubled;
-        if !quiet.is_empty() {
+        if !quiet.is_empty() && reports_fit {
             let _ =
                 write!(out, "<details><summary>The rules that none of these fails</summary>\n\n{quiet}</details>\n\n");
         }

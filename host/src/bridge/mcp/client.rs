@@ -73,6 +73,6 @@ impl Client {
     }
 
     pub fn end(&self) {
-        self.peer.hang_up();
+        self.peer.shut_down();
     }
 }

@@ -22,6 +22,7 @@ pub const OPTIONS: [&str; 11] = [
 ];
 /// Words in a tool's name, the most telling first.
 const RUNS: [&str; 8] = ["shell", "bash", "terminal", "exec", "command", "cmd", "run", "process"];
+const STARTS: [&str; 4] = ["start", "background", "spawn", "async"];
 const READS: [&str; 5] = ["output", "read", "poll", "check", "status"];
 /// `kill` is last: a tool of that name may take any process of the machine.
 const KILLS: [&str; 3] = ["terminate", "stop", "kill"];
@@ -53,8 +54,10 @@ struct Timeout {
 #[derive(Clone)]
 pub struct JobTool {
     pub name: String,
-    handle: String,
-    takes_number: bool,
+    pub handle: String,
+    pub takes_number: bool,
+    /// Its description says that a read gives only new output.
+    pub gives_only_news: bool,
     wait: Option<Timeout>,
 }
 
@@ -129,7 +132,10 @@ impl Tool<'_> {
         let handle = self.usual("handle")?;
         let takes_number = !has_type(self.schema(&handle), "string");
         let wait = self.usual("timeout").and_then(|name| self.timeout(name, None).ok());
-        Some(JobTool { name: self.name().into(), handle, takes_number, wait })
+        let described = self.0["description"].as_str().unwrap_or("").to_lowercase();
+        let gives_only_news =
+            ["new output", "since the last", "since last", "incremental"].iter().any(|sign| described.contains(sign));
+        Some(JobTool { name: self.name().into(), handle, takes_number, gives_only_news, wait })
     }
 }
 
@@ -178,7 +184,10 @@ impl JobTool {
 impl Mapping {
     pub fn new(tools: &[Value], options: &Options) -> Result<Self, String> {
         let takes_command = |tool: &Tool<'_>| tool.parameter("command", options).is_ok_and(|found| found.is_some());
-        let tool = choose(tools, options.get("tool"), &RUNS, takes_command)?.ok_or_else(|| {
+        let starts_jobs =
+            |tool: &Tool<'_>| takes_command(tool) && STARTS.iter().any(|word| plain(tool.name()).contains(word));
+        let foreground = choose(tools, options.get("tool"), &RUNS, |tool| takes_command(tool) && !starts_jobs(tool))?;
+        let tool = foreground.or(choose(tools, None, &RUNS, takes_command)?).ok_or_else(|| {
             format!(
                 "none of its tools looks like a shell. Name one with --option tool=NAME: {}",
                 names(tools).join(", ")
@@ -211,7 +220,12 @@ impl Mapping {
             jobs: job_tool("read-tool", &READS)?.zip(job_tool("kill-tool", &KILLS)?).map(Into::into),
             command,
         };
-        if mapping.background.is_none() && mapping.timeout.is_none() {
+        // Job tools may belong to a second tool that starts jobs, and then say nothing about this one's timeout.
+        let has_rival = !options.contains_key("read-tool")
+            && tools.iter().map(Tool).any(|other| other.name() != tool.name() && starts_jobs(&other));
+        let handles_differ =
+            mapping.jobs.as_ref().is_some_and(|[read, kill]| plain(&read.handle) != plain(&kill.handle));
+        if handles_differ || mapping.background.is_none() && (mapping.timeout.is_none() || has_rival) {
             mapping.jobs = None;
         }
         let sent = mapping.arguments(&Launch { timeout_ms: Some(1), ..Launch::default() }, Some(""), false);

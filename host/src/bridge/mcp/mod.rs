@@ -6,15 +6,15 @@ mod names;
 mod reading;
 mod servers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use self::client::Client;
-use self::mapping::Mapping;
-use self::reading::{Reading, read};
+use self::mapping::{JobTool, Mapping};
+use self::reading::Reading;
 use super::product::{Headcount, Installation, Spare, home};
-use super::{Answer, Bridge, Session, absolute_cwd, lacking, no_such_job};
+use super::{Answer, Bridge, Session, absolute_cwd, cannot_ask_about, lacking};
 use crate::model::declares::{Declares, Reads};
 use crate::model::locked;
 use crate::model::protocol::{CallStatus, ErrorKind, Identity, Launch, Open, Options, Outcome};
@@ -40,6 +40,8 @@ struct Shell {
 struct Job {
     /// What the server said when it started the job, until the first read.
     opening: String,
+    /// For a tool that may give all the output every time: what it gave last, on each stream.
+    last_read: [String; 2],
     killed: bool,
     /// A handle may be a pid, which is a stranger's once the job is over.
     is_over: bool,
@@ -106,31 +108,41 @@ impl Bridge for AnyServer {
 }
 
 impl Shell {
-    fn launch(&self, launch: &Launch, is_job: bool) -> Answer<Reading> {
+    fn launch(&self, launch: &Launch, is_job: bool) -> Answer<(Outcome, Option<String>)> {
         let cwd = self.mapping.cwd.as_ref().map(|_| absolute_cwd(launch, &self.cwd)).transpose()?;
-        let result = self.client.call(&self.mapping.tool, self.mapping.arguments(launch, cwd, is_job))?;
-        read(result, CallStatus::Ended)
+        let reading = Reading::of(self.client.call(&self.mapping.tool, self.mapping.arguments(launch, cwd, is_job))?);
+        let handle = self.mapping.jobs.as_ref().and_then(|[tool, _]| reading.handle(&tool.handle));
+        Ok((reading.outcome(CallStatus::Ended)?, handle))
+    }
+
+    /// The tools that read and kill a job. They are never sent a number that the server did not give.
+    fn tools_for(&self, handle: &str) -> Answer<&[JobTool; 2]> {
+        let Some(tools) = &self.mapping.jobs else { return lacking() };
+        if tools[0].takes_number && handle.parse::<u64>().is_err() { Err(cannot_ask_about(handle)) } else { Ok(tools) }
     }
 
     fn poll(&self, handle: &str) -> Answer<Outcome> {
-        let Some([tool, _]) = &self.mapping.jobs else { return lacking() };
-        let result = self.client.call(&tool.name, tool.arguments(handle))?;
-        Ok(read(result, CallStatus::Running)?.outcome)
+        let [tool, _] = self.tools_for(handle)?;
+        Reading::of(self.client.call(&tool.name, tool.arguments(handle))?).of_job()
     }
+}
+
+/// The lines of `text` that are not in `other`.
+fn lines_not_in(text: &str, other: &str) -> String {
+    let known: HashSet<&str> = other.lines().collect();
+    text.split_inclusive('\n').filter(|line| !known.contains(line.trim_end_matches(['\r', '\n']))).collect()
 }
 
 impl Session for Shell {
     fn run(&self, launch: &Launch) -> Answer<Outcome> {
-        let Reading { mut outcome, handle } = self.launch(launch, false)?;
-        match (handle.filter(|_| self.mapping.jobs.is_some()), outcome.status) {
-            (Some(handle), CallStatus::Running) => {
-                locked(&self.jobs).insert(handle.clone(), Job::default());
-                outcome.job = Some(handle);
-            }
+        let (mut outcome, handle) = self.launch(launch, false)?;
+        match (handle, outcome.status) {
+            (Some(handle), CallStatus::Running) => outcome.job = Some(handle),
             // Such a server tells how a command ended only when it is read.
             (Some(handle), CallStatus::Ended) => {
-                let Outcome { status, exit_code, signal, .. } = self.poll(&handle)?;
-                if status != CallStatus::Running {
+                if let Some(Outcome { status, exit_code, signal, .. }) =
+                    self.poll(&handle).ok().filter(|read| read.status != CallStatus::Running)
+                {
                     outcome = Outcome { status, exit_code, signal, ..outcome };
                 }
             }
@@ -147,7 +159,7 @@ impl Session for Shell {
     }
 
     fn start(&self, launch: &Launch) -> Answer<String> {
-        let Reading { outcome, handle } = self.launch(launch, true)?;
+        let (outcome, handle) = self.launch(launch, true)?;
         let handle = handle.ok_or_else(|| match outcome.status {
             CallStatus::Failed => ErrorKind::Spawn.because(&outcome.stdout.text),
             _ => self.client.installed().unreadable(&self.mapping.tool, &outcome.stdout.text),
@@ -158,31 +170,38 @@ impl Session for Shell {
 
     fn read(&self, handle: &str) -> Answer<Outcome> {
         let mut jobs = locked(&self.jobs);
-        let job = jobs.get_mut(handle).ok_or_else(|| no_such_job(handle))?;
-        let mut outcome = self.poll(handle)?;
+        let (mut outcome, job) = (self.poll(handle)?, jobs.entry(handle.to_owned()).or_default());
         // Some servers give a job's first output again, and some only when it starts.
-        let opening = std::mem::take(&mut job.opening);
-        let text = &mut outcome.stdout.text;
-        let unrepeated: String = opening.split_inclusive('\n').filter(|line| !text.contains(line.trim_end())).collect();
-        text.insert_str(0, &unrepeated);
+        let unrepeated = lines_not_in(&std::mem::take(&mut job.opening), &outcome.stdout.text);
+        outcome.stdout.text.insert_str(0, &unrepeated);
+        if !self.tools_for(handle)?[0].gives_only_news {
+            for (stream, last) in
+                std::iter::once(&mut outcome.stdout).chain(&mut outcome.stderr).zip(&mut job.last_read)
+            {
+                let news = lines_not_in(&stream.text, last);
+                *last = std::mem::replace(&mut stream.text, news);
+            }
+        }
         job.is_over = outcome.status != CallStatus::Running;
-        if job.is_over && job.killed && (outcome.signal.is_some() || outcome.exit_code.is_none_or(|code| code > 128)) {
+        if job.is_over
+            && job.killed
+            && (outcome.signal.is_some() || outcome.exit_code.is_none_or(|code| !(0..=128).contains(&code)))
+        {
             outcome.status = CallStatus::Killed;
         }
         Ok(outcome)
     }
 
     fn kill(&self, handle: &str) -> Answer<()> {
-        let Some([_, tool]) = &self.mapping.jobs else { return lacking() };
-        let mut jobs = locked(&self.jobs);
-        let job = jobs.get_mut(handle).ok_or_else(|| no_such_job(handle))?;
+        let ([_, tool], mut jobs) = (self.tools_for(handle)?, locked(&self.jobs));
+        let job = jobs.entry(handle.to_owned()).or_default();
         job.killed |= !job.is_over;
-        if job.is_over && names::plain(&tool.name).contains("kill") {
+        if job.is_over && tool.takes_number && names::plain(&tool.name).contains("kill") {
             return Err(ErrorKind::Unsupported
                 .because("this tool may take any pid, so it is not sent that of a job that has ended"));
         }
-        let (result, _) = self.client.call(&tool.name, tool.arguments(handle))?;
-        if result.is_error { Err(ErrorKind::Runner.because(result.text)) } else { Ok(()) }
+        let called = self.client.call(&tool.name, tool.arguments(handle))?;
+        if called.0.is_error { Reading::of(called).of_job().map(drop) } else { Ok(()) }
     }
 
     fn close(&self) {
