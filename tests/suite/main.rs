@@ -3,6 +3,7 @@
 // They need a POSIX system. Those for Windows are in `tests/windows.rs`.
 #![cfg(unix)]
 
+mod authoring;
 mod bad_runners;
 mod cleanup;
 mod command_line;
@@ -11,8 +12,10 @@ mod gate;
 mod guest_bytes;
 mod guests;
 mod hostile_packs;
+mod library;
 mod limits;
 mod loading;
+mod measured;
 mod own_runners;
 mod platforms;
 mod real_runners;

@@ -57,6 +57,11 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
 }
 
+/// A path that leads to this very file, whatever becomes of its name.
+pub fn path_of_open(file: &fs::File, _name: &Path) -> PathBuf {
+    format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
+}
+
 /// Where this user's caches go.
 pub fn cache_folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());

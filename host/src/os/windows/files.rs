@@ -93,3 +93,8 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 pub fn cache_folder() -> Option<PathBuf> {
     std::env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|path| path.is_absolute())
 }
+
+/// A path to a file that is open. Windows has none but its name.
+pub fn path_of_open(_file: &std::fs::File, name: &Path) -> PathBuf {
+    name.to_owned()
+}
