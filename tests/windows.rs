@@ -16,14 +16,6 @@ fn assert_all_pass(report: &Report) {
     assert_eq!(report.with("pass").len(), report.results().len(), "{}", report.shown);
 }
 
-/// A runner that breaks quotes gets no further than the preflight if the temp folder's path needs them.
-fn with_plain_temp() -> Sandbox {
-    let mut sandbox = Sandbox::new();
-    sandbox.temp = sandbox.path("temp");
-    std::fs::create_dir(&sandbox.temp).unwrap();
-    sandbox
-}
-
 #[test]
 fn the_reference_runner_conforms() {
     let _turn = heavy();
@@ -60,7 +52,8 @@ fn faults_are_caught() {
     faults.extend(faults_needing(Some("windows")));
     let missed = side_by_side(2, faults, |fault| {
         let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
-        let report = with_plain_temp().run(&["--fault", name, "--fixture", fixture]);
+        // A runner that breaks quotes gets no further than the preflight if the temp folder's path needs them.
+        let report = Sandbox::plain().run(&["--fault", name, "--fixture", fixture]);
         (report.result(fixture)["status"] != "fail").then(|| format!("{name}: {}", report.shown))
     });
     assert_eq!(missed.into_iter().flatten().collect::<Vec<_>>(), [""; 0]);

@@ -31,12 +31,14 @@ pub enum Heard {
     Unknown,
 }
 
+type Waiters = HashMap<u64, Sender<Response>>;
+
 pub struct Peer {
     pub running: Arc<Running>,
     pub installed: Installation,
     output: Mutex<Option<Box<dyn Write + Send>>>,
     /// The last id, and who waits for which reply. `None` once the product has hung up.
-    waiting: Mutex<Option<(u64, HashMap<u64, Sender<Response>>)>>,
+    waiting: Mutex<Option<(u64, Waiters)>>,
 }
 
 /// An error object in a line of text.

@@ -107,7 +107,7 @@ impl Case {
         match (signal, runner.terminal.take_if(|_| ending == Ending::HangUp), process) {
             (None, ..) => runner.connection.close_input(),
             (_, Some(terminal), _) => {
-                drop(terminal);
+                terminal.close();
                 runner.warden.hang_up();
             }
             (Some(signal), None, Some(process)) => drop(process.signal(signal)),

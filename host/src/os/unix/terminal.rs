@@ -43,6 +43,9 @@ impl Terminal {
         &self.path
     }
 
+    /// Hangs up on whoever has it as a controlling terminal.
+    pub fn close(self) {}
+
     /// The master, and the side that a command gets.
     pub(super) fn into_sides(self) -> (File, File) {
         (self.master, self.device)

@@ -21,6 +21,8 @@ use crate::os::{Entry, Exit, Program};
 
 /// How long to keep killing before calling what remains a leftover.
 const SWEEP: Duration = Duration::from_secs(2);
+/// On a starved machine the time alone can pass before anything has had a chance to die.
+const FEWEST_ROUNDS: u32 = 100;
 
 /// Gives a warden or the janitor a console of its own, with no window. A runner shares its warden's, so
 /// neither its events nor the user's Ctrl-C cross over.
@@ -86,10 +88,11 @@ impl Containment {
 
     /// Kills everything in the containment, and returns the pids of what would not die.
     pub fn sweep(&self) -> Vec<u32> {
-        let start = Instant::now();
+        let (start, mut rounds) = (Instant::now(), 0);
         loop {
+            rounds += 1;
             let alive = others(self.job, std::process::id());
-            if alive.is_empty() || start.elapsed() > SWEEP {
+            if alive.is_empty() || start.elapsed() > SWEEP && rounds > FEWEST_ROUNDS {
                 return alive.iter().map(Process::pid).collect();
             }
             alive.iter().for_each(|process| drop(process.signal(Signal::Kill)));

@@ -15,6 +15,10 @@ impl Terminal {
         match *self {}
     }
 
+    pub fn close(self) {
+        match self {}
+    }
+
     pub fn drain(&self) -> Vec<u8> {
         match *self {}
     }
