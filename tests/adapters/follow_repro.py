@@ -39,7 +39,7 @@ class Runner:
         return self.replies[self.last]
 
     def ask(self, method, **params):
-        return self.send(method, **params).get(timeout=40)
+        return self.send(method, **params).get(timeout=15)
 
 
 def take_step(runner, jobs, number, instruction, command, wanted):
@@ -102,7 +102,7 @@ def follow(scenario):
         expectations = re.findall(r"Expect: (.*)", body)
         try:
             outcome = take_step(runner, jobs, number, instruction, command, re.findall(r'has "(.*)"', body))
-        except BrokenPipeError:
+        except (BrokenPipeError, queue.Empty):
             outcome = None
         unmet = [expected for expected in expectations if outcome is None or not is_met(expected, outcome)]
         if unmet:

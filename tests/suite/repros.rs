@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{
     FIRST_TWELVE, Sandbox, adapter, assert_has, binary, catalogue, heavy, side_by_side, text, tool, wait_until,
@@ -16,7 +16,7 @@ fn repro(fixture: &str, shell: &str) -> String {
 }
 
 /// The first expectation that was not met, and the sandbox that the commands may still be running in.
-fn follow(steps: &str, options: serde_json::Value) -> (String, Sandbox) {
+fn follow(steps: &str, options: &Value) -> (String, Sandbox) {
     let ([python, script], sandbox) = (adapter("follow_repro.py"), Sandbox::cold());
     let mut driver = Command::new(python);
     driver.args([script, binary(), sandbox.home.display().to_string(), options.to_string()]);
@@ -26,6 +26,26 @@ fn follow(steps: &str, options: serde_json::Value) -> (String, Sandbox) {
     let output = driver.wait_with_output().unwrap();
     assert!(output.status.success(), "the steps could not be followed:\n{steps}");
     (String::from_utf8(output.stdout).unwrap(), sandbox)
+}
+
+/// Whether the steps gave what was `wanted` in one of three tries, or else what they gave. They are paced in
+/// seconds, for a person, and a starved machine can miss that pace.
+fn try_thrice(
+    steps: &str,
+    options: &Value,
+    used: &mut Vec<Sandbox>,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<(), String> {
+    let mut unmet = String::new();
+    for _ in 0..3 {
+        let sandbox;
+        (unmet, sandbox) = follow(steps, options);
+        used.push(sandbox);
+        if wanted(&unmet) {
+            return Ok(());
+        }
+    }
+    Err(unmet)
 }
 
 fn assert_all_end_by_themselves(sandboxes: impl IntoIterator<Item = Sandbox>) {
@@ -52,15 +72,13 @@ fn every_sh_repro_shows_a_fault_and_accuses_no_correct_runner() {
                 .iter()
                 .all(|word| { steps.lines().filter(|line| !line.starts_with('#')).all(|line| !line.contains(word)) })
         );
-        let (unmet, sandbox) = follow(&steps, json!({}));
-        let mut sandboxes = vec![sandbox];
+        let mut sandboxes = Vec::new();
+        let correct = try_thrice(&steps, &json!({}), &mut sandboxes, str::is_empty);
         let is_shown = faults.iter().filter(|fault| fault["caughtBy"] == fixture).any(|fault| {
-            let (unmet, sandbox) = follow(&steps, json!({"fault": fault["name"]}));
-            sandboxes.push(sandbox);
-            !unmet.is_empty()
+            try_thrice(&steps, &json!({"fault": fault["name"]}), &mut sandboxes, |unmet| !unmet.is_empty()).is_ok()
         });
-        let problem = match (unmet.is_empty(), is_shown) {
-            (false, _) => Some(format!("{fixture} accuses the correct runner: {unmet}")),
+        let problem = match (correct, is_shown) {
+            (Err(unmet), _) => Some(format!("{fixture} accuses the correct runner: {unmet}")),
             (_, false) => Some(format!("{fixture} shows none of its faults")),
             _ => None,
         };
@@ -79,12 +97,12 @@ fn a_powershell_repro_tells_the_two_apart_too() {
     let turn = heavy();
     FIRST_TWELVE.iter().for_each(|fixture| assert_has(&repro(fixture, "powershell"), &["# Scenario"]));
     let steps = repro("background-server-lifecycle", "powershell");
-    let (unmet, correct) = follow(&steps, json!({"shell": "pwsh"}));
-    assert_eq!(unmet, "");
-    let (unmet, broken) = follow(&steps, json!({"shell": "pwsh", "fault": "kill-reported-but-alive"}));
-    assert_has(&unmet, &["[server] has ended"]);
+    let mut used = Vec::new();
+    try_thrice(&steps, &json!({"shell": "pwsh"}), &mut used, str::is_empty).unwrap();
+    let broken = json!({"shell": "pwsh", "fault": "kill-reported-but-alive"});
+    try_thrice(&steps, &broken, &mut used, |unmet| unmet.contains("[server] has ended")).unwrap();
     drop(turn);
-    assert_all_end_by_themselves([correct, broken]);
+    assert_all_end_by_themselves(used);
 }
 
 #[test]

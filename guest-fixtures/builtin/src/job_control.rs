@@ -214,6 +214,10 @@ fn unknown_job_error() -> Rule {
             warm_up();
             let job = session().unknown_job();
             let answer = job.read();
+            only_if(
+                answer.error != Some(ErrorKind::Unsupported),
+                "the runner cannot be asked about an id of our choice",
+            );
             check_answer(answer, answer.error == Some(ErrorKind::UnknownJob), "the error `unknown_job`");
             job.kill();
             expect_next_command_to_work();

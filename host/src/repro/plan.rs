@@ -184,6 +184,10 @@ impl Plan {
             }
             step = self.steps.len() - 1;
         }
+        self.look_at_step(step, look);
+    }
+
+    fn look_at_step(&mut self, step: usize, look: Look) {
         if !self.steps[step].2.contains(&look) {
             self.steps[step].2.push(look);
         }
@@ -238,7 +242,10 @@ impl Plan {
                 self.look(claim.call, Look::Exits(claim.code));
             }
             Claim::HasStatus(claim) if claim.status == Status::TimedOut => self.look(claim.call, Look::TimesOut),
-            Claim::HasStatus(claim) if claim.status == Status::Running => {}
+            // Only a call that has returned can say so.
+            Claim::HasStatus(claim) if claim.status == Status::Running => {
+                self.look_at_step(self.calls[claim.call as usize].step, Look::Returns);
+            }
             Claim::Shows(CallText { call, source: Source::Anywhere, text }) => {
                 self.look(call, Look::Has(self.cast.texts[text as usize].clone()));
             }
