@@ -39,7 +39,10 @@ DECLARES = {
     "keeps": ["cwd", "env"],
     "outputLimitChars": 30_000,
 }
-NOTE = "A job is the terminal's one running command, and `kill` sends Ctrl-C. Where that is ignored, the rule is unsupported."
+NOTE = (
+    "A job is the terminal's one running command, and `kill` sends Ctrl-C. "
+    "Where that is ignored, the rule is unsupported."
+)
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
