@@ -42,6 +42,8 @@ struct Call {
     step: usize,
     options: LaunchOptions,
     probes: Vec<u32>,
+    /// The fixture has waited for its reply.
+    is_awaited: bool,
 }
 
 #[derive(Default)]
@@ -90,7 +92,7 @@ impl Plan {
             Deed::AddStep { probe, step } => cast.parts[probe as usize].acts.push(Act::Step(step)),
             // A gate that opens as soon as the command is sent only lets the host get ready.
             Deed::OpenGate { probe }
-                if self.call_of(probe).is_some_and(|call| self.calls[call as usize].step + 1 == self.steps.len()) =>
+                if self.call_of(probe).is_some_and(|call| self.was_just_sent(&self.calls[call as usize])) =>
             {
                 let acts = &mut self.cast.parts[probe as usize].acts;
                 acts.remove(
@@ -131,11 +133,19 @@ impl Plan {
         Ok(())
     }
 
+    fn was_just_sent(&self, call: &Call) -> bool {
+        call.step + 1 == self.steps.len() && !call.is_awaited
+    }
+
     fn tell(&mut self, instruction: impl Into<String>) {
         self.steps.push((instruction.into(), Doing::Nothing, Vec::new()));
     }
 
     fn launch(&mut self, command: u32, options: LaunchOptions) -> Result<(), Lack> {
+        let is_pending = |call: &Call| call.options.way == Way::Foreground && self.steps[call.step].2.is_empty();
+        if self.calls.last().is_some_and(|call| self.was_just_sent(call) && is_pending(call)) {
+            return Err("needs several calls at once");
+        }
         let mut instruction = match (options.way, options.timeout_ms) {
             (Way::Foreground | Way::Cancel, None) => "Run this".to_owned(),
             (Way::Job, None) => "Run this in the background".into(),
@@ -147,7 +157,7 @@ impl Plan {
         instruction.extend(folder.map(|name| format!(", with the folder set to {name}")));
         let variables = options.env.iter().map(|&variable| &self.cast.variables[variable as usize]);
         instruction.extend(variables.map(|(name, value)| format!(", with the variable {name}={value}")));
-        self.calls.push(Call { step: self.steps.len(), options, probes: self.cast.probes_in(command) });
+        self.calls.push(Call { step: self.steps.len(), options, probes: self.cast.probes_in(command), is_awaited: false });
         self.steps.push((instruction + ".", Doing::Command(command), Vec::new()));
         Ok(())
     }
@@ -166,6 +176,7 @@ impl Plan {
     }
 
     fn returns(&mut self, call: u32) {
+        self.calls[call as usize].is_awaited = true;
         let Call { options, probes, .. } = &self.calls[call as usize];
         if options.way != Way::Job && probes.iter().any(|&probe| self.cast.idles(probe)) {
             self.look(call, Look::Returns);
@@ -270,10 +281,11 @@ impl Plan {
             return Err(MEASURE);
         }
         // Once the command has other things to show, they are proof enough that it started.
-        for (.., looks) in
-            steps.iter_mut().filter(|(.., looks)| looks.iter().filter(|look| matches!(look, Look::Has(_))).count() > 1)
-        {
-            looks.retain(|look| !matches!(look, Look::Has(text) if text.ends_with("has started")));
+        let is_start = |look: &Look| matches!(look, Look::Has(text) if text.ends_with("has started"));
+        for (.., looks) in &mut steps {
+            if looks.iter().any(|look| matches!(look, Look::Has(_)) && !is_start(look)) {
+                looks.retain(|look| !is_start(look));
+            }
         }
         let mut written = Vec::new();
         for (instruction, doing, looks) in steps {

@@ -145,6 +145,10 @@ impl Writer<'_> {
             .collect()
     }
 
+    fn in_own_shell(&self, acts: &str) -> String {
+        format!("sh -c {}", quote(&(self.definitions(acts) + acts)))
+    }
+
     fn form(&self, form: u32) -> Result<String, Lack> {
         let (syntax, cast) = (self.syntax, self.cast);
         let all = |forms: &[u32]| forms.iter().map(|&form| self.form(form)).collect::<Result<Vec<_>, _>>();
@@ -152,6 +156,7 @@ impl Writer<'_> {
             |probe: u32| self.acts(probe).map(|acts| syntax.pick(format!("( {acts} )"), format!("& {{ {acts} }}")));
         Ok(match &cast.forms[form as usize] {
             Form::Run(run) if run.arguments.is_empty() => probe(run.probe)?,
+            Form::Exec(leader) if syntax == Syntax::Sh => format!("exec {}", self.in_own_shell(&self.acts(*leader)?)),
             Form::Exec(leader) => probe(*leader)?,
             Form::Sequence(forms) => in_turn(all(forms)?),
             Form::Lines(forms) => all(forms)?.join("\n"),
@@ -234,10 +239,10 @@ impl Writer<'_> {
             Placement::SameGroup | Placement::Orphan => format!("( {acts} )"),
             // macOS has no `setsid` program.
             Placement::NewSession | Placement::Daemon => {
-                format!("perl -MPOSIX -e 'setsid; exec @ARGV' sh -c {}", quote(&(self.definitions(&acts) + &acts)))
+                format!("perl -MPOSIX -e 'setsid; exec @ARGV' {}", self.in_own_shell(&acts))
             }
             Placement::NewGroup => {
-                format!("perl -e 'setpgrp; exec @ARGV' sh -c {}", quote(&(self.definitions(&acts) + &acts)))
+                format!("perl -e 'setpgrp; exec @ARGV' {}", self.in_own_shell(&acts))
             }
         };
         let dropped = [(spawn.keeps_stdout, " >/dev/null"), (spawn.keeps_stderr, " 2>/dev/null")];
