@@ -7,7 +7,14 @@ from shell_contract import Json, Session, ended, runners_errors, serve
 from tool import LIMIT, SHELL, shell
 
 # What the tool's documentation says. `shell-contract detect -- python3 adapter.py` shows what it does.
-DECLARES = {"shell": SHELL, "cwdPerCall": False, "streams": "ordered", "tty": "never", "outputLimitBytes": LIMIT, "truncation": "tail"}
+DECLARES = {
+    "shell": SHELL,
+    "cwdPerCall": False,
+    "streams": "ordered",
+    "tty": "never",
+    "outputLimitBytes": LIMIT,
+    "truncation": "tail",
+}
 
 
 class Tool(Session):
