@@ -33,7 +33,7 @@ fn the_reference_runner_conforms() {
 #[test]
 fn faults_are_caught() {
     /// Those that lean on a part of the Windows seam.
-    const SHARED: [&str; 10] = [
+    const SHARED: [&str; 9] = [
         "timeout-leaves-tree",
         "kill-reported-but-alive",
         "pipe-held-after-exit",
@@ -41,7 +41,6 @@ fn faults_are_caught() {
         "exit-skips-cleanup",
         "stdin-steals-protocol",
         "fd-or-pty-leak",
-        "interrupt-as-byte",
         "job-shares-runner-group",
         "first-line-only",
     ];

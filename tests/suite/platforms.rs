@@ -19,29 +19,29 @@ fn conforms_on(shell: &str, dialect: &str, least_passes: usize) {
 }
 
 #[test]
-fn the_reference_runner_conforms_on_dash() {
+fn the_suite_runs_on_dash() {
     conforms_on("dash", "sh", 130);
 }
 
 #[test]
-fn the_reference_runner_conforms_on_bash() {
+fn the_suite_runs_on_bash() {
     conforms_on("bash", "bash", 130);
 }
 
 #[test]
-fn the_reference_runner_conforms_on_zsh() {
+fn the_suite_runs_on_zsh() {
     conforms_on("zsh", "zsh", 130);
 }
 
 #[test]
 #[cfg(target_os = "linux")]
-fn the_reference_runner_conforms_on_busybox() {
+fn the_suite_runs_on_busybox() {
     conforms_on("busybox", "sh", 130);
 }
 
 #[test]
 #[ignore = "PowerShell starts slowly, so this takes minutes"]
-fn the_reference_runner_conforms_on_pwsh() {
+fn the_suite_runs_on_pwsh() {
     conforms_on("pwsh", "powershell", 110);
 }
 

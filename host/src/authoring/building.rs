@@ -9,10 +9,12 @@ use crate::os;
 const WASM: &str = "wasm32-unknown-unknown";
 const LINKER: &str = "wasm-component-ld";
 
+type Recipe = fn(&Project) -> Result<&'static str, String>;
+
 /// Builds the project, and returns the component's path.
 pub fn build(folder: &Path) -> Result<PathBuf, String> {
     let project = Project(std::path::absolute(folder).map_err(|error| format!("{}: {error}", folder.display()))?);
-    let recipes: [(&str, fn(&Project) -> Result<&'static str, String>); 4] =
+    let recipes: [(&str, Recipe); 4] =
         [("Cargo.toml", rust), ("build.py", python), ("package.json", node), ("build_flags.txt", c)];
     let (_, recipe) = recipes
         .iter()

@@ -128,6 +128,9 @@ impl Case {
         let scratch = self.scratch()?;
         let unable = |what: &str, error| Verdict::Skip(format!("this system cannot make {what}: {error}"));
         let mut named = scratch.join(&real);
+        if matches!(place, Place::Inside(_)) && named.as_os_str().len() > os::files::LONGEST_FOLDER {
+            return Err(Verdict::Skip("the temp folder's path is too long for a process to start this far in".into()));
+        }
         match place {
             Place::Workspace | Place::Missing => {}
             Place::File => scratch.dir().write(&real, "")?,

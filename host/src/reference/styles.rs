@@ -89,7 +89,8 @@ impl Default for Design {
             list: true,
             kill_all: true,
             input: true,
-            interrupt: os::has_signal(crate::model::contract::types::Signal::Interrupt),
+            // Wine 8 cannot interrupt one group of a console.
+            interrupt: !os::is_wine(),
             job_timeout: true,
             cwd_per_call: true,
             env_per_session: true,

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 /// The variable that names the temp folder.
 pub const TEMP_VARIABLE: &str = "TMPDIR";
+/// The longest path, in bytes, that a process is sure to be able to start in.
+pub const LONGEST_FOLDER: usize = libc::PATH_MAX as usize - 1;
 
 /// Creates a folder, and any missing parents, that only this user can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {

@@ -77,7 +77,7 @@ pub struct Group {
 impl Group {
     pub fn signal(&self, signal: Signal) {
         if let Some(group) = self.on_console.filter(|&group| signal == Signal::Interrupt || group == 0) {
-            // On Windows only Ctrl-Break can be aimed at a group. Wine 8 has only Ctrl-C, and can aim that.
+            // On Windows only Ctrl-Break can be aimed at a group. Wine 8 has only Ctrl-C.
             let event = if is_wine() { CTRL_C_EVENT } else { CTRL_BREAK_EVENT };
             // SAFETY: the call takes no pointer.
             unsafe { GenerateConsoleCtrlEvent(event, group) };

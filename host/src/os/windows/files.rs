@@ -11,6 +11,8 @@ use super::{check, wide};
 
 /// The variable that names the temp folder.
 pub const TEMP_VARIABLE: &str = "TMP";
+/// The longest path, in bytes, that a process is sure to be able to start in.
+pub const LONGEST_FOLDER: usize = 258;
 
 /// Creates a folder that only this user can enter, and any missing parents.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
