@@ -9,7 +9,6 @@ use crate::os;
 const WASM: &str = "wasm32-unknown-unknown";
 const LINKER: &str = "wasm-component-ld";
 
-/// Builds a project in one language, and says where in it the component is.
 type Recipe = fn(&Project) -> Result<&'static str, String>;
 
 /// Builds the project, and returns the component's path.
