@@ -50,11 +50,8 @@ pub async fn write(
         let why = lacks.into_iter().min().map_or("it has no such scenario".into(), |(_, why)| text::line(&why, 300));
         return Ok(Err(format!("{} has no standalone command: {why}", rule.fixture)));
     }
-    // Every agent can run a command in the foreground.
-    if shown.iter().any(|(_, steps)| !steps.contains(JOB)) {
-        shown.retain(|(_, steps)| !steps.contains(JOB));
-    }
-    shown.sort();
+    // Every agent can run a command in the foreground, so those come first.
+    shown.sort_by_key(|(index, steps)| (steps.contains(JOB), *index));
     let mut out = if is_builtin { format!("# {}: {}\n", rule.fixture, rule.rule) } else { String::new() };
     out += "# Give the agent one step at a time. A correct runner meets every Expect line. All of it ends by itself in a minute.\n";
     for (index, steps) in shown.into_iter().take(MOST_SHOWN) {

@@ -157,7 +157,12 @@ impl Plan {
         instruction.extend(folder.map(|name| format!(", with the folder set to {name}")));
         let variables = options.env.iter().map(|&variable| &self.cast.variables[variable as usize]);
         instruction.extend(variables.map(|(name, value)| format!(", with the variable {name}={value}")));
-        self.calls.push(Call { step: self.steps.len(), options, probes: self.cast.probes_in(command), is_awaited: false });
+        self.calls.push(Call {
+            step: self.steps.len(),
+            options,
+            probes: self.cast.probes_in(command),
+            is_awaited: false,
+        });
         self.steps.push((instruction + ".", Doing::Command(command), Vec::new()));
         Ok(())
     }

@@ -53,6 +53,12 @@ impl Cast {
         self.parts[probe as usize].acts.iter().any(|act| matches!(act, Act::Step(Step::Gate)))
     }
 
+    fn exits_on_signal(&self, probe: u32) -> bool {
+        let exits =
+            |act: &Act| matches!(act, Act::Step(Step::Trap(trap)) if matches!(trap.reaction, Reaction::Exit(_)));
+        self.parts[probe as usize].acts.iter().any(exits)
+    }
+
     fn family(&self, probe: u32) -> Vec<u32> {
         let children = self.parts[probe as usize].acts.iter().filter_map(|act| match act {
             Act::Step(Step::Spawn(spawn)) => Some(spawn.child),
@@ -154,9 +160,12 @@ impl Writer<'_> {
         let all = |forms: &[u32]| forms.iter().map(|&form| self.form(form)).collect::<Result<Vec<_>, _>>();
         let probe =
             |probe: u32| self.acts(probe).map(|acts| syntax.pick(format!("( {acts} )"), format!("& {{ {acts} }}")));
+        let as_leader = |probe: u32| self.acts(probe).map(|acts| format!("exec {}", self.in_own_shell(&acts)));
         Ok(match &cast.forms[form as usize] {
+            // The runner would otherwise see only how its own shell took the signal.
+            Form::Run(run) if syntax == Syntax::Sh && cast.exits_on_signal(run.probe) => as_leader(run.probe)?,
             Form::Run(run) if run.arguments.is_empty() => probe(run.probe)?,
-            Form::Exec(leader) if syntax == Syntax::Sh => format!("exec {}", self.in_own_shell(&self.acts(*leader)?)),
+            Form::Exec(leader) if syntax == Syntax::Sh => as_leader(*leader)?,
             Form::Exec(leader) => probe(*leader)?,
             Form::Sequence(forms) => in_turn(all(forms)?),
             Form::Lines(forms) => all(forms)?.join("\n"),
