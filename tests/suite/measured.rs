@@ -38,10 +38,11 @@ macro_rules! measured {
     };
 }
 
+// The backend hands commands its own stdin. That fails `stdin-not-runners`, and leaves `stdin-at-eof` unsupported.
 measured! {
     "harness"          "0.81.0"  "PPPP PPP-PPPU-P" "pydantic-ai-harness -- @/harness/bin/python";
-    "backend-sync"     "0.2.29"  "FFFP FPF-FPFP-F" "pydantic-ai-backend -- @/backend/bin/python";
-    "backend-async"    "0.2.29"  "PFFP PFP-FPFP-F" "pydantic-ai-backend --option surface=async -- @/backend/bin/python";
+    "backend-sync"     "0.2.29"  "FFFP FPF-UPFP-F" "pydantic-ai-backend -- @/backend/bin/python";
+    "backend-async"    "0.2.29"  "PFFP PFP-UPFP-F" "pydantic-ai-backend --option surface=async -- @/backend/bin/python";
     "plyngent"         "0.14.2"  "FFFP FFP-PPF---" "plyngent -- @/python-3.14/bin/python";
     "langchain"        "1.7.1"   "PPFP PPP-F-P---" "langchain -- @/python-3.14/bin/python";
     "openhands"        "1.58.2"  "PPPP --P-U-----" "openhands -- @/openhands/bin/python";
