@@ -25,8 +25,9 @@ conda() {
 }
 
 # Prints the folder that holds the pinned cargo and rustc, with the wasm and macOS targets and rust-src.
+# conda-forge's build comes first, since it leaves the user's own toolchains as they are.
 cross_rust_bin() {
-    if [ ! -e "$tools/rust/.packages" ] && rustup toolchain install "$cross_rust" --no-self-update --profile minimal \
+    if ! command -v micromamba >/dev/null && rustup toolchain install "$cross_rust" --no-self-update --profile minimal \
         --component clippy,rust-src --target wasm32-unknown-unknown,aarch64-apple-darwin >/dev/null 2>&1; then
         dirname "$(rustup which cargo --toolchain "$cross_rust")"
         return
