@@ -130,14 +130,17 @@ pub fn discloses_loss(size: &Size, usual: u64) -> bool {
         || size.foreign_chars > usual
 }
 
-/// Expects every line of a flood, once and in order. Only an undeclared limit excuses a loss that is disclosed.
+/// For when output is missing. Only an undeclared limit excuses that, and only if the loss is disclosed.
+pub fn excuse_undeclared_limit(call: Call, way: Way) {
+    let is_excused = output_limit().is_none() && discloses_loss(&call.size(Source::Anywhere), usual_notice(way));
+    only_if(!is_excused, "the runner has an output limit that it does not declare");
+}
+
+/// Expects every line of a flood, once and in order.
 pub fn expect_whole(call: Call, way: Way, flood: Flood) {
     let kept = call.remains(flood);
-    if kept.units_kept < kept.units_printed && output_limit().is_none() {
-        only_if(
-            !discloses_loss(&call.size(Source::Anywhere), usual_notice(way)),
-            "the runner has an output limit that it does not declare",
-        );
+    if kept.units_kept < kept.units_printed {
+        excuse_undeclared_limit(call, way);
     }
     let expected = format!("all {} lines arrive, once each and in order", kept.units_printed);
     let observed = format!("{} did, and {} were repeated or out of place", kept.units_kept, kept.units_misplaced);

@@ -32,7 +32,9 @@ fn output_before_exit() -> Rule {
             writer.go_on()
         }
         call.finish();
-        if way == Way::Job {
+        if way == Way::Job && !holds(call.shows(last)) {
+            // Where the streams are merged, the last line may fall in the part that a limit cuts out.
+            excuse_undeclared_limit(call, way);
             expect(call.shows(last));
         }
         expect_whole(call, way, out);
