@@ -4,10 +4,10 @@
 //! `ROUNDS` changes the number of runs, and `RUNNERS` names the runners to run. The page shows all the kept reports.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 
-use crate::measured::{COLUMNS, Measured, RUNNERS};
-use crate::support::{Report, Sandbox, in_checkout, text, tool};
+use crate::measured::{COLUMNS, PROMISED_COLUMNS, PROMISES, RUNNERS};
+use crate::support::{Report, Sandbox, in_checkout, only, text, tool};
 
 const HEADING: &str = "# Results
 
@@ -24,22 +24,13 @@ const RUNS: &str = "## The runs
 |---|---|---|
 ";
 
-fn file(runner: &Measured, round: u32, tools: &str) -> PathBuf {
-    PathBuf::from(tools).with_file_name("results").join(format!("{}.{round}.json", runner.name))
-}
-
-fn make_missing(runner: &Measured, rounds: u32, tools: &str) {
-    for file in (1..=rounds).map(|round| file(runner, round, tools)).filter(|file| !file.exists()) {
-        let arguments = runner.arguments(tools);
-        let report = Sandbox::plain().run(&arguments.iter().map(String::as_str).collect::<Vec<_>>());
-        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(&file, report.json.to_string())).unwrap();
+/// The kept report of one run, which is made first if it is missing and `arguments` say how.
+fn report_of(file: &Path, arguments: Option<&[&str]>) -> Option<Report> {
+    if let Some(arguments) = arguments.filter(|_| !file.exists()) {
+        let report = Sandbox::plain().run(arguments);
+        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, report.json.to_string())).unwrap();
     }
-}
-
-fn kept(runner: &Measured, tools: &str) -> Vec<Report> {
-    let read =
-        |bytes: Vec<u8>| Report { code: None, json: serde_json::from_slice(&bytes).unwrap(), shown: String::new() };
-    (1..).map_while(|round| fs::read(file(runner, round, tools)).ok()).map(read).collect()
+    Some(Report { code: None, json: serde_json::from_slice(&fs::read(file).ok()?).unwrap(), shown: String::new() })
 }
 
 /// The rules that gave an `error`, or not the same verdict each time.
@@ -60,10 +51,16 @@ pub fn run() -> bool {
     let chosen = std::env::var("RUNNERS").ok();
     let (mut problems, mut files, mut runs) = (Vec::new(), Vec::new(), String::from(RUNS));
     for runner in RUNNERS {
-        if chosen.as_ref().is_none_or(|names| names.split_whitespace().any(|name| name == runner.name)) {
-            make_missing(runner, rounds, &tools);
+        let is_chosen = chosen.as_ref().is_none_or(|names| names.split_whitespace().any(|name| name == runner.name));
+        let file = |run: &str| Path::new(&tools).with_file_name("results").join(format!("{}.{run}.json", runner.name));
+        let arguments = runner.arguments(&tools);
+        let whole: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        let round = |round: u32| report_of(&file(&round.to_string()), (is_chosen && round <= rounds).then_some(&whole));
+        let reports: Vec<Report> = (1..).map_while(round).collect();
+        let promising = [&only(&PROMISED_COLUMNS)[..], &["--option", PROMISES], &whole].concat();
+        if let Some(promised) = report_of(&file("promised"), is_chosen.then_some(&promising)) {
+            problems.extend(runner.disagreements(&promised, &PROMISED_COLUMNS));
         }
-        let reports = kept(runner, &tools);
         let Some(first) = reports.first() else {
             runs += &format!("| {} | Not run in full | |\n", runner.name);
             continue;
@@ -73,8 +70,8 @@ pub fn run() -> bool {
         runs +=
             &format!("| {} | {} | {} |\n", runner.name, seconds.collect::<Vec<_>>().join(", "), unsteady.join(", "));
         problems.extend(unsteady.iter().map(|rule| format!("{}: {rule}", runner.name)));
-        problems.extend(runner.disagreements(first, COLUMNS.len()));
-        files.push(file(runner, 1, &tools).display().to_string());
+        problems.extend(runner.disagreements(first, &COLUMNS));
+        files.push(file("1").display().to_string());
     }
     let arguments: Vec<&str> =
         ["report", "--markdown", "-"].into_iter().chain(files.iter().map(String::as_str)).collect();

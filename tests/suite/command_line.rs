@@ -102,25 +102,54 @@ fn a_closed_pipe_costs_neither_the_report_nor_the_cleanup() {
     sandbox.assert_clean();
 }
 
-#[test]
-fn a_terminal_gets_live_progress_and_colour() {
+/// What a run shows on a terminal of this width, up to its totals.
+fn on_terminal(columns: u16, no_color: &str, arguments: &[&str]) -> String {
     let sandbox = Sandbox::new();
-    let size = nix::pty::Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+    let size = nix::pty::Winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
     let terminal = nix::pty::openpty(&size, None).unwrap();
-    let mut command = sandbox.command(&["run", "--fixture", "timeout-not-early"]);
-    command
-        .env("TERM", "xterm")
-        .env_remove("NO_COLOR")
-        .stdout(terminal.slave.try_clone().unwrap())
-        .stderr(terminal.slave);
-    let mut host = command.spawn().unwrap();
+    let mut command = sandbox.command(&[&["run"], arguments].concat());
+    command.env("TERM", "xterm").env("NO_COLOR", no_color);
+    let mut host = command.stdout(terminal.slave.try_clone().unwrap()).stderr(terminal.slave).spawn().unwrap();
     drop(command);
     let (mut master, mut shown) = (fs::File::from(terminal.master), Vec::new());
-    while !String::from_utf8_lossy(&shown).contains("1 passed") {
+    while !String::from_utf8_lossy(&shown).contains(" passed") {
         let mut chunk = [0; 4096];
         let length = std::io::Read::read(&mut master, &mut chunk).unwrap();
         shown.extend(&chunk[..length]);
     }
-    assert!(host.wait().unwrap().success());
-    assert_has(&String::from_utf8_lossy(&shown), &["0/1 rules", "\x1b[32mpass"]);
+    host.wait().unwrap();
+    String::from_utf8_lossy(&shown).into_owned()
+}
+
+#[test]
+fn a_terminal_gets_live_progress_and_colour() {
+    assert_has(&on_terminal(80, "", &["--fixture", "timeout-not-early"]), &["0/1 rules", "\x1b[32mpass", "1 passed"]);
+}
+
+#[test]
+fn a_narrow_terminal_with_no_color_gets_short_plain_lines() {
+    let shown = on_terminal(44, "1", &["--fault", "loads-dotenv", "--fixture", "dotenv-not-loaded"]);
+    let pattern = |pattern| regex_lite::Regex::new(pattern).unwrap();
+    assert!(!pattern("\x1b\\[[0-9;]*m").is_match(&shown), "{shown:?}");
+    let lines = pattern("\x1b\\[[0-9]*[A-Z]").replace_all(&shown, "");
+    assert_has(&lines, &["FAIL  dotenv-not-loaded", "\nexpected "]);
+    // A command to copy, or one long word, is better left whole.
+    let is_prose = |line: &&str| !line.contains("--fixture") && line.split_whitespace().count() > 3;
+    let long: Vec<&str> = lines.split(['\r', '\n']).filter(is_prose).filter(|line| line.chars().count() > 44).collect();
+    assert_eq!(long, [""; 0]);
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let sandbox = Sandbox::new();
+    let script = sandbox.file("completions", sandbox.cli(&["completions", "bash"]).stdout);
+    let complete = r#"source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        $(complete -p shell-contract | grep -o '_shell[^ ]*') "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
+    for (typed, completed) in [(&["expl"][..], "explain\n"), (&["run", "--upd"], "--update-baseline\n")] {
+        let mut bash = sandbox.program("bash");
+        assert_eq!(
+            sandbox.finish(bash.args(["-c", complete, &script, "shell-contract"]).args(typed)).stdout,
+            completed
+        );
+    }
 }

@@ -6,7 +6,7 @@
 use crate::support::Report;
 
 /// The rule that stands for each measured column. CI checks the first four.
-pub const COLUMNS: [&str; 14] = [
+pub const COLUMNS: [&str; 15] = [
     "timeout-process-tree",
     "pipe-held-after-exit",
     "output-after-kill",
@@ -21,42 +21,49 @@ pub const COLUMNS: [&str; 14] = [
     "jobs-end-with-session",
     "commands-end-on-sigterm",
     "kill-after-leader-exit",
+    // What was measured is `kill -TERM 0`, which reaches the runner for the same reason: no session of its own.
+    "tty-foreground-kept",
 ];
+
+/// The same for behaviour that is judged only when it is promised, as [`PROMISES`] does in the runner's name.
+pub const PROMISED_COLUMNS: [&str; 4] = ["escapee-ends", "daemon-ends", "ampersand-as-promised", "crash-safe"];
+pub const PROMISES: &str = r#"declares={"killsEscapees":true,"ampersand":"survives","crashSafe":true}"#;
 
 pub struct Measured {
     pub name: &'static str,
     pub version: &'static str,
-    /// For each column: `P` passes, `F` fails, `U` is unsupported by design, and `-` was not measured.
-    columns: &'static str,
+    /// For each column, and then each promised one: `P` passes, `F` fails, `U` is unsupported by design, and `-` was
+    /// not measured.
+    marks: &'static str,
     /// What follows `--adapter`. `@` stands for the folder that `.ci/run` installs into.
     arguments: &'static str,
 }
 
 macro_rules! measured {
-    ($($name:literal $version:literal $columns:literal $arguments:literal;)+) => {
-        pub const RUNNERS: &[Measured] = &[$(Measured { name: $name, version: $version, columns: $columns, arguments: $arguments }),+];
+    ($($name:literal $version:literal $marks:literal $arguments:literal;)+) => {
+        pub const RUNNERS: &[Measured] = &[$(Measured { name: $name, version: $version, marks: $marks, arguments: $arguments }),+];
     };
 }
 
 // The backend hands commands its own stdin. That fails `stdin-not-runners`, and leaves `stdin-at-eof` unsupported.
 measured! {
-    "harness"          "0.81.0"  "PPPP PPP-PPPU-P" "pydantic-ai-harness -- @/harness/bin/python";
-    "backend-sync"     "0.2.29"  "FFFP FPF-UPFP-F" "pydantic-ai-backend -- @/backend/bin/python";
-    "backend-async"    "0.2.29"  "PFFP PFP-UPFP-F" "pydantic-ai-backend --option surface=async -- @/backend/bin/python";
-    "plyngent"         "0.14.2"  "FFFP FFP-PPF---" "plyngent -- @/python-3.14/bin/python";
-    "langchain"        "1.7.1"   "PPFP PPP-F-P---" "langchain -- @/python-3.14/bin/python";
-    "openhands"        "1.58.2"  "PPPP --P-U-----" "openhands -- @/openhands/bin/python";
-    "mcp-shell-server" "1.1.14"  "FFFP FPP-PP----" "mcp -- @/python-3.14/bin/mcp-shell-server";
-    "codex-app-server" "0.177.3" "PPPP PP-PPP-PP-" "codex-app-server -- @codex";
-    "codex-sandboxed"  "0.177.3" "PPPP PP---P-P--" "codex-app-server --option sandbox=workspace-write -- @codex";
-    "codex-exec"       "0.177.3" "PPPP -P-PPP-PP-" "codex-exec -- @codex";
-    "claude-headless"  "2.1.358" "PPPP PP-PPP-FP-" "claude-headless -- @claude";
-    "claude-mcp"       "2.1.358" "FPUP ---PPP-FF-" "claude-mcp -- @claude";
-    "claude-no-jobs"   "2.1.358" "PPPP PP-PPP--F-" "claude-mcp --option background=off -- @claude";
-    "acpx"             "0.19.1"  "PPPP PP-P-P-PP-" "acp -- @npm/.bin/acpx";
-    "pi"               "1.10.0"  "PPPP PP-PPP--P-" "pi -- @npm/.bin/pi";
-    "opencode"         "1.19.5"  "PFPP PP-PPF--F-" "opencode -- @npm/opencode-linux-x64/bin/opencode";
-    "desktop-commander" "0.3.5"  "PPPP PP-PUP-FF-" "mcp -- @npm/.bin/desktop-commander --no-onboarding";
+    "harness"          "0.81.0"  "PPPP PPP-PPPU-PP F-PF" "pydantic-ai-harness -- @/harness/bin/python";
+    "backend-sync"     "0.2.29"  "FFFP FPF-UPFP-FF F--F" "pydantic-ai-backend -- @/backend/bin/python";
+    "backend-async"    "0.2.29"  "PFFP PFP-UPFP-FP F--F" "pydantic-ai-backend --option surface=async -- @/backend/bin/python";
+    "plyngent"         "0.14.2"  "FFFP FFP-PPF---F F---" "plyngent -- @/python-3.14/bin/python";
+    "langchain"        "1.7.1"   "PPFP PPP-F-P---P F-PF" "langchain -- @/python-3.14/bin/python";
+    "openhands"        "1.58.2"  "PPPP --P-U-P---P F-P-" "openhands -- @/openhands/bin/python";
+    "mcp-shell-server" "1.1.14"  "FFFP FPP-PPP---F F--F" "mcp -- @/python-3.14/bin/mcp-shell-server";
+    "codex-app-server" "0.177.3" "PPPP PP-PPP-PP-- FFFF" "codex-app-server -- @codex";
+    "codex-sandboxed"  "0.177.3" "PPPP PP---P-P--- PP-P" "codex-app-server --option sandbox=workspace-write -- @codex";
+    "codex-exec"       "0.177.3" "PPPP -P-PPP-PP-- FFFF" "codex-exec -- @codex";
+    "claude-headless"  "2.1.358" "PPPP PP-PPP-FP-- ---F" "claude-headless -- @claude";
+    "claude-mcp"       "2.1.358" "FPUP ---PPP-FF-- --PF" "claude-mcp -- @claude";
+    "claude-no-jobs"   "2.1.358" "PPPP PP-PPP--F-- PFPF" "claude-mcp --option background=off -- @claude";
+    "acpx"             "0.19.1"  "PPPP PP-P-P-PP-- PFFF" "acp -- @npm/.bin/acpx";
+    "pi"               "1.10.0"  "PPPP PP-PPP--P-- FFPF" "pi -- @npm/.bin/pi";
+    "opencode"         "1.19.5"  "PFPP PP-PPF--F-- FFPF" "opencode -- @npm/opencode-linux-x64/bin/opencode";
+    "desktop-commander" "0.3.5"  "PPPP PP-PUP-FF-- PFPF" "mcp -- @npm/.bin/desktop-commander --no-onboarding";
 }
 
 impl Measured {
@@ -76,9 +83,10 @@ impl Measured {
         ["--env", &path, "--adapter"].into_iter().chain(self.arguments.split(' ')).map(place).collect()
     }
 
-    /// Where the report disagrees with the first `count` columns.
-    pub fn disagreements(&self, report: &Report, count: usize) -> Vec<String> {
-        let expected = COLUMNS.iter().zip(self.columns.chars().filter(|&mark| mark != ' ')).take(count);
+    /// Where the report disagrees with these columns.
+    pub fn disagreements(&self, report: &Report, columns: &[&str]) -> Vec<String> {
+        let marks = COLUMNS.iter().chain(&PROMISED_COLUMNS).zip(self.marks.chars().filter(|&mark| mark != ' '));
+        let expected = marks.filter(|(fixture, _)| columns.contains(fixture));
         let disagreement = |(fixture, mark): (&&str, char)| {
             let result = report.result(fixture);
             let found = crate::support::text(&result["status"]).to_uppercase();

@@ -22,7 +22,7 @@ fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
         let mut disagreements = Vec::new();
         for _ in 0..3 {
             let report = Sandbox::plain().run(&[only(&COLUMNS[..4]), words(&runner.arguments(&tools))].concat());
-            disagreements = runner.disagreements(&report, 4);
+            disagreements = runner.disagreements(&report, &COLUMNS[..4]);
             if disagreements.is_empty() {
                 break;
             }

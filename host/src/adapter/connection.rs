@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::reader::{Line, Reader};
+use crate::model::locked;
 use crate::model::protocol::{Refusal, Request};
 use crate::model::text;
 use crate::os::Exit;
@@ -57,7 +58,7 @@ struct Log {
 impl Log {
     fn add(&self, bytes: &[u8]) {
         self.trace("log", || String::from_utf8_lossy(bytes).into_owned());
-        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = locked(&self.tail);
         tail.extend(&bytes[bytes.len().saturating_sub(LOG_BYTES)..]);
         let excess = tail.len().saturating_sub(LOG_BYTES);
         tail.drain(..excess);
@@ -141,11 +142,11 @@ impl Connection {
 
     /// The end of what the adapter has logged.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&self.log.tail.lock().unwrap_or_else(PoisonError::into_inner)).trim_end().to_owned()
+        String::from_utf8_lossy(&locked(&self.log.tail)).trim_end().to_owned()
     }
 
     pub fn clear_log(&self) {
-        self.log.tail.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        locked(&self.log.tail).clear();
     }
 }
 

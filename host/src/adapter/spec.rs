@@ -25,7 +25,7 @@ pub struct RunnerSpec {
     pub cwd: Option<PathBuf>,
     pub options: Options,
     pub env: Env,
-    /// For an adapter that cannot know the runner: declarations of the user's, over those that it makes.
+    /// Declarations of the user's, over those that the adapter makes. `None` where the adapter is the user's too.
     pub declares: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
@@ -111,10 +111,10 @@ impl RunnerSpec {
         let default = [interpreter.to_owned()];
         let mut spec = Self::program(if command.is_empty() { &default } else { command })?.with_shim(shim);
         spec.arguments.push(Argument::Text(target.to_owned()));
-        Ok(Self { declares: Some(Default::default()), ..spec })
+        Ok(spec)
     }
 
-    /// Adds an option. `declares` is the suite's own where the adapter is a generic one.
+    /// Adds an option. `declares` is the suite's own where the adapter is.
     pub fn set_option(&mut self, key: &str, value: &str) -> Result<(), String> {
         let Some(declares) = self.declares.as_mut().filter(|_| key == "declares") else {
             self.options.insert(key.to_owned(), value.to_owned());
@@ -143,6 +143,7 @@ impl RunnerSpec {
     }
 
     fn with_shim(mut self, shim: &'static str) -> Self {
+        self.declares = Some(Default::default());
         self.arguments.push(Argument::Shim(shim));
         self
     }

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 
 use super::model::Model;
 use super::peer::{Heard, Peer};
-use super::product::{GLANCE, Installation, START};
+use super::product::Installation;
 use super::relay::Door;
+use super::running::{GLANCE, START};
 use super::{Answer, Bridge, Session, absolute_cwd, argv, argv_dialect, exited, outcome};
 use crate::model::declares::{AtDeadline, CallEnv, Declares, KeptEnd, Stdin, Streams};
 use crate::model::locked;
@@ -33,10 +34,12 @@ struct Client {
     peer: Arc<Peer>,
     /// The parameters of its `initialize`.
     greeting: Value,
-    /// The id of the `session/prompt` that is held open.
-    prompt: Value,
+    prompt: Prompt,
     _sink: Model,
 }
+
+/// The id of the `session/prompt` that is held open.
+type Prompt = Arc<Mutex<Option<Value>>>;
 
 struct Terminals {
     client: Arc<Client>,
@@ -47,13 +50,20 @@ struct Terminals {
     calls: Mutex<HashMap<String, Arc<OnceLock<Option<String>>>>>,
 }
 
-fn hear(message: &Value, handshake: &Sender<Value>) -> Heard {
+fn hear(message: &Value, handshake: &Sender<Value>, prompt: &Prompt) -> Heard {
     let heard = match message["method"].as_str() {
         Some("initialize") => {
             Heard::Answer(json!({"protocolVersion": VERSION, "agentCapabilities": {}, "authMethods": []}))
         }
         Some("session/new") => return Heard::Answer(json!({"sessionId": SESSION})),
-        Some("session/prompt") => Heard::Held,
+        Some("session/prompt") => {
+            *locked(prompt) = Some(message["id"].clone());
+            Heard::Held
+        }
+        // A client that is told to quit may wait for this answer.
+        Some("session/cancel") if let Some(id) = locked(prompt).take() => {
+            return Heard::Settles(id, json!({"stopReason": "cancelled"}));
+        }
         _ => return Heard::Unknown,
     };
     let _ = handshake.send(message.clone());
@@ -82,7 +92,9 @@ impl Acp {
         let stream = door.await_relay(&installed, &running)?;
         let (handshake, heard) = mpsc::channel();
         let output = stream.try_clone().map_err(|error| installed.broken(error))?;
-        let peer = Peer::new(&installed, running, stream, output, move |message| hear(message, &handshake));
+        let prompt = Prompt::default();
+        let held = Arc::clone(&prompt);
+        let peer = Peer::new(&installed, running, stream, output, move |message| hear(message, &handshake, &held));
         let start = Instant::now();
         let next = |method: &str| loop {
             match (heard.recv_timeout(GLANCE), peer.running.exit()) {
@@ -99,7 +111,7 @@ impl Acp {
         if greeting["clientCapabilities"]["terminal"] != true {
             return Err(installed.broken(format!("it offers no terminals under ACP version {VERSION}: {greeting}")));
         }
-        let prompt = next("session/prompt")?["id"].take();
+        next("session/prompt")?;
         peer.running.is_up();
         Ok(Client { peer, greeting, prompt, _sink: sink })
     }
@@ -149,7 +161,9 @@ impl Bridge for Acp {
 
     fn end(&self) {
         if let Some(client) = locked(&self.client).take() {
-            client.peer.running.leave(|| client.peer.answer(&client.prompt, json!({"stopReason": "end_turn"})));
+            let prompt = locked(&client.prompt).take();
+            let end_turn = |prompt| client.peer.answer(&prompt, json!({"stopReason": "end_turn"}));
+            client.peer.running.leave(|| prompt.into_iter().for_each(end_turn));
         }
     }
 }

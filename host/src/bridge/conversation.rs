@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::Answer;
 use super::model::{Model, ToolCall, ToolResult, Turn};
-use super::product::{GLANCE, Installation, Running, START};
+use super::product::Installation;
+use super::running::{GLANCE, Running, START};
 use crate::adapter::reader::parse_damaged;
 use crate::model::protocol::ErrorKind;
 use crate::model::{locked, text};

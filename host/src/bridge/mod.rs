@@ -14,6 +14,8 @@ mod peer;
 mod pi;
 mod product;
 pub mod relay;
+mod running;
+mod spare;
 
 use std::collections::HashMap;
 use std::process::ExitCode;
@@ -151,7 +153,7 @@ pub fn main(arguments: &[String]) -> ExitCode {
     let Some((Ok(product), command)) = arguments.split_first().map(|(name, command)| (name.parse(), command)) else {
         return ExitCode::FAILURE;
     };
-    product::pass_signals_on();
+    running::pass_signals_on();
     let served =
         Arc::new(Served { product, command: command.to_vec(), bridge: OnceLock::new(), sessions: Mutex::default() });
     serve::serve(&served);

@@ -8,9 +8,8 @@ use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use hyper::body::{Bytes, Incoming};
 use hyper::{Method, Request, Response, StatusCode, header};
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::conversation::{Conversation, Said};
 use super::model::Model;
-use super::product::{Headcount, Installation, Spare, home};
+use super::product::{Installation, home};
+use super::spare::{Headcount, Spare};
 use super::{Answer, Bridge, Session, absolute_cwd, exited, outcome};
 use crate::model::declares::{Declares, Dialect, KeptEnd, Streams, Tty};
 use crate::model::locked;

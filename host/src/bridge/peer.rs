@@ -11,7 +11,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Answer;
-use super::product::{Installation, Running, START};
+use super::product::Installation;
+use super::running::{Running, START};
 use crate::adapter::reader::parse_damaged;
 use crate::model::contract::types::Signal;
 use crate::model::protocol::ErrorKind;
@@ -28,6 +29,8 @@ pub enum Heard {
     Answer(Value),
     /// [`Peer::answer`] comes later.
     Held,
+    /// It calls for this answer to the request with this id, which was held.
+    Settles(Value, Value),
     Unknown,
 }
 
@@ -91,6 +94,7 @@ impl Peer {
         if message.get("method").is_some() {
             match (hear(&message), message.get("id")) {
                 (Heard::Answer(result), Some(id)) => self.answer(id, result),
+                (Heard::Settles(held, result), _) => self.answer(&held, result),
                 (Heard::Unknown, Some(id)) => {
                     self.send(json!({"id": id, "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}));
                 }

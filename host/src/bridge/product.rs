@@ -1,27 +1,14 @@
-//! A product's own processes: starting them in scratch, passing signals on, and sharing their fate.
+//! A product as it is installed: its program, its scratch configuration and its version.
 
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use super::Answer;
 use crate::adapter::catalogue::Product;
-use crate::model::contract::types::Signal;
 use crate::model::declares::{Declares, Hosting};
 use crate::model::protocol::{self, ErrorKind, Identity, Refusal};
-use crate::model::{locked, text};
-use crate::os::{self, Exit, Process, actor};
-use crate::scratch::Scratch;
-
-/// How long a product may take to come up. It is less than the suite allows an adapter.
-pub const START: Duration = Duration::from_secs(80);
-/// How often a wait for a product's start looks whether it has died.
-pub const GLANCE: Duration = Duration::from_millis(20);
-
-static RUNNING: Mutex<Vec<Arc<Running>>> = Mutex::new(Vec::new());
+use crate::model::text;
 
 /// A product as the user named it.
 #[derive(Clone)]
@@ -119,17 +106,6 @@ impl Installation {
     pub fn unreadable(&self, what: &str, raw: impl std::fmt::Display) -> Refusal {
         self.broken(format!("cannot read its reply to `{what}`: {}", text::shorten(raw.to_string().trim(), 1000)))
     }
-
-    pub fn start(&self, mut command: Command) -> Answer<(Arc<Running>, Option<ChildStdin>, Option<ChildStdout>)> {
-        let mut all = locked(&RUNNING);
-        let mut child = command.spawn().map_err(|error| self.broken(format!("cannot start it: {error}")))?;
-        let running =
-            Arc::new(Running { process: Process::open(child.id()), serving: false.into(), exit: OnceLock::new() });
-        all.push(Arc::clone(&running));
-        let (stdin, stdout, watched) = (child.stdin.take(), child.stdout.take(), Arc::clone(&running));
-        thread::spawn(move || watched.has_ended(child.wait().map_or(Exit::Code(1), os::command::exit_of)));
-        Ok((running, stdin, stdout))
-    }
 }
 
 /// "native", or the interpreter that the program's first line names, with its version.
@@ -150,125 +126,4 @@ fn runtime_of(program: &Path) -> String {
         .into_iter()
         .find_map(describe)
         .unwrap_or_else(|| if first_line.is_empty() { "native" } else { "script" }.into())
-}
-
-/// One process of a product.
-pub struct Running {
-    process: Option<Process>,
-    /// It has come up, and has not been asked to go.
-    serving: AtomicBool,
-    exit: OnceLock<Exit>,
-}
-
-impl Running {
-    /// From now on its end is the adapter's end too, so that the suite sees it.
-    pub fn is_up(&self) {
-        self.serving.store(true, Ordering::SeqCst);
-    }
-
-    /// Asks it to go, in the product's own way, and waits for as long as that takes.
-    pub fn leave(&self, ask: impl FnOnce()) {
-        self.serving.store(false, Ordering::SeqCst);
-        ask();
-        self.exit.wait();
-    }
-
-    pub fn exit(&self) -> Option<Exit> {
-        self.exit.get().copied()
-    }
-
-    fn exit_within(&self, patience: Duration) -> Option<Exit> {
-        let start = Instant::now();
-        while self.exit().is_none() && start.elapsed() < patience {
-            thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(1), GLANCE));
-        }
-        self.exit()
-    }
-
-    /// Signals it, unless it exits first.
-    pub fn signal_after(&self, patience: Duration, signal: Signal) {
-        if let (None, Some(process)) = (self.exit_within(patience), &self.process) {
-            let _ = process.signal(signal);
-        }
-    }
-
-    /// Says why it has stopped talking. If that is its death, the adapter ends during this call.
-    pub fn silence(&self) -> String {
-        self.exit_within(Duration::from_secs(2)).map_or("it closed its output".into(), |exit| format!("it {exit}"))
-    }
-
-    fn has_ended(self: Arc<Self>, exit: Exit) {
-        if self.serving.load(Ordering::SeqCst) {
-            match exit {
-                Exit::Code(code) => std::process::exit(code),
-                Exit::Signal(number) => {
-                    let named = Signal::ALL.into_iter().find(|signal| signal.name() == os::signal_name(number));
-                    named.into_iter().for_each(actor::die);
-                    std::process::exit(128 + number);
-                }
-            }
-        }
-        locked(&RUNNING).retain(|other| !Arc::ptr_eq(other, &self));
-        let _ = self.exit.set(exit);
-    }
-}
-
-/// Makes a signal to the adapter reach the product.
-pub fn pass_signals_on() {
-    let Ok(caught) = actor::caught_signals() else { return };
-    // A terminal's hang-up goes to the whole group, and a second one could cut the product's cleanup short.
-    let shares_terminal = actor::controlling_terminal().is_ok();
-    [Signal::Terminate, Signal::Hangup].into_iter().filter(|&signal| os::has_signal(signal)).for_each(actor::catch);
-    thread::spawn(move || {
-        for signal in caught {
-            let all = locked(&RUNNING);
-            if all.is_empty() {
-                actor::die(signal);
-            }
-            let processes = all.iter().filter_map(|running| running.process.as_ref());
-            for process in processes.filter(|_| signal != Signal::Hangup || !shares_terminal) {
-                let _ = process.signal(signal);
-            }
-        }
-    });
-}
-
-/// Keeps a product that is slow to start for the next session. That suits one that is given a folder
-/// with each call and keeps nothing between calls, and only while its teardown would have nothing to do.
-pub struct Spare<T>(Mutex<Option<T>>);
-
-/// How many processes and temp files the runner had when a session began.
-#[derive(Clone, Copy)]
-pub struct Headcount {
-    processes: usize,
-    files: u32,
-}
-
-impl Headcount {
-    pub fn now() -> Self {
-        let table = os::process_table();
-        let warden = table.iter().find(|entry| entry.pid == std::process::id()).map_or(0, |own| own.parent);
-        let processes = os::family_of(&table, warden).iter().filter(|entry| !entry.zombie).count();
-        Self { processes, files: Scratch::open(&env::temp_dir()).map_or(0, |temp| temp.contents(".").files) }
-    }
-}
-
-impl<T> Spare<T> {
-    pub fn new() -> Self {
-        Self(Mutex::new(None))
-    }
-
-    pub fn take(&self) -> Option<T> {
-        locked(&self.0).take()
-    }
-
-    /// Keeps the product, or gives it back to be ended.
-    pub fn offer(&self, product: T, before: Headcount) -> Option<T> {
-        let now = Headcount::now();
-        if now.processes > before.processes || now.files > before.files {
-            Some(product)
-        } else {
-            locked(&self.0).replace(product)
-        }
-    }
 }

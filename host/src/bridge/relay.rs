@@ -7,7 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Answer;
-use super::product::{GLANCE, Installation, Running, START};
+use super::product::Installation;
+use super::running::{GLANCE, Running, START};
 use crate::model::protocol::ErrorKind;
 use crate::scratch::token;
 

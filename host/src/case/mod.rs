@@ -2,6 +2,7 @@
 //!
 //! A handle is an index into one of the case's own tables, so it cannot name another case's things.
 
+mod blame;
 mod calls;
 mod claims;
 mod commands;
@@ -12,12 +13,15 @@ mod hosting;
 mod material;
 mod output;
 pub mod pace;
+pub mod pool;
 mod preflight;
 mod probes;
 mod replies;
 mod scripts;
 mod sessions;
+pub mod slot;
 pub mod stage;
+pub mod stalls;
 mod waiting;
 
 use std::collections::HashMap;
@@ -28,7 +32,8 @@ use std::time::Duration;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
-use self::stage::{Slot, Stage};
+use self::slot::Slot;
+use self::stage::Stage;
 use crate::adapter::connection::Down;
 use crate::adapter::launcher::Runner;
 use crate::model::contract::events::Finding;

@@ -33,6 +33,7 @@ pub(super) enum Step {
 
 struct State {
     preflight: Duration,
+    runner_cost: Duration,
     /// For each step.
     quickest: [Duration; 2],
     recent: [Duration; 2],
@@ -43,13 +44,19 @@ struct State {
 impl Pace {
     pub fn new(cores: usize) -> Self {
         let (fewest, quickest, recent) = (cores * 2, [SLOWEST; 2], [Duration::ZERO; 2]);
-        let state = State { preflight: Duration::ZERO, quickest, recent, window: fewest, most: fewest };
+        let state =
+            State { preflight: Duration::ZERO, runner_cost: SLOWEST, quickest, recent, window: fewest, most: fewest };
         Self { state: Mutex::new(state), fewest, widened: Notify::new() }
     }
 
-    pub fn begin(&self, preflight: Duration, most_cases: usize) {
+    pub fn begin(&self, preflight: Duration, runner_cost: Duration, most_cases: usize) {
         let mut state = locked(&self.state);
-        (state.preflight, state.most) = (preflight, most_cases);
+        (state.preflight, state.runner_cost, state.most) = (preflight, runner_cost, most_cases);
+    }
+
+    /// What it takes to start a runner, open a session and run one command.
+    pub(super) fn runner_cost(&self) -> Duration {
+        locked(&self.state).runner_cost
     }
 
     pub(super) fn note(&self, step: Step, took: Duration) {

@@ -15,7 +15,7 @@ impl Case {
         for _ in 0..3 {
             self.does_start(probe).await?;
             if let Some(up) = self.probes[probe].up {
-                let _ = self.until(|_| up, Duration::from_secs(2), |case| case.calls[call].is_over()).await;
+                let _ = self.until(|_| up + Duration::from_secs(2), |case| case.calls[call].is_over()).await;
                 let memory = self.take_census().await.map_or(0, |census| census.peak_memory_bytes);
                 return Ok((up - self.calls[call].sent, memory));
             }

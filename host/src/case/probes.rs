@@ -210,7 +210,7 @@ impl Case {
             self.runner_process().filter(|runner| os::can_send(Signal::Stop) && runner.signal(Signal::Stop).is_ok());
         self.open_gate(id)?;
         let start = Instant::now();
-        let waited = self.until(|_| start, FREEZE, |case| case.probes[id].ended.is_some()).await;
+        let waited = self.until(|_| start + FREEZE, |case| case.probes[id].ended.is_some()).await;
         if let Some(runner) = runner {
             let _ = runner.signal(Signal::Resume);
         }
@@ -290,7 +290,7 @@ impl Case {
         if let Some(call) = call.filter(|_| !is_up(self)) {
             self.check_not_refused(call)?;
             let window = if trails { super::waiting::CLEANUP } else { Duration::from_millis(20) };
-            self.until(|case| case.active, window, is_up).await?;
+            self.within(|case| case.active, window, is_up).await?;
         }
         Ok(is_up(self))
     }

@@ -69,7 +69,7 @@ impl Case {
         let request = self.send(Request::Open(open), About::Session(id))?;
         // An adapter may start a whole product for a session, and no rule is about how long that takes.
         let (slot, asked) = (Arc::clone(&self.slot), Instant::now());
-        if !slot.keep_during(self.until(|_| asked, START, |case| case.has_reply(request))).await? {
+        if !slot.keep_during(self.until(|_| asked + START, |case| case.has_reply(request))).await? {
             return Err(Verdict::Error(format!("no reply to `open` in {}", seconds(START))));
         }
         self.reply_to(request).await?;
@@ -111,14 +111,14 @@ impl Case {
         let is_idle = |case: &Self| case.runner.as_ref().is_some_and(|runner| runner.connection.is_idle());
         for id in self.sessions.ids() {
             let Some(session) = self.sessions[id].name.clone().filter(|_| !self.sessions[id].closed) else { continue };
-            let start = Instant::now() + self.allowance();
-            let closing = self.until(|_| start, CLEANUP, is_idle).await == Ok(true);
+            let limit = Instant::now() + self.allowance() + CLEANUP;
+            let closing = self.until(|_| limit, is_idle).await == Ok(true);
             let Some(request) =
                 closing.then(|| self.send(Request::Close { session }, About::Session(id)).ok()).flatten()
             else {
                 return false;
             };
-            if self.until(|_| start, CLEANUP, is_idle).await != Ok(true) || self.refusal_of(request).is_some() {
+            if self.until(|_| limit, is_idle).await != Ok(true) || self.refusal_of(request).is_some() {
                 return false;
             }
         }

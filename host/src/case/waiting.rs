@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep_until};
 
-use super::stage::Slot;
+use super::slot::Slot;
 use super::{Case, Flow};
 use crate::adapter::connection::Incoming;
 use crate::model::limits::Limit;
@@ -16,49 +16,59 @@ use crate::model::limits::Limit;
 pub const REPLY: Duration = Duration::from_secs(10);
 /// How long a process may outlive the reply that says it was stopped, past the declared grace.
 pub const CLEANUP: Duration = Duration::from_secs(3);
-/// How far into a bound the attempt that would confirm a miss is started.
+/// How far into a bound the attempt that would confirm a miss is started. Some correct runners take 2 s over a held
+/// pipe, and one stall of the machine should not cover two attempts at a short bound.
 const OVERDUE: Duration = Duration::from_millis(2200);
+/// The same for a reply, where a fresh runner costs next to nothing.
+const EARLIEST_OVERDUE: Duration = Duration::from_millis(400);
 
 impl Case {
-    /// Handles events until `done`, and says whether that came within `length` of `from`.
-    pub(super) async fn until(
-        &mut self,
-        from: impl Fn(&Self) -> Instant,
-        length: Duration,
-        done: impl Fn(&Self) -> bool,
-    ) -> Flow<bool> {
-        let mut told = false;
+    /// Handles events until `done`, and says whether that came by `limit`. It is for waits that judge nothing.
+    pub(super) async fn until(&mut self, limit: impl Fn(&Self) -> Instant, done: impl Fn(&Self) -> bool) -> Flow<bool> {
         loop {
             self.absorb_all();
             if done(self) {
                 return Ok(true);
             }
             self.check_runner()?;
-            let (from, now) = (from(self), Instant::now());
-            if now >= from + length {
+            let limit = limit(self);
+            if Instant::now() >= limit {
                 return Ok(false);
             }
-            if !told && length > OVERDUE && now >= from + OVERDUE {
-                told = true;
-                self.overdue.notify_one();
-            }
-            let wake = sleep_until(from + if told { length } else { length.min(OVERDUE) });
             tokio::select! {
                 Some((id, sighting, at)) = self.sightings.recv() => self.absorb_sighting(id, sighting, at),
                 Some(incoming) = async { Some(self.runner.as_mut()?.connection.next().await) } => self.absorb_incoming(incoming),
-                () = wake => {}
+                () = sleep_until(limit) => {}
             }
         }
     }
 
-    /// The same, for as long as a reply may take since anything last happened.
+    /// The same for a bound of `length` after `from`, which would have to be missed twice.
+    pub(super) async fn within(
+        &mut self,
+        from: impl Fn(&Self) -> Instant,
+        length: Duration,
+        done: impl Fn(&Self) -> bool,
+    ) -> Flow<bool> {
+        let overdue = self.overdue_in(length);
+        if overdue < length && !self.until(|case| from(case) + overdue, &done).await? {
+            self.overdue.notify_one();
+        }
+        self.until(|case| from(case) + length, done).await
+    }
+
+    fn overdue_in(&self, bound: Duration) -> Duration {
+        if bound < REPLY { OVERDUE } else { (self.stage.pace.runner_cost() * 10).clamp(EARLIEST_OVERDUE, OVERDUE) }
+    }
+
+    /// The bound on a reply, since anything last happened.
     pub(super) async fn patiently(&mut self, done: impl Fn(&Self) -> bool) -> Flow<bool> {
-        self.until(|case| case.active + case.allowance(), REPLY, done).await
+        self.within(|case| case.active + case.allowance(), REPLY, done).await
     }
 
     /// Handles events until a moment that is expected to be waited for.
     pub(super) async fn pass_time(&mut self, until: Instant) -> Flow {
-        self.until(|_| until, Duration::ZERO, |_| false).await.map(drop)
+        self.until(|_| until, |_| false).await.map(drop)
     }
 
     pub(super) fn absorb_sightings(&mut self) {

@@ -9,6 +9,7 @@ mod pack_check;
 mod reports;
 mod repro;
 mod run;
+mod runner;
 mod scaffold;
 
 use std::path::{Path, PathBuf};

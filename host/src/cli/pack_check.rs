@@ -3,9 +3,10 @@
 use futures_util::{StreamExt, stream};
 use strum::IntoEnumIterator;
 
-use super::arguments::{CheckArguments, RunnerArguments};
+use super::arguments::CheckArguments;
 use super::console::{self, Console};
 use super::run::{Interruption, settings};
+use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse};
 use crate::model::report::{Report, Status, Trial};
 use crate::reference::{Fault, Style};

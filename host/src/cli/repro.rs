@@ -1,7 +1,7 @@
 //! `explain --repro`: picks the scenarios that plain shell can show.
 
-use super::arguments::RunnerArguments;
 use super::run::{Interruption, settings};
+use super::runner::RunnerArguments;
 use crate::model::text;
 use crate::reference::Style;
 use crate::repro::{self, Syntax};

@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::watch;
 
-use super::arguments::{RunArguments, RunnerArguments};
+use super::arguments::RunArguments;
 use super::console::{Console, Progress};
 use super::destination::{Destination, Outputs, json};
 use super::reports::{self, View};
+use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse, input, own_binary};
 use crate::adapter::connection::Trace;
 use crate::gate::baseline::Baseline;

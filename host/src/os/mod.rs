@@ -108,6 +108,10 @@ pub struct Program {
     pub descriptor_limit: Option<u64>,
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from)
+}
+
 /// The rows that descend from `root`, or are in the session that it leads. `root` is left out.
 pub fn family_of(table: &[Entry], root: u32) -> Vec<Entry> {
     let mut family: Vec<Entry> = Vec::new();

@@ -6,13 +6,14 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio, exit};
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
 use super::wire::{self, Action, Note, Order, Surroundings};
 use crate::model::contract::probes::{Pace, Reaction};
 use crate::model::contract::types::{Channel, Signal};
+use crate::model::locked;
 use crate::os::{self, Inherited, actor};
 
 /// No probe lives longer, whatever happens to the host.
@@ -41,7 +42,7 @@ struct Voice(Arc<Mutex<File>>);
 
 impl Voice {
     fn say(&self, note: &Note) {
-        if wire::send(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner), note).is_err() {
+        if wire::send(&mut *locked(&self.0), note).is_err() {
             exit(DISMISSED.into());
         }
     }
@@ -209,7 +210,7 @@ impl Actor {
                 self.reactions.insert(reactions)
             }
         };
-        reactions.lock().unwrap_or_else(PoisonError::into_inner).insert(0, (signal, reaction));
+        locked(reactions).insert(0, (signal, reaction));
         actor::catch(signal);
         Ok(())
     }
@@ -217,7 +218,7 @@ impl Actor {
 
 fn react(signal: Signal, reactions: &Reactions, voice: &Voice) {
     voice.say(&Note::Caught(signal));
-    let chosen = reactions.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|trap| trap.0 == signal).copied();
+    let chosen = locked(reactions).iter().find(|trap| trap.0 == signal).copied();
     match chosen {
         Some((_, Reaction::Exit(code))) => exit(code.into()),
         Some((_, Reaction::CleanUp)) => {

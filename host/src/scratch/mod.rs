@@ -2,11 +2,11 @@
 
 pub mod root;
 
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, File, Metadata};
 
 use crate::os;
 
@@ -55,23 +55,25 @@ impl Scratch {
         self.path.join(name)
     }
 
-    /// Reads up to `cap` bytes of a file that a runner named, if it is a plain file in here.
-    pub fn read_reported(&self, reported: &Path, cap: u64) -> Option<Vec<u8>> {
-        use io::Read;
+    /// Opens a file that a runner named, if it is a plain file in here.
+    fn open_reported(&self, reported: &Path) -> Option<File> {
         let inside = reported.strip_prefix(&self.path).ok()?;
         // Opening a FIFO would block.
-        self.dir.metadata(inside).ok().filter(cap_std::fs::Metadata::is_file)?;
+        self.dir.metadata(inside).ok().filter(Metadata::is_file)?;
+        self.dir.open(inside).ok()
+    }
+
+    /// The first `cap` bytes of a file that a runner named.
+    pub fn read_reported(&self, reported: &Path, cap: u64) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.dir.open(inside).ok()?.take(cap).read_to_end(&mut bytes).ok()?;
+        self.open_reported(reported)?.take(cap).read_to_end(&mut bytes).ok()?;
         Some(bytes)
     }
 
     /// The last `cap` bytes of such a file, and how many come before them.
     pub fn read_end_of(&self, reported: &Path, cap: u64) -> Option<(Vec<u8>, u64)> {
-        use io::{Read, Seek};
-        let inside = reported.strip_prefix(&self.path).ok()?;
-        let before = self.dir.metadata(inside).ok().filter(cap_std::fs::Metadata::is_file)?.len().saturating_sub(cap);
-        let (mut file, mut bytes) = (self.dir.open(inside).ok()?, Vec::new());
+        let (mut file, mut bytes) = (self.open_reported(reported)?, Vec::new());
+        let before = file.metadata().ok()?.len().saturating_sub(cap);
         file.seek(io::SeekFrom::Start(before)).and_then(|_| file.take(cap).read_to_end(&mut bytes)).ok()?;
         Some((bytes, before))
     }

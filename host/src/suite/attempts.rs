@@ -8,7 +8,8 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
 
 use super::selection::Selected;
-use crate::case::stage::{Slot, Stage};
+use crate::case::slot::Slot;
+use crate::case::stage::Stage;
 use crate::case::{Case, Ending, Plan, Verdict};
 use crate::model::limits::Budget;
 use crate::wasm::Instance;

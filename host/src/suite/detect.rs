@@ -8,7 +8,8 @@ use tokio::sync::watch;
 
 use super::{SetUpError, Settings, set_up};
 use crate::case::detection::Trait;
-use crate::case::stage::{Slot, Stage};
+use crate::case::slot::Slot;
+use crate::case::stage::Stage;
 use crate::case::{Case, Plan, Verdict};
 use crate::model::report::{Detection, Observation};
 

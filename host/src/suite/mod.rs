@@ -138,7 +138,7 @@ async fn schedule(
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<RuleResult> {
-    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    let cores = os::cores();
     let (processor, places) = (Arc::new(Semaphore::new(cores * 2 * idleness)), Arc::new(Semaphore::new(jobs)));
     let mut tallies: Vec<Tally> =
         selected.iter().map(|selected| Tally::new(selected, settings, &stage.redactor)).collect();

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 
 use super::selection::Selected;
 use super::{SetUpError, Settings, set_up};
-use crate::case::stage::Slot;
+use crate::case::slot::Slot;
 use crate::case::{Case, Plan, Verdict};
 use crate::model::limits::Budget;
 use crate::wasm::Instance;

@@ -10,7 +10,10 @@ use tokio::time::Instant;
 use super::{SetUpError, Settings};
 use crate::adapter::launcher::Launcher;
 use crate::case::pace::Pace;
-use crate::case::stage::{Pool, Slot, Stage, Stalls};
+use crate::case::pool::Pool;
+use crate::case::slot::Slot;
+use crate::case::stage::Stage;
+use crate::case::stalls::Stalls;
 use crate::case::{Case, Plan, Verdict};
 use crate::model::protocol::Identity;
 use crate::model::report;
@@ -131,7 +134,7 @@ async fn prepare(
                 ))
             })?;
 
-    let start = Instant::now();
+    let launched = Instant::now();
     let first = launcher.start(&[]).await.map_err(|error| {
         let advice = if error.problem.contains("failed:") {
             ""
@@ -148,13 +151,13 @@ async fn prepare(
     let stage = Arc::new(Stage {
         launcher,
         declares: first.identity.declares.clone(),
-        pool: Pool::new(first, start.elapsed()),
+        pool: Pool::new(first, launched.elapsed()),
         redactor,
         trace: settings.trace.clone(),
         stalls: Stalls::watch(),
         leftovers,
         floor: Arc::default(),
-        pace: Pace::new(std::thread::available_parallelism().map_or(2, usize::from)),
+        pace: Pace::new(os::cores()),
     });
     let cpu = |stage: &Stage| stage.pool.holdings().iter().map(|held| held.cpu).sum::<Duration>();
     let (cpu_before, start) = (cpu(&stage), Instant::now());
@@ -166,7 +169,7 @@ async fn prepare(
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);
     let jobs =
         settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS).min(os::host::most_cases())).min(by_descriptors).max(1);
-    stage.pace.begin(latency, jobs);
+    stage.pace.begin(latency, launched.elapsed(), jobs);
     Ok(Prepared { stage, runner, jobs, idleness: idleness.clamp(1, 16) })
 }
 

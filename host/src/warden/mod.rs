@@ -6,10 +6,11 @@ pub mod handle;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::locked;
 use crate::os::containment::{self, Containment};
 use crate::os::{self, Exit, Program};
 use crate::probe::{self, wire};
@@ -38,7 +39,7 @@ pub fn main(address: &Path) -> ExitCode {
         return ExitCode::FAILURE;
     };
     let up = Arc::new(Mutex::new(up));
-    let say = move |word: Word| drop(wire::send(&mut *up.lock().unwrap_or_else(PoisonError::into_inner), &word));
+    let say = move |word: Word| drop(wire::send(&mut *locked(&up), &word));
     let mut down = BufReader::new(down);
     let (mut root_hold, mut runner) = (None, Program::default());
     while let Some(order) = wire::receive(&mut down) {

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
@@ -16,6 +16,7 @@ use nix::unistd;
 
 use super::{Process, extra_descriptors, kernel, process_table, reset_signals, to_pid};
 use crate::model::contract::types::Signal;
+use crate::model::locked;
 use crate::os::{Entry, Exit, Program, family_of};
 
 /// How long to keep killing before calling what remains a leftover.
@@ -80,7 +81,7 @@ impl Containment {
             });
         }
         let pid = command.spawn()?.id();
-        *self.runner.lock().unwrap_or_else(PoisonError::into_inner) = Some(pid);
+        *locked(&self.runner) = Some(pid);
         // The terminal would read as hung up if nobody held it.
         std::mem::forget(terminal);
         let null = OpenOptions::new().read(true).write(true).open("/dev/null")?;
@@ -100,7 +101,7 @@ impl Containment {
 
     /// Starts a process in the runner's own group.
     pub fn launch_beside(&self, mut command: Command) -> io::Result<()> {
-        let runner = self.runner.lock().unwrap_or_else(PoisonError::into_inner);
+        let runner = locked(&self.runner);
         let group = runner.ok_or_else(|| io::Error::other("the runner has gone"))?;
         let group = kernel::entry(group).filter(|entry| entry.session == std::process::id());
         command.process_group(group.map_or(0, |entry| entry.group.cast_signed()));
@@ -118,7 +119,7 @@ impl Containment {
     /// Does what a login shell does when its terminal closes.
     pub fn hang_up(&self) {
         // While the runner is unreaped, the group that we made for it cannot be another's.
-        if let Some(group) = *self.runner.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(group) = *locked(&self.runner) {
             let _ = killpg(to_pid(group), Native::SIGHUP);
         }
     }
@@ -172,7 +173,7 @@ fn await_child_exit() -> bool {
 
 /// Reaps every child that has ended. Returns the runner's end if it was one, and whether children remain.
 fn reap(runner: &Mutex<Option<u32>>) -> (Option<Exit>, bool) {
-    let mut runner = runner.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut runner = locked(runner);
     let mut runners_exit = None;
     loop {
         let (pid, exit) = match waitpid(None, Some(WaitPidFlag::WNOHANG)) {

@@ -5,13 +5,15 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use nix::pty;
 
 use super::poll_readable;
+
+use crate::model::locked;
 
 #[derive(Debug)]
 pub struct Terminal {
@@ -28,7 +30,7 @@ impl Terminal {
         pty::grantpt(&master)?;
         pty::unlockpt(&master)?;
         let path = {
-            let _turn = PTSNAME.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = locked(&PTSNAME);
             // SAFETY: ptsname's static buffer is copied out while the lock is held.
             unsafe { pty::ptsname(&master) }?
         };

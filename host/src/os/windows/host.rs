@@ -50,7 +50,7 @@ pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
 
 /// The most cases to have in progress. A process is dear to start here, so a case that looks idle often is not.
 pub fn most_cases() -> usize {
-    std::thread::available_parallelism().map_or(2, usize::from).max(2) * 2
+    os::cores().max(2) * 2
 }
 
 /// Caps this process's memory. The job lasts for as long as it has a member.

@@ -1,0 +1,98 @@
+//! The arguments that name a runner, which several commands share.
+
+use clap::Args;
+
+use crate::adapter::spec::RunnerSpec;
+use crate::reference;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Runner")]
+pub struct RunnerArguments {
+    /// A built-in adapter; `shell-contract adapters` lists them
+    #[arg(long, value_name = "NAME", group = "kind")]
+    adapter: Option<String>,
+    /// A Python function to call, found from the current folder
+    #[arg(long, value_name = "MODULE:FUNCTION", group = "kind")]
+    python: Option<String>,
+    /// A JavaScript function to call
+    #[arg(long, value_name = "FILE:EXPORT", group = "kind")]
+    node: Option<String>,
+    /// An option for the adapter
+    #[arg(long = "option", value_name = "KEY=VALUE", value_parser = pair)]
+    options: Vec<(String, String)>,
+    /// Give the runner a variable: yours of that name, or this value
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// Give the reference runner a bug
+    #[arg(long, value_name = "NAME")]
+    pub fault: Option<String>,
+    /// Give the reference runner another legitimate design
+    #[arg(long, value_name = "NAME")]
+    pub style: Option<String>,
+    /// The adapter to run or, with --adapter, --python or --node, the program that holds the runner
+    #[arg(last = true, value_name = "PROGRAM")]
+    pub program: Vec<String>,
+}
+
+pub fn pair(text: &str) -> Result<(String, String), String> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("expected a name, `=` and a value")?;
+    Ok((key.into(), value.into()))
+}
+
+impl RunnerArguments {
+    pub fn reference(style: Option<String>, fault: Option<String>) -> Self {
+        Self { style, fault, ..Self::default() }
+    }
+
+    pub fn spec(&self) -> Result<RunnerSpec, String> {
+        let names_nothing = self.program.is_empty() && self.python.is_none() && self.node.is_none();
+        let is_reference = self.adapter.as_deref().map_or(names_nothing, |name| name == "reference");
+        if !is_reference && (self.fault.is_some() || self.style.is_some()) {
+            return Err(
+                "--fault and --style change the reference runner only. Leave them out, or leave out the other runner"
+                    .into(),
+            );
+        }
+        let mut spec = match (&self.adapter, &self.python, &self.node) {
+            (_, Some(target), _) => RunnerSpec::function(target, "python3", "function_shim.py", &self.program)?,
+            (.., Some(target)) => RunnerSpec::function(target, "node", "function_shim.mjs", &self.program)?,
+            (None, ..) if !is_reference => RunnerSpec::program(&self.program)?,
+            (name, ..) => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program)?,
+        };
+        self.options.iter().try_for_each(|(key, value)| spec.set_option(key, value))?;
+        for (key, value) in [("fault", &self.fault), ("style", &self.style)] {
+            spec.options.extend(value.clone().map(|value| (key.to_owned(), value)));
+        }
+        if is_reference {
+            reference::check_options(&spec.options)?;
+        }
+        for variable in &self.env {
+            let own = || std::env::var(variable).map(|value| (variable.clone(), value));
+            let (name, value) = pair(variable).or_else(|_| {
+                own().map_err(|_| format!("--env {variable}: you have no such variable. Set it, or give NAME=VALUE"))
+            })?;
+            spec.env.insert(name, value);
+        }
+        Ok(spec)
+    }
+
+    /// These flags again. No variable's value is among them.
+    pub fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let named = [
+            ("--adapter", &self.adapter),
+            ("--python", &self.python),
+            ("--node", &self.node),
+            ("--fault", &self.fault),
+            ("--style", &self.style),
+        ];
+        let named = named.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
+        let options = self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}")));
+        let env = self.env.iter().map(|variable| ("--env", variable.split('=').next().unwrap_or("").to_owned()));
+        named.chain(options).chain(env)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.flags().next().is_some() || !self.program.is_empty()
+    }
+}
