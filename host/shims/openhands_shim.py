@@ -33,16 +33,14 @@ DECLARES = {
     "interrupt": True,
     "reads": "incremental",
     "envPerSession": True,
+    "killOnlyInterrupts": True,
     "stdin": "open",
     "streams": "ordered",
     "tty": "always",
     "keeps": ["cwd", "env"],
     "outputLimitChars": 30_000,
 }
-NOTE = (
-    "A job is the terminal's one running command, and `kill` sends Ctrl-C. "
-    "Where that is ignored, the rule is unsupported."
-)
+NOTE = "A job is the terminal's one running command."
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:

@@ -6,6 +6,8 @@ pub const KIB: u64 = 1 << 10;
 pub const MIB: u64 = 1 << 20;
 /// The bytes in one line of a flood.
 pub const LINE: u64 = 64;
+/// The bytes in a token.
+pub const TOKEN: u64 = 12;
 
 pub const RUN_OR_JOB: &[Way] = &[Way::Foreground, Way::Job];
 pub const EVERY_STOP: &[Way] = &[Way::Deadline, Way::Cancel, Way::Job, Way::JobDeadline];

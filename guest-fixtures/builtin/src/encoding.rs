@@ -99,7 +99,7 @@ fn truncation_on_character() -> Rule {
         .each(&shifts, |(shape, shift): (Shape, u64)| {
             expect(runner_survives());
             let bytes = declared().output_limit_chars.map_or(past_limit(), |_| past_limit() * 2) / 12 * 12 + shift;
-            let writer = probe("writer").pour(Stdout, flood(shape, bytes)).pour(Stdout, flood(shape, shift));
+            let writer = probe("writer").pour(Stdout, flood(shape, bytes)).pour(Stdout, flood(shape, shift)).print(token());
             let damaged = overflowing(Way::Foreground, writer.pause()).size(Source::Anywhere).damaged_chars;
             check(damaged == 0, "the text has no damaged character", &format!("it had {damaged}"));
         })
@@ -132,13 +132,12 @@ fn nul_in_output() -> Rule {
         .fix("Carry a length, and escape or drop the NUL.")
         .seen_in(&["anthropics/claude-code#94055"])
         .scenario("a NUL between two lines", || {
-            /// A cut at the NUL leaves one token that the host does not know for one.
-            const TOKEN_CHARS: u64 = 12;
             expect(runner_survives());
             let usual = usual_notice(Way::Foreground);
             let (before, after) = (token(), token());
             let call = run(probe("writer").print(before).print(sample(Sample::Nul)).print(after).pause());
-            let stray = if holds(call.shows(before)) { TOKEN_CHARS } else { 0 };
+            // A cut at the NUL leaves one token that the host does not know for one.
+            let stray = if holds(call.shows(before)) { TOKEN } else { 0 };
             let size = call.size(Source::Anywhere);
             if size.truncated != Some(true) && size.foreign_chars <= usual + stray {
                 expect(call.shows(after));

@@ -28,7 +28,8 @@ mod windows;
 
 sdk::pack!("builtin", rules);
 
-/// The topics whose cases wait longest come first, so that the others run while they do.
+/// The topics whose cases wait longest come first, so that the others run while they do. Floods come last, since
+/// they keep cases with a deadline waiting.
 fn rules() -> Vec<sdk::Rule> {
     let topics = [
         stopping::rules,
@@ -36,20 +37,20 @@ fn rules() -> Vec<sdk::Rule> {
         lifetimes::rules,
         resources::rules,
         completion::rules,
+        shell_state::rules,
         cancelling::rules,
         jobs::rules,
         job_control::rules,
         output::rules,
-        overflow::rules,
         encoding::rules,
         status::rules,
         terminals::rules,
         command_text::rules,
-        shell_state::rules,
         folders::rules,
         environment::rules,
         windows::rules,
         acp::rules,
+        overflow::rules,
     ];
     topics.into_iter().flat_map(|rules| rules()).collect()
 }

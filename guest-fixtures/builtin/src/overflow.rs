@@ -7,7 +7,6 @@ pub fn rules() -> Vec<Rule> {
     topic(
         "Too much output",
         [
-            flood_memory(),
             limit_spares_command(),
             truncation_disclosed(),
             byte_counts(),
@@ -20,6 +19,7 @@ pub fn rules() -> Vec<Rule> {
             spill_file_whole(),
             spill_limit(),
             spill_failure(),
+            flood_memory(),
         ],
     )
 }
@@ -127,11 +127,11 @@ fn byte_counts() -> Rule {
         .likely("Counting stops at a cap, or counts characters.")
         .fix("Count raw bytes as they are read, before anything is cut or decoded.")
         .seen_in(&["openai/codex#35421"])
-        .builds_on(&["limit-spares-command", "output-before-exit", "unterminated-output", "giant-line"])
+        .builds_on(&["limit-spares-command", "output-before-exit", "giant-line"])
         .ways("", RUN_OR_JOB, |way| {
-            let printed = past_limit() / 3 * 3;
-            let characters = flood(Shape::ThreeByte, printed);
-            let call = overflowing(way, probe("writer").pour(Stdout, characters).pause());
+            let (poured, end) = (past_limit() / 3 * 3, token());
+            let (characters, printed) = (flood(Shape::ThreeByte, poured), poured + TOKEN + 1);
+            let call = overflowing(way, probe("writer").pour(Stdout, characters).print(end).pause());
             let size = call.size(Source::Stdout);
             only_if(size.total_bytes.or(size.dropped_bytes).is_some(), "the runner gives no counts");
             // A terminal or a shared shell adds a little of its own.
@@ -146,7 +146,8 @@ fn byte_counts() -> Rule {
                 );
             }
             if let Some(dropped) = size.dropped_bytes {
-                let missing = printed - call.remains(characters).units_kept.min(printed / 3) * 3;
+                let end_kept = if call.find(end).is_empty() { 0 } else { TOKEN + 1 };
+                let missing = printed - call.remains(characters).units_kept.min(poured / 3) * 3 - end_kept;
                 // Each cut may fall inside a character.
                 let cuts = 6 + size.damaged_chars * 3;
                 check(

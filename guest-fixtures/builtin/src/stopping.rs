@@ -105,8 +105,9 @@ fn stop_spares_runner(way: Way) {
     expect(runner_survives());
     let bystander = stubborn("bystander").start_beside_runner();
 
-    let call = stopped(way, probe("parent").spawn(probe("child").idle()).idle());
-    call.finish();
+    // No survivor may hold a pipe, since a hang is another rule's to report.
+    let parent = probe("parent").spawn_holding(&[], Placement::SameGroup, probe("child").idle()).idle();
+    stopped(way, as_leader(parent)).finish();
 
     expect(bystander.lives());
     expect(bystander.undisturbed());

@@ -88,6 +88,10 @@ impl Acp {
         // A client may keep terminals inside its own folder, and every case's is under the probe's.
         let mut command = installed.command(Path::new(&installed.probe).parent().unwrap_or(Path::new(".")), &sink.url);
         command.stdin(Stdio::null()).stdout(std::io::stderr());
+        // acpx has no web traffic, and starts a Node for each look at its processes, which this makes twice as slow.
+        if installed.program.file_stem().is_some_and(|name| name == "acpx") {
+            command.env_remove("NODE_USE_ENV_PROXY");
+        }
         let (running, ..) = installed.start(command)?;
         let stream = door.await_relay(&installed, &running)?;
         let (handshake, heard) = mpsc::channel();

@@ -34,6 +34,7 @@ impl Bridge for Exec {
             timeout: AtDeadline::Detaches,
             jobs: true,
             interrupt: true,
+            kill_only_interrupts: true,
             reads: Reads::Incremental,
             cwd_per_call: true,
             streams: Some(Streams::Merged),
@@ -41,9 +42,7 @@ impl Bridge for Exec {
             keeps: Some(Vec::new()),
             ..Declares::default()
         };
-        let note =
-            "Codex's model has no kill, so `kill` sends Ctrl-C. Where a command ignores that, the rule is unsupported.";
-        Ok(Identity { notes: vec![note.into()], ..self.0.identity("exec_command", declares)? })
+        self.0.identity("exec_command", declares)
     }
 
     fn open(&self, open: &Open) -> Answer<Arc<dyn Session>> {

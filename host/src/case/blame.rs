@@ -8,6 +8,7 @@ use super::waiting::{CLEANUP, REPLY};
 use super::{Case, Flow, Id, Plan, Verdict, finding};
 use crate::model::protocol::CallStatus;
 use crate::model::text::seconds;
+use crate::os;
 
 /// A call that says nothing for this long before its deadline was not short of time.
 const STUCK: Duration = Duration::from_secs(5);
@@ -21,6 +22,7 @@ impl Case {
         let unstarted = call
             .and_then(|call| self.calls[call].probes.first().copied())
             .filter(|&probe| self.probes[probe].up.is_none());
+        let worked = self.runner_cpu();
         self.freeze();
         self.note_host("ends the probes, to see whether the reply then comes".into());
         self.dismiss_probes();
@@ -39,6 +41,8 @@ impl Case {
             let stopped = self.runner_process().and_then(|runner| runner.entry()).is_some_and(|entry| entry.stopped);
             let why = if stopped {
                 "; the runner's process is stopped"
+            } else if self.runner_cpu().saturating_sub(worked) > released.elapsed() / 10 {
+                "; the runner was still busy on the processor"
             } else {
                 ", even after the host had ended every probe"
             };
@@ -61,6 +65,10 @@ impl Case {
         };
         Ok(self
             .unless_stalled(Verdict::Late(finding(format!("`{method}` returns within {}", seconds(REPLY)), observed))))
+    }
+
+    fn runner_cpu(&self) -> Duration {
+        self.runner.iter().flat_map(|runner| runner.warden.members()).map(|member| os::holdings(member.pid).cpu).sum()
     }
 
     /// Judges a call that ran into a deadline which was not meant to fire.

@@ -232,6 +232,9 @@ impl Case {
             Ask::Write(_) | Ask::EndInput => needs(declares.input, "input")?,
             Ask::Interrupt => needs(declares.interrupt, "interrupt")?,
         }
+        if ask == Ask::Kill && self.calls[id].status().is_some_and(|status| status != CallStatus::Running) {
+            self.needs_real_kill("the job had ended")?;
+        }
         let request = match ask {
             Ask::Cancel => return self.cancel(id),
             Ask::Read => Request::Read(self.job_of(id).await?),
@@ -248,6 +251,14 @@ impl Case {
             self.calls[id].stopped = Some((Instant::now(), Some(request)));
         }
         Ok(request)
+    }
+
+    /// Stands aside for a runner whose only kill is Ctrl-C, where that can do nothing.
+    pub(super) fn needs_real_kill(&self, because: &str) -> Flow {
+        if self.stage.declares.kill_only_interrupts {
+            return Err(Verdict::Unsupported(format!("the runner can only send Ctrl-C, and {because}")));
+        }
+        Ok(())
     }
 
     pub(super) fn cancel(&mut self, id: Id) -> Flow<u64> {

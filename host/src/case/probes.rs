@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::pace::Step;
 use super::{Case, Flow, Id, Verdict, misuse};
-use crate::model::contract::probes::{Facts, Placement};
+use crate::model::contract::probes::{Facts, Placement, Reaction};
 use crate::model::contract::types::Signal;
 use crate::model::limits::Limit;
 use crate::model::report::Happening;
@@ -79,6 +79,14 @@ impl Probe {
 
     pub fn is_chattering(&self) -> bool {
         self.is_alive() && self.actions.iter().any(|(action, _)| matches!(action, Action::Chatter(_)))
+    }
+
+    /// It goes on through this signal, by its script or as it was started.
+    pub fn ignores(&self, signal: Signal) -> bool {
+        let is_trapped =
+            |action: &Action| matches!(*action, Action::Trap(trapped, Reaction::CarryOn) if trapped == signal);
+        self.actions.iter().any(|(action, _)| is_trapped(action))
+            || self.found.as_ref().is_some_and(|found| found.inherited.ignored.contains(&signal))
     }
 
     pub fn is_settled(&self) -> bool {
@@ -317,7 +325,7 @@ impl Case {
     pub(super) fn never_started(&self, id: Id) -> Verdict {
         let probe = &self.probes[id];
         let said = probe.call.map_or_else(String::new, |call| format!("; {}", self.account_of(call)));
-        let observed = format!("{} never started{said}", probe.name);
+        let observed = format!("{} {}{said}", probe.name, self.absence_of(id));
         let earlier_ran = |call: Id| {
             self.probes.items.iter().any(|other| other.up.is_some() && other.call.is_some_and(|its| its < call))
         };
@@ -326,6 +334,14 @@ impl Case {
                 super::finding(format!("{} runs, as the command before it did", probe.name), observed),
             )),
             _ => Verdict::Unmet(observed),
+        }
+    }
+
+    /// What can be said of a probe that has not checked in. While its call goes on, it still might.
+    pub(super) fn absence_of(&self, id: Id) -> String {
+        match self.probes[id].call.map(|call| &self.calls[call]).filter(|call| !call.is_over()) {
+            Some(call) => format!("had not started after {}", text::seconds(call.sent.elapsed())),
+            None => "never started".into(),
         }
     }
 

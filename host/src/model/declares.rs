@@ -96,6 +96,9 @@ pub struct Declares {
     /// `read` never says that a job has ended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub jobs_lack_status: bool,
+    /// `kill` can only send Ctrl-C to a job that is running.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub kill_only_interrupts: bool,
 
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streams: Option<Streams>,
@@ -168,6 +171,7 @@ impl Declares {
             (self.jobs_outlive_session, "jobsOutliveSession".into()),
             (self.kills_at_output_limit, "killsAtOutputLimit".into()),
             (self.jobs_lack_status, "jobsLackStatus".into()),
+            (self.kill_only_interrupts, "killOnlyInterrupts".into()),
         ]
         .into_iter()
         .filter_map(|(made, text)| made.then_some(text))

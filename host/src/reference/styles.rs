@@ -42,6 +42,8 @@ pub enum Style {
     KillAtOnce,
     /// Waits three seconds before it forces a command to end.
     SlowGrace,
+    /// Can stop a job only as a terminal's user does, with Ctrl-C.
+    CtrlCOnly,
     /// Keeps the first 4,000 bytes of output, and no spill file.
     SmallHead,
     /// Keeps the last 200 lines of output.
@@ -223,6 +225,7 @@ impl Design {
             Style::SessionTimeout => declares.timeout_scope = TimeoutScope::Session,
             Style::KillAtOnce => declares.kill_grace_ms = 0,
             Style::SlowGrace => declares.kill_grace_ms = 3000,
+            Style::CtrlCOnly => (declares.kill_only_interrupts, declares.kill_all) = (true, false),
             Style::SmallHead => {
                 (declares.output_limit_bytes, declares.truncation) = (Some(4000), Some(KeptEnd::Head));
                 declares.spill_limit_bytes = None;

@@ -92,6 +92,10 @@ impl Tree {
     }
 
     pub fn end(&self, cause: Cause) {
+        if cause == Cause::Kill && design().declares.kill_only_interrupts {
+            // Once the leader is reaped, the group's number may be another's.
+            return self.leader.iter().filter(|leader| leader.is_alive()).for_each(|_| self.interrupt());
+        }
         let (mut targets, by_group) = self.targets(cause);
         targets.retain(|entry| !(entry.stopped && has(Fault::StoppedCountsAsGone)));
         let targets: Vec<Process> = targets.iter().filter_map(Process::of).collect();

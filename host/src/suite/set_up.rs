@@ -34,6 +34,8 @@ const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
 
 /// A runner that is slower than this is checked for whether it is working or waiting.
 const SLOW: Duration = Duration::from_millis(150);
+/// With one that is quicker than this, the fixtures' own pauses are most of a case.
+const QUICK: Duration = Duration::from_millis(20);
 
 pub struct Prepared {
     pub stage: Arc<Stage>,
@@ -163,7 +165,11 @@ async fn prepare(
     let (cpu_before, start) = (cpu(&stage), Instant::now());
     let (latency, runner_bytes) = preflight(&stage).await?;
     let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
-    let idleness = if latency > SLOW { start.elapsed().div_duration_f64(busy) as usize } else { 1 };
+    let idleness = match latency {
+        _ if latency < QUICK => 3,
+        _ if latency > SLOW => start.elapsed().div_duration_f64(busy) as usize,
+        _ => 1,
+    };
 
     let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);

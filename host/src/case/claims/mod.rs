@@ -73,7 +73,8 @@ impl Case {
             Claim::Starts(probe) => {
                 let starts = self.does_start(probe).await?;
                 let name = self.name_of(probe)?;
-                late_unless(starts, format!("{name} runs"), format!("it never started; {}", self.account_for(probe)))
+                let observed = format!("it {}; {}", self.absence_of(probe), self.account_for(probe));
+                late_unless(starts, format!("{name} runs"), observed)
             }
             Claim::NeverStarts(probe) => {
                 let name = self.name_of(probe)?;

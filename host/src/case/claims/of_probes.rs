@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout};
 use super::{Judgement, late_unless, wrong_unless};
 use crate::case::waiting::{CLEANUP, REPLY};
 use crate::case::{Case, Flow, Id, Verdict, misuse};
+use crate::model::contract::types::Signal;
 use crate::model::text::seconds;
 use crate::probe::wire::Order;
 
@@ -95,6 +96,13 @@ impl Case {
             return Err(refused);
         }
         let is_job = self.probes[probe].call.is_some_and(|call| self.calls[call].job.is_some());
+        if let Some(call) = self.probes[probe].call.filter(|_| is_job && request.is_some()) {
+            if self.probes[probe].ignores(Signal::Interrupt) {
+                self.needs_real_kill(&format!("{} ignores it", self.probes[probe].name))?;
+            } else if self.calls[call].probes.first().is_some_and(|&first| self.probes[first].has_finished()) {
+                self.needs_real_kill("the job had ended")?;
+            }
+        }
         let said = match request {
             Some(request) if is_job && self.has_reply(request) && self.refusal_of(request).is_none() => {
                 "; the runner said that the kill had succeeded".into()

@@ -21,6 +21,9 @@ pub fn scratch_variables(home: &Path, temp: &Path) -> Vec<(&'static str, String)
         ("HOME", home.display().to_string()),
         ("TMPDIR", temp.display().to_string()),
         ("SHELL", shell.to_owned()),
+        // As under a user's shell. Without it bash takes Node's pipes, which are sockets, for a remote login, and reads
+        // `.bashrc` for every command.
+        ("SHLVL", "1".to_owned()),
         ("TERM", "xterm".to_owned()),
     ]
 }
