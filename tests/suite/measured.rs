@@ -46,15 +46,15 @@ macro_rules! measured {
 }
 
 // The backend hands commands its own stdin. That fails `stdin-not-runners`, and leaves `stdin-at-eof` unsupported.
-// Langchain and opencode fail `flood-memory` only on one endless line. opencode fails `kill-escalates-to-children` only
-// for a child that does not hold the pipes.
+// Langchain, OpenHands and opencode fail `flood-memory` only on one endless line. opencode fails
+// `kill-escalates-to-children` only for a child that does not hold the pipes.
 measured! {
     "harness"          "0.81.0"  "PPPP PPP-PPPU-PP F-PF" "pydantic-ai-harness -- @/harness/bin/python";
     "backend-sync"     "0.2.29"  "FFFP FPF-UPFP-FF F--F" "pydantic-ai-backend -- @/backend/bin/python";
     "backend-async"    "0.2.29"  "PFFP PFP-UPFP-FP F--F" "pydantic-ai-backend --option surface=async -- @/backend/bin/python";
     "plyngent"         "0.14.2"  "FFFP FFP-PPF---F F---" "plyngent -- @/python-3.14/bin/python";
     "langchain"        "1.7.1"   "PPFP PPP-F-F---P F-PF" "langchain -- @/python-3.14/bin/python";
-    "openhands"        "1.58.2"  "PPPP --P-U-P---P F-P-" "openhands -- @/openhands/bin/python";
+    "openhands"        "1.58.2"  "PPPP --P-U-F---P F-PP" "openhands -- @/openhands/bin/python";
     "mcp-shell-server" "1.1.14"  "FFFP FPP-PPP---F F--F" "mcp -- @/python-3.14/bin/mcp-shell-server";
     "codex-app-server" "0.177.3" "PPPP PP-PPP-PP-- FFFF" "codex-app-server -- @codex";
     "codex-sandboxed"  "0.177.3" "PPPP PP---P-P--- PP-P" "codex-app-server --option sandbox=workspace-write -- @codex";

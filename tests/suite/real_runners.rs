@@ -1,6 +1,6 @@
 //! The built-in adapters against the real packages, and what they do when there is no such package.
 
-use crate::measured::{COLUMNS, RUNNERS};
+use crate::measured::{COLUMNS, PROMISES, RUNNERS};
 use crate::support::{Sandbox, adapter, assert_has, heavy, only, side_by_side, tool};
 
 const PACKAGES: &str = "the pinned third-party runners";
@@ -41,11 +41,19 @@ fn acpx_keeps_acps_own_rules() {
 }
 
 #[test]
+fn killing_a_product_outright_gives_it_no_chance_to_clean_up() {
+    let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
+    let (codex, _turn) = (arguments_of("codex-app-server", &tools), heavy());
+    let report = Sandbox::plain().run(&[only(&["crash-safe"]), vec!["--option", PROMISES], words(&codex)].concat());
+    report.assert("crash-safe", "fail", "still running");
+}
+
+#[test]
 fn claudes_denial_is_unsupported_and_the_permission_mode_reaches_it() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
     let (claude, _turn) = (arguments_of("claude-headless", &tools), heavy());
-    let denied = Sandbox::plain().run(&[only(&["incomplete-syntax", "spawn-failure"]), words(&claude)].concat());
-    assert_eq!([denied.with("fail"), denied.with("error")].concat(), [""; 0], "{}", denied.shown);
+    let denying = [only(&["rc-files"]), words(&claude), vec!["--disallowedTools", "Bash(cd:*)"]].concat();
+    Sandbox::plain().run(&denying).assert("rc-files", "unsupported", "the runner refused the command");
     let refused =
         Sandbox::plain().refused(&[&["run", "--option", "permission-mode=nonsense"], &words(&claude)[..]].concat());
     assert_has(&refused, &["nonsense", "before it called the model", "2.1.358"]);

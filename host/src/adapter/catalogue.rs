@@ -1,9 +1,13 @@
 //! The built-in adapters.
 
+use crate::model::contract::types::Signal;
+
 /// The first argument of the reference runner.
 pub const REFERENCE_MODE: &str = "__reference";
 /// The first argument of an adapter for a whole product.
 pub const BRIDGE_MODE: &str = "__bridge";
+/// Such an adapter cannot pass SIGKILL on to its product, so it is sent this in its place.
+pub const KILL_PRODUCT: Signal = Signal::User;
 
 macro_rules! shims {
     ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("../../shims/", $name)))),+] };

@@ -10,12 +10,13 @@ use std::{env, io};
 
 use tokio::time::{sleep, timeout};
 
-use super::catalogue::SHIMS;
+use super::catalogue::{BRIDGE_MODE, KILL_PRODUCT, SHIMS};
 use super::connection::{Connection, Incoming, Trace};
 use super::presets;
 use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
 use crate::model::contract::scratch::Planted;
+use crate::model::contract::types::Signal;
 use crate::model::declares::Dialect;
 use crate::model::protocol::{self, Identity, Initialize, Request};
 use crate::os::{self, FileId, Program, Terminal};
@@ -116,6 +117,12 @@ impl Launcher {
     pub fn dotenv(&self) -> String {
         let (name, value) = self.planted(Planted::Dotenv);
         format!("{name}={value}\n")
+    }
+
+    /// What to send a runner's process so that the runner's own program gets `signal`.
+    pub fn carrier_of(&self, signal: Signal) -> Signal {
+        let is_bridge = self.spec.arguments.first() == Some(&Argument::Text(BRIDGE_MODE.into()));
+        if signal == Signal::Kill && is_bridge && os::can_send(KILL_PRODUCT) { KILL_PRODUCT } else { signal }
     }
 
     /// Whether the user gave runners this variable.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Answer;
 use super::product::Installation;
+use crate::adapter::catalogue::KILL_PRODUCT;
 use crate::model::contract::types::Signal;
 use crate::model::locked;
 use crate::os::{self, Exit, Process, actor};
@@ -98,9 +99,10 @@ pub fn pass_signals_on() {
     let Ok(caught) = actor::caught_signals() else { return };
     // A terminal's hang-up goes to the whole group, and a second one could cut the product's cleanup short.
     let shares_terminal = actor::controlling_terminal().is_ok();
-    [Signal::Terminate, Signal::Hangup].into_iter().filter(|&signal| os::has_signal(signal)).for_each(actor::catch);
+    let passed = [Signal::Terminate, Signal::Hangup, KILL_PRODUCT];
+    passed.into_iter().filter(|&signal| os::has_signal(signal)).for_each(actor::catch);
     thread::spawn(move || {
-        for signal in caught {
+        for signal in caught.map(|signal| if signal == KILL_PRODUCT { Signal::Kill } else { signal }) {
             let all = locked(&RUNNING);
             if all.is_empty() {
                 actor::die(signal);

@@ -102,7 +102,7 @@ impl Case {
                 .map_or("closes the runner's stdin".into(), |signal| format!("sends {} to the runner", signal.name())),
         );
         self.touch();
-        let process = self.runner_process();
+        let (signal, process) = (signal.map(|signal| self.stage.launcher.carrier_of(signal)), self.runner_process());
         let runner = self.runner().await?;
         match (signal, runner.terminal.take_if(|_| ending == Ending::HangUp), process) {
             (None, ..) => runner.connection.close_input(),

@@ -93,15 +93,19 @@ async fn dispatch(command: Command) -> Outcome {
         Command::New(New::Pack { language, folder }) => scaffold::pack(language, &folder),
         Command::Pack(Pack::Build { folder, out }) => scaffold::build(&folder, &out),
         Command::Pack(Pack::Check(arguments)) => pack_check::check(*arguments).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "shell-contract", &mut script);
-            destination::Destination::Stdout.write(script).map(|()| Exit::Conforms)
-        }
+        Command::Completions { shell } => completions(shell),
         Command::Fixtures(arguments) => browse::fixtures(arguments).await,
         Command::Explain(arguments) => browse::explain(arguments).await,
         Command::Adapters { json } => browse::adapters(json),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "shell-contract", &mut script);
+    // For bash, clap_complete spells a name with a hyphen in two ways, and then no subcommand's flags complete.
+    let script = String::from_utf8_lossy(&script).replace("shell__subcmd__contract", "shell__contract");
+    destination::Destination::Stdout.write(script).map(|()| Exit::Conforms)
 }
 
 fn own_binary() -> Result<PathBuf, String> {
