@@ -61,7 +61,7 @@ measured! {
     "codex-exec"       "0.177.3" "PPPP -P-PPP-PP-- FFFF" "codex-exec -- @codex";
     "claude-headless"  "2.1.358" "PPPP PP-PPP-FP-- ---F" "claude-headless -- @claude";
     "claude-mcp"       "2.1.358" "FPUP ---PPP-FF-- --PF" "claude-mcp -- @claude";
-    "claude-no-jobs"   "2.1.358" "PPPP PP-PPP--F-- PFPF" "claude-mcp --option background=off -- @claude";
+    "claude-no-jobs"   "2.1.358" "PPPP PP-PPP----- PFPF" "claude-mcp --option background=off -- @claude";
     "acpx"             "0.19.1"  "PPPP PP-P-P-PP-- PFFF" "acp -- @npm/.bin/acpx";
     "pi"               "1.10.0"  "PPPP PP-PPP--P-- FFPF" "pi -- @npm/.bin/pi";
     "opencode"         "1.19.5"  "PFPP FP-PPFF-F-- FFPF" "opencode -- @npm/opencode-linux-x64/bin/opencode";
