@@ -95,6 +95,13 @@ def run(request, params):
         endless(1, b"x" * 65536)
     elif MODE == "endless-stderr":
         threading.Thread(target=endless, args=(2, b"log line\n" * 1000), daemon=True).start()
+    elif MODE == "gives-up":
+        with subprocess.Popen(params["command"], shell=True, stdout=subprocess.PIPE, start_new_session=True) as command:
+            command.stdout.read(1000)
+            os.killpg(command.pid, signal.SIGKILL)
+        error = {"code": -32000, "message": "too much to page through", "data": {"kind": "unsupported"}}
+        send({"jsonrpc": "2.0", "id": request["id"], "error": error})
+        return None
     elif MODE == "silent":
         honestly(params)
         return None

@@ -42,6 +42,13 @@ rows! {
 }
 
 #[test]
+fn a_command_that_the_adapter_gives_up_on_halfway_accuses_no_one() {
+    let [python, script] = adapter("misbehaving.py");
+    let report = Sandbox::new().run(&["--fixture", "limit-spares-command", "--", &python, &script, "gives-up"]);
+    report.assert("limit-spares-command", "unsupported", "too much to page through");
+}
+
+#[test]
 fn a_runner_that_kills_its_warden_is_still_cleaned_up_after() {
     assert_eq!(run("kills-warden").results().len(), 1);
 }

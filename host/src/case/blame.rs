@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::waiting::{CLEANUP, REPLY};
 use super::{Case, Flow, Id, Plan, Verdict, finding};
-use crate::model::protocol::CallStatus;
+use crate::model::protocol::{CallStatus, ErrorKind};
 use crate::model::text::seconds;
 use crate::os;
 
@@ -114,8 +114,14 @@ impl Case {
         if is_fixed && self.plan.stretch == Plan::MAX_STRETCH { Verdict::Unsupported(why) } else { Verdict::Unmet(why) }
     }
 
-    /// Lets an accusation through, unless the case's own slowness could explain what was seen.
+    /// Lets an accusation through, unless what was seen could come from a call that the adapter gave up on, or from
+    /// the case's own slowness.
     pub(super) fn accuse(&self, verdict: Verdict) -> Verdict {
+        let given_up =
+            |&id: &Id| matches!(&self.calls[id].latest, Some(Err(error)) if error.kind == ErrorKind::Unsupported);
+        if let Some(Err(unsupported)) = self.calls.ids().find(given_up).map(|id| self.check_not_refused(id)) {
+            return unsupported;
+        }
         let overran = self.calls.ids().find(|&id| {
             let call = &self.calls[id];
             let passed =
