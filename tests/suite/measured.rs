@@ -53,6 +53,7 @@ measured! {
     "backend-sync"     "0.2.29"  "FFFP FPF-UPFP-FF F--F" "pydantic-ai-backend -- @/backend/bin/python";
     "backend-async"    "0.2.29"  "PFFP PFP-UPFP-FP F--F" "pydantic-ai-backend --option surface=async -- @/backend/bin/python";
     "plyngent"         "0.14.2"  "FFFP FFP-PPF---F F---" "plyngent -- @/python-3.14/bin/python";
+    "plyngent-pty"     "0.14.2"  "P--P F--------P- ---P" "plyngent --option surface=open_pty -- @/python-3.14/bin/python";
     "langchain"        "1.7.1"   "PPFP PPP-F-F---P F-PF" "langchain -- @/python-3.14/bin/python";
     "openhands"        "1.58.2"  "PPPP --P-U-F---P F-PP" "openhands -- @/openhands/bin/python";
     "mcp-shell-server" "1.1.14"  "FFFP FPP-PPP---F F--F" "mcp -- @/python-3.14/bin/mcp-shell-server";

@@ -106,9 +106,9 @@ pub const ADAPTERS: &[Adapter] = &[
     },
     Adapter {
         name: "plyngent",
-        drives: "plyngent's run_argv tool",
+        drives: "plyngent's run_argv tool, or its terminal tools",
         program: "python3",
-        options: "",
+        options: "surface=run_argv|open_pty",
         kind: Kind::Python("plyngent_shim.py"),
     },
     Adapter {
