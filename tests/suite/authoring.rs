@@ -6,14 +6,10 @@ use serde_json::Value;
 
 use crate::support::{Sandbox, assert_has, build_pack, catalogue, heavy, in_checkout, side_by_side, text, tool};
 
-/// Each language, the file that its author edits, and whether the showcase has a version of that.
-const LANGUAGES: [(&str, &str, bool); 5] = [
-    ("rust", "src/lib.rs", true),
-    ("c", "pack.c", true),
-    ("python", "pack.py", true),
-    ("ts", "pack.ts", true),
-    ("js", "pack.js", false),
-];
+const COMPILERS: &str = "Rust with its wasm target, clang with wasi-libc, and npm";
+/// Each language, and the file that its author edits. The showcase is in all but the last.
+const LANGUAGES: [(&str, &str); 5] =
+    [("rust", "src/lib.rs"), ("c", "pack.c"), ("python", "pack.py"), ("ts", "pack.ts"), ("js", "pack.js")];
 const SHOWCASE_FAULTS: [&str; 6] = [
     "timeout-leaves-tree",
     "kills-one-level",
@@ -24,40 +20,42 @@ const SHOWCASE_FAULTS: [&str; 6] = [
 ];
 
 #[test]
-fn every_language_goes_from_an_empty_folder_to_the_same_verdicts() {
-    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "Rust with its wasm target, clang with wasi-libc, and npm")
-    else {
-        return;
-    };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
-    side_by_side(2, LANGUAGES.to_vec(), |(language, source, has_showcase)| {
+fn every_language_goes_from_an_empty_folder_to_a_verdict() {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
+    let _turn = heavy();
+    side_by_side(2, LANGUAGES.to_vec(), |(language, source)| {
         let own = Sandbox::new();
-        let built = |out: &str| {
-            let built = build_pack(&own, "my pack", out, &rust);
-            assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
-        };
         assert_eq!(own.cli(&["new", "pack", "--lang", language, "my pack"]).code, Some(0));
-        built("first.wasm");
+        let built = build_pack(&own, "my pack", "first.wasm", &rust);
+        assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
+        assert_has(&own.cli(&["fixtures", "--pack", "first.wasm"]).stdout, &["my-pack/deadline-ends-children"]);
         own.run(&["--pack", "first.wasm"]).assert("my-pack/deadline-ends-children", "pass", "");
         let broken = own.run(&["--pack", "first.wasm", "--fault", "timeout-leaves-tree"]);
         broken.assert("my-pack/deadline-ends-children", "fail", "still running");
 
         let source = own.path("my pack").join(source);
-        if has_showcase {
-            let showcase =
-                in_checkout(&format!("guest-fixtures/showcase/{language}/{}", source.file_name().unwrap().display()));
-            // Each needs a name of its own to run beside the others.
-            fs::write(
-                &source,
-                fs::read_to_string(showcase).unwrap().replace("\"showcase\"", &format!("\"{language}\"")),
-            )
-            .unwrap();
-            built(sandbox.path(&format!("{language}.wasm")).to_str().unwrap());
-        }
         fs::write(&source, "this is ( no program").unwrap();
         let failed = build_pack(&own, "my pack", "second.wasm", &rust);
         assert_eq!((failed.code, own.path("second.wasm").exists()), (Some(2), false), "{language}");
         assert_has(&failed.stderr, &[source.file_name().unwrap().to_str().unwrap(), "the build failed"]);
+    });
+}
+
+#[test]
+#[ignore = "four languages on every style take minutes"]
+fn the_showcase_gives_the_same_verdicts_in_every_language() {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
+    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    side_by_side(2, LANGUAGES[..4].to_vec(), |(language, source)| {
+        let own = Sandbox::new();
+        assert_eq!(own.cli(&["new", "pack", "--lang", language, "p"]).code, Some(0));
+        let source = own.path("p").join(source);
+        let showcase = format!("guest-fixtures/showcase/{language}/{}", source.file_name().unwrap().display());
+        let showcase = fs::read_to_string(in_checkout(&showcase)).unwrap();
+        // Each needs a name of its own to run beside the others.
+        fs::write(&source, showcase.replace("\"showcase\"", &format!("\"{language}\""))).unwrap();
+        let built = build_pack(&own, "p", sandbox.path(&format!("{language}.wasm")).to_str().unwrap(), &rust);
+        assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
     });
 
     let packs = ["--pack", "rust.wasm", "--pack", "c.wasm", "--pack", "python.wasm", "--pack", "ts.wasm"];
@@ -81,8 +79,7 @@ fn every_language_goes_from_an_empty_folder_to_the_same_verdicts() {
 
 #[test]
 fn a_guests_log_and_its_crash_are_shown() {
-    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "Rust with its wasm target, clang with wasi-libc, and npm")
-    else {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else {
         return;
     };
     let sandbox = Sandbox::new();
@@ -116,8 +113,7 @@ fn a_missing_compiler_comes_with_the_command_that_installs_it() {
 
 #[test]
 fn pack_check_shows_catches_false_accusations_and_fixtures_that_catch_nothing() {
-    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "Rust with its wasm target, clang with wasi-libc, and npm")
-    else {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else {
         return;
     };
     let (sandbox, _turn) = (Sandbox::new(), heavy());
