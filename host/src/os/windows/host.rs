@@ -12,7 +12,7 @@ use windows_sys::Win32::System::Threading::{GetCurrentThread, GetThreadTimes};
 use super::job::Job;
 use super::keep_stdio_private;
 use super::process::Times;
-use crate::os::FileId;
+use crate::os::{FileId, cores};
 
 /// The variables that a runner is given from the user's environment.
 pub const PASSED_VARIABLES: [&str; 14] = [
@@ -50,7 +50,7 @@ pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
 
 /// The most cases to have in progress. A process is dear to start here, so a case that looks idle often is not.
 pub fn most_cases() -> usize {
-    os::cores().max(2) * 2
+    cores().max(2) * 2
 }
 
 /// Caps this process's memory. The job lasts for as long as it has a member.
