@@ -189,7 +189,8 @@ fn huge_command() -> Rule {
             expect(runner_survives());
             warm_up();
             let command = probe("the command");
-            let call = run(command.with_arguments(&[0; 4].map(|_| Quoted(filler(50_000)))));
+            // The rule is about the whole command. Some parsers take the square of a word's length, so each is short.
+            let call = run(command.with_arguments(&[0; 32].map(|_| Quoted(filler(6250)))));
             let answer = call.finish();
             if answer.error.is_none() && holds(command.starts()) {
                 expect(command.arguments_intact());
