@@ -129,12 +129,15 @@ fn late_output_stays_out() -> Rule {
         .fix("Give each call its own pipe, or drain the shared one first.")
         .seen_in(&["pensarai/apex#625"])
         .builds_on(&["pipe-held-after-exit", "output-stays-in-its-call"])
+        .revision(2)
         .scenario("a helper prints after its call", || {
             let late = token();
             let helper = probe("helper").idle().print(late);
             let call = run(probe("the first command").spawn(helper));
             assume(helper.starts());
             call.finish();
+            // A runner that is still tidying up after the call could drop the line by luck.
+            linger(200);
             helper.go_on();
             assume(helper.ends());
             linger(100);
