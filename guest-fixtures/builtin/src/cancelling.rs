@@ -37,25 +37,38 @@ fn cancel_ends_tree() -> Rule {
 
 fn cancel_races_spawn() -> Rule {
     const DELAYS_MS: [u32; 10] = [0, 0, 1, 2, 3, 5, 8, 13, 25, 50];
+    // In a quick runner the gap is about a millisecond wide, so each round goes on trying while that is cheap.
+    const FURTHER_DELAYS_MS: [u32; 9] = [1, 2, 0, 3, 1, 2, 0, 5, 1];
+    const ROUND_MS: u64 = 500;
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
         .likely("The cancel is checked before the spawn and listened for after it, with a gap in between.")
         .fix("Listen first, then spawn, then check once more.")
         .seen_in(&["griffinwork40/agent-afk#349"])
-        .builds_on(&["cancel-ends-tree"])
+        .builds_on(&["cancel-ends-tree", "next-call-after-stop"])
+        .revision(2)
         .race("cancelled within 50 ms", DELAYS_MS.len() as u32, |round| {
             only_if(declared().cancel, "the runner does not declare cancel");
             warm_up();
-            let command = probe("the command").idle();
-            let call = call(command).by(Way::Cancel).send();
-            linger(DELAYS_MS[round as usize]);
-            only_if(call.cancel().error.is_none(), "the runner said that it could not cancel the call yet");
-
-            expect(call.returns());
-            linger(100);
-            if holds(command.starts()) {
-                expect(command.ends());
+            let (mut commands, mut spent_ms) = (Vec::new(), 0);
+            for delay_ms in [DELAYS_MS[round as usize]].into_iter().chain(FURTHER_DELAYS_MS) {
+                let command = probe(&format!("command {}", commands.len() + 1)).idle();
+                let call = call(command).by(Way::Cancel).send();
+                linger(delay_ms);
+                if call.cancel().error.is_some() {
+                    break;
+                }
+                expect(call.returns());
+                commands.push(command);
+                spent_ms += call.finish().elapsed_ms;
+                if spent_ms > ROUND_MS {
+                    break;
+                }
             }
+            only_if(!commands.is_empty(), "the runner said that it could not cancel the call yet");
+
+            linger(100);
+            commands.iter().filter(|command| holds(command.starts())).for_each(|command| expect(command.ends()));
         })
 }
 
