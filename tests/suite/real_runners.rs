@@ -18,16 +18,8 @@ fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
     let _turn = heavy();
     let disagreements = side_by_side(2, RUNNERS.iter().collect(), |runner| {
-        // These runners have races of their own: OpenHands now and then gives a quick command the last one's result.
-        let mut disagreements = Vec::new();
-        for _ in 0..6 {
-            let report = Sandbox::plain().run(&[only(&COLUMNS[..4]), words(&runner.arguments(&tools))].concat());
-            disagreements = runner.disagreements(&report, &COLUMNS[..4]);
-            if disagreements.is_empty() {
-                break;
-            }
-        }
-        disagreements
+        let report = Sandbox::plain().run(&[only(&COLUMNS[..4]), words(&runner.arguments(&tools))].concat());
+        runner.disagreements(&report, &COLUMNS[..4])
     });
     assert_eq!(disagreements.concat(), [""; 0]);
 }
