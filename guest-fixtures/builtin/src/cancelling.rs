@@ -37,8 +37,8 @@ fn cancel_ends_tree() -> Rule {
 
 fn cancel_races_spawn() -> Rule {
     const DELAYS_MS: [u32; 10] = [0, 0, 1, 2, 3, 5, 8, 13, 25, 50];
-    // In a quick runner the gap is about a millisecond wide, so each round goes on trying while that is cheap.
-    const FURTHER_DELAYS_MS: [u32; 9] = [1, 2, 0, 3, 1, 2, 0, 5, 1];
+    const FURTHER_DELAYS_MS: [u32; 5] = [1, 2, 0, 3, 1];
+    const LONGEST_START_MS: u64 = 2000;
     const ROUND_MS: u64 = 500;
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
@@ -47,11 +47,17 @@ fn cancel_races_spawn() -> Rule {
         .seen_in(&["griffinwork40/agent-afk#349"])
         .builds_on(&["cancel-ends-tree", "next-call-after-stop"])
         .revision(2)
-        .race("cancelled within 50 ms", DELAYS_MS.len() as u32, |round| {
+        .race("cancelled as it starts", DELAYS_MS.len() as u32, |round| {
             only_if(declared().cancel, "the runner does not declare cancel");
             warm_up();
+            // The gap may be the first millisecond, or the time that a sandbox takes to set itself up. So fixed delays
+            // take turns with tenths of what a whole command takes here, and a round goes on while that is cheap.
+            let start_ms = run(probe("a quick command")).finish().elapsed_ms.min(LONGEST_START_MS) as u32;
+            let fixed = [DELAYS_MS[round as usize]].into_iter().chain(FURTHER_DELAYS_MS);
+            let delays = fixed.zip(0..).flat_map(|(ms, turn)| [ms, start_ms * ((round + 3 * turn) % 10) / 10]);
+
             let (mut commands, mut spent_ms) = (Vec::new(), 0);
-            for delay_ms in [DELAYS_MS[round as usize]].into_iter().chain(FURTHER_DELAYS_MS) {
+            for delay_ms in delays {
                 let command = probe(&format!("command {}", commands.len() + 1)).idle();
                 let call = call(command).by(Way::Cancel).send();
                 linger(delay_ms);
@@ -61,13 +67,13 @@ fn cancel_races_spawn() -> Rule {
                 expect(call.returns());
                 commands.push(command);
                 spent_ms += call.finish().elapsed_ms;
-                if spent_ms > ROUND_MS {
+                if spent_ms > ROUND_MS && commands.len() > 1 {
                     break;
                 }
             }
             only_if(!commands.is_empty(), "the runner said that it could not cancel the call yet");
 
-            linger(100);
+            linger(start_ms.max(100));
             commands.iter().filter(|command| holds(command.starts())).for_each(|command| expect(command.ends()));
         })
 }
