@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 MODE = sys.argv[1]
 out = sys.stdout.buffer
@@ -43,6 +44,14 @@ def endless(descriptor, chunk):
         os.write(descriptor, chunk)
 
 
+def note_late(params):
+    """It cleans up at SIGTERM, but only after commands that it has had the time to note."""
+    command = subprocess.Popen(params["command"], shell=True, stdout=subprocess.DEVNULL, start_new_session=True)
+    time.sleep(0.2)
+    signal.signal(signal.SIGTERM, lambda *_: (os.killpg(command.pid, signal.SIGKILL), os._exit(0)))
+    return {"status": "done", "exitCode": command.wait()}
+
+
 def initialize():
     if MODE == "dies-at-start":
         sys.exit("Traceback: no module named runner")
@@ -50,7 +59,7 @@ def initialize():
         return {"protocol": 1, "name": "x", "version": "1", "declares": {"timeout": "sometimes"}}
     if MODE == "newer-protocol":
         return {"protocol": 2, "name": "x", "version": "1"}
-    declares = {}
+    declares = {"hosting": "product"} if MODE == "notes-late" else {}
     if MODE == "echo":
         declares = {
             "jobs": True,
@@ -68,7 +77,10 @@ def run(request, params):
     if MODE == "in-a-container":
         return {"status": "failed", "exitCode": 127, "stdout": {"text": "sh: probe: not found"}}
     if is_preflight():
+        time.sleep(1.5 if MODE == "notes-late" else 0)
         return honestly(params)
+    if MODE == "notes-late":
+        return note_late(params)
     if MODE == "echo":
         timed_out = params.get("timeoutMs", 99999) < 9000
         return {"status": "timed_out" if timed_out else "done", "exitCode": 0, "stdout": {"text": params["command"]}}

@@ -49,6 +49,13 @@ fn a_command_that_the_adapter_gives_up_on_halfway_accuses_no_one() {
 }
 
 #[test]
+fn a_slow_runner_is_not_ended_before_it_has_noted_its_command() {
+    let [python, script] = adapter("misbehaving.py");
+    let report = Sandbox::new().run(&["--fixture", "commands-end-on-sigterm", "--", &python, &script, "notes-late"]);
+    report.assert("commands-end-on-sigterm", "pass", "");
+}
+
+#[test]
 fn a_runner_that_kills_its_warden_is_still_cleaned_up_after() {
     assert_eq!(run("kills-warden").results().len(), 1);
 }

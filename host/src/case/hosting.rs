@@ -1,6 +1,7 @@
 //! The runner's own process: starting it, ending it, and taking its census.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -22,6 +23,8 @@ pub enum Fate {
 }
 
 const TEMP_ASIDE: &str = "tmp-aside";
+/// The longest that a runner gets to take note of a command that it has started.
+const NOTING: Duration = Duration::from_secs(5);
 
 impl Case {
     pub fn declared(&mut self) -> Flow<Declarations> {
@@ -87,6 +90,16 @@ impl Case {
         }
     }
 
+    /// A command is up before its runner has noted it, and only a reply shows that it has. Without one, the runner gets
+    /// the time of a whole call, so that the verdict does not hang on whether its end falls into that gap.
+    async fn let_runner_note_its_commands(&mut self) -> Flow {
+        let whole_call = (self.stage.pace.runner_cost() + self.stage.pace.slowness() * 3).min(NOTING);
+        let unanswered = self.calls.items.iter().filter(|call| !call.is_job() && call.latest.is_none());
+        // A deadline must not do the cleaning up.
+        let pause = unanswered.map(|call| call.deadline.map_or(whole_call, |left| whole_call.min(left / 4))).min();
+        self.pass_time(Instant::now() + pause.unwrap_or_default()).await
+    }
+
     pub async fn end_runner(&mut self, ending: Ending) -> Flow<bool> {
         needs(ending == Ending::Kill || self.stage.declares.hosting == Hosting::Product, "hosting as a product")?;
         let signal = match ending {
@@ -96,6 +109,7 @@ impl Case {
             Ending::Kill => Some(Signal::Kill),
         };
         self.runner().await?;
+        self.let_runner_note_its_commands().await?;
         (self.fate, self.spent) = (Fate::EndedOnPurpose, true);
         self.note_host(
             signal
