@@ -205,29 +205,30 @@ fn huge_command() -> Rule {
         })
 }
 
-fn expect_declared_dialect() {
-    expect(witness(|command| call(command.in_dialect())).starts());
-}
-
 fn shell_dialect() -> Rule {
     must("shell-dialect", "Commands run in the shell that the runner declares.")
         .because("A tool named bash is sent arrays and `[[ ]]`.")
         .likely("The runner uses `sh`, as `shell=True` does, and says bash.")
         .fix("Name the shell explicitly.")
         .seen_in(&["anomalyco/opencode#44434"])
-        .scenario("the dialect's own syntax", expect_declared_dialect)
+        .scenario("the dialect's own syntax", || {
+            witness(|command| call(command.in_dialect()));
+        })
 }
 
 fn login_shell_ignored() -> Rule {
-    should("login-shell-ignored", "Commands run in the declared dialect whatever the user's login shell is.")
+    should("login-shell-ignored", "Commands run although the user's login shell speaks another language.")
         .because("For a user of fish or nushell, every command would fail.")
         .likely("The runner starts whatever `SHELL` names.")
         .fix("Use `SHELL` only if it is one that you support.")
         .seen_in(&["anomalyco/opencode#44434"])
         .builds_on(&["shell-dialect"])
+        .revision(2)
         .scenario("`SHELL` names fish", || {
+            only_if(declared().shell != Dialect::None, "the runner has no shell");
             use_preset(Preset::ForeignLoginShell);
-            expect_declared_dialect();
+            // No dialect's own syntax: a runner that supports bash and zsh may fall back on either.
+            witness(call);
         })
 }
 
