@@ -95,9 +95,11 @@ impl Case {
     async fn let_runner_note_its_commands(&mut self) -> Flow {
         let whole_call = (self.stage.pace.runner_cost() + self.stage.pace.slowness() * 3).min(NOTING);
         let unanswered = self.calls.items.iter().filter(|call| !call.is_job() && call.latest.is_none());
-        // A deadline must not do the cleaning up.
-        let pause = unanswered.map(|call| call.deadline.map_or(whole_call, |left| whole_call.min(left / 4))).min();
-        self.pass_time(Instant::now() + pause.unwrap_or_default()).await
+        // A deadline must not do the cleaning up, so most of the time until then is left.
+        let now = Instant::now();
+        let pause_before = |deadline: Instant| whole_call.min(deadline.saturating_duration_since(now) / 4);
+        let pause = unanswered.map(|call| call.deadline_at().map_or(whole_call, pause_before)).min();
+        self.pass_time(now + pause.unwrap_or_default()).await
     }
 
     pub async fn end_runner(&mut self, ending: Ending) -> Flow<bool> {
