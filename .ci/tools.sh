@@ -21,7 +21,7 @@ runners() {
     # Its own requirements would bring in a browser and an older SDK.
     "$tools/openhands/bin/pip" install --quiet --no-deps openhands-tools==1.58.2
     with_runtimes npm_packages products @openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 acpx@0.19.1 \
-        @earendil-works/pi-coding-agent@1.10.0 opencode-ai@1.19.5 @wonderwhy-er/desktop-commander@0.3.5
+        @earendil-works/pi-coding-agent@1.10.0 opencode-ai@1.19.5 @wonderwhy-er/desktop-commander@0.3.5 execa@10.2.1
     export SHELL_CONTRACT_RUNNERS=$tools
 }
 

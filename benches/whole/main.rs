@@ -1,4 +1,4 @@
-//! Whole runs of the binary: `cargo bench --bench whole -- speed|faults|bad-runners|soak|load|reports|packs|runners`.
+//! Whole runs of the binary: `cargo bench --bench whole -- speed|faults|causes|bad-runners|soak|load|reports|packs|runners`.
 //!
 //! Each prints its figures, and exits with 1 if one of them misses its target. Memory is read from
 //! /proc, so those figures need Linux.
@@ -8,6 +8,8 @@ mod support;
 
 #[path = "../../tests/suite/measured.rs"]
 mod measured;
+#[path = "../../tests/suite/outcomes.rs"]
+mod outcomes;
 mod packs;
 mod reports;
 mod runners;
@@ -16,6 +18,7 @@ use std::process::{ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use outcomes::Outcome;
 use support::{FIRST_TWELVE, Sandbox, adapter, catalogue, only, side_by_side, text};
 
 const EIGHT: [&str; 8] = [
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         "speed" => speed(),
         "faults" => faults(),
         "bad-runners" => bad_runners(),
+        "causes" => causes(),
         "soak" => soak(),
         "load" => load(),
         "reports" => reports::run(),
@@ -128,6 +132,29 @@ fn faults() -> bool {
     SLOW_FAULTS.iter().filter(|fault| !met(fault)).count() == 0
 }
 
+/// The whole suite with every fault, against the snapshot. `UPDATE_SNAPSHOT=1` rewrites that.
+fn causes() -> bool {
+    let mut outcomes = side_by_side(3, support::faults_here(), |fault| Outcome::of(&fault));
+    outcomes.sort_by(|a, b| a.fault.cmp(&b.fault));
+    if std::env::var_os("UPDATE_SNAPSHOT").is_some() {
+        std::fs::write(
+            outcomes::snapshot_file(),
+            outcomes.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join("\n"),
+        )
+        .unwrap();
+    }
+    let problems: Vec<String> = outcomes.iter().filter_map(Outcome::problem).collect();
+    let (count, failed) = (outcomes.len(), outcomes.iter().map(|outcome| outcome.failed).sum::<usize>());
+    println!("{}", problems.concat());
+    println!("{count} faults fail {:.2} rules each, on average", failed as f64 / count as f64);
+    figure(
+        "faults whose own rule does not lead",
+        outcomes.iter().filter(|it| !it.own_rule_leads).count() as f64,
+        "",
+        0.0,
+    ) & figure("faults that differ from the snapshot", problems.len() as f64, "", 0.0)
+}
+
 fn bad_runners() -> bool {
     let [python, script] = adapter("misbehaving.py");
     let met = |mode: &&str| {
@@ -163,14 +190,14 @@ fn load() -> bool {
     });
     let total = |index: usize| counts.iter().map(|counts| counts[index]).sum::<usize>() as f64;
     println!("{} runs gave {} results", counts.len(), total(0));
-    figure("failures under load", total(1), "", 0.0)
+    figure("failures and sightings under load", total(1), "", 0.0)
         & figure("errors under load", total(2) / total(0) * 100.0, "%", 0.1)
 }
 
-/// The results, failures and errors of one run.
+/// The results, the failures and sightings, and the errors of one run.
 fn count_verdicts(arguments: Vec<&str>) -> [usize; 3] {
     let report = Sandbox::new().run(&arguments);
-    let (failures, errors) = (report.with("fail"), report.with("error"));
+    let (failures, errors) = ([report.with("fail"), report.having("intermittent")].concat(), report.with("error"));
     println!("{:<28} {:>6} ms", arguments.join(" "), report.json["durationMs"]);
     failures.iter().chain(&errors).for_each(|fixture| println!("{}", report.result(fixture)));
     [report.results().len(), failures.len(), errors.len()]

@@ -41,6 +41,8 @@
  * @property {Attempt[]} [attempts]
  * @property {string} [rerun]
  * @property {string} [cause] The id of a failed rule that this failure probably follows from.
+ * @property {string[]} [blockedBy] The ids of the failed rules that kept this one from being judged.
+ * @property {{seen: number, of: number}} [intermittent] The finding did not come in every attempt.
  * @property {{standing: Standing, reason?: string}} [baseline]
  */
 
@@ -59,6 +61,8 @@
  * @property {string} title Not unique.
  * @property {Runner} runner
  * @property {string[]} exceptions
+ * @property {string[]} unpromised What must rules would judge, had the runner promised it.
+ * @property {string[]} causes The ids of the rules to fix, in order.
  * @property {{os: string, arch: string, shell: string}} system
  * @property {{version: string, packs: {name: string, sha256: string}[]}} suite
  * @property {boolean} partial
@@ -95,6 +99,21 @@ function withStatus(run, status) {
 /** Whether the rule failed, or could not be judged. @param {Result} result */
 function isTrouble(result) {
   return result.status === "fail" || result.status === "error";
+}
+
+/** Whether the rule passed, although one attempt missed. @param {Result} result */
+function hasSighting(result) {
+  return result.status === "pass" && result.intermittent !== undefined;
+}
+
+/** The failures that no other explains, in the order in which to fix them. @param {Run} run */
+function causesOf(run) {
+  return run.causes.flatMap((id) => withStatus(run, "fail").filter(({ rule }) => rule.fixture === id));
+}
+
+/** The rules that a cause blocks, or that fail because of it. @param {Result} cause @param {Run} run */
+function clearedBy({ rule }, run) {
+  return run.results.filter(({ cause, blockedBy = [] }) => [cause, ...blockedBy].includes(rule.fixture));
 }
 
 /**

@@ -8,7 +8,7 @@ const STATUSES = {
   unsupported: {
     word: "n/a",
     counted: "unsupported",
-    meaning: "Unsupported: the runner does not declare what the rule needs, or refused the command.",
+    meaning: "Unsupported: the runner does not declare what the rule needs, refused the command, or fails a rule that blocks this one.",
   },
   skip: { word: "skip", counted: "skipped", meaning: "The rule has no meaning on this system." },
 };
@@ -45,11 +45,15 @@ function statusMark(status) {
   return html("span", { class: "mark", "data-status": status }, STATUSES[status].word);
 }
 
-/** @param {Result} result */
-function standingTag({ baseline }) {
-  if (!baseline) return undefined;
-  const { word, differs } = STANDINGS[baseline.standing];
-  return html("span", { class: differs ? "tag strong" : "tag" }, word);
+/** What sets a result apart from others of its status. @param {Result} result */
+function resultTags({ status, baseline, blockedBy, intermittent }) {
+  const standing = baseline && STANDINGS[baseline.standing];
+  const often = intermittent && `seen in ${intermittent.seen} of ${intermittent.of} attempts`;
+  return [
+    blockedBy && html("span", { class: "tag strong" }, "blocked"),
+    often && html("span", { class: "tag strong" }, status === "pass" ? `a miss, ${often}` : `intermittent: ${often}`),
+    standing && html("span", { class: standing.differs ? "tag strong" : "tag" }, standing.word),
+  ];
 }
 
 /** A rule's id, its level and where it comes from. @param {Rule} rule */

@@ -51,12 +51,19 @@ function attemptsOf(attempts) {
 }
 
 /** What a reader should know before the evidence. @param {Result} result @param {Run} run @param {Links} links */
-function remarksOn({ rule, status, cause, baseline }, run, links) {
+function remarksOn({ rule, status, cause, baseline, blockedBy = [] }, run, links) {
   const root = withStatus(run, "fail").find((other) => other.rule.fixture === cause);
   return [
     rule.outside && "This rule is from an outside pack. The rule, the findings and the advice are its author’s words.",
     status === "error" && STATUSES.error.meaning,
     baseline && STANDINGS[baseline.standing].meaning + (baseline.reason ? ` The reason given: ${baseline.reason}` : ""),
+    ...withStatus(run, "fail")
+      .filter((other) => blockedBy.includes(other.rule.fixture))
+      .map((blocker) => [
+        "This rule was not judged, because a step ran into the failure of ",
+        html("a", { href: links.to({ run, rule: blocker.rule }) }, blocker.rule.fixture),
+        ".",
+      ]),
     root && [
       "This probably has the same cause as ",
       html("a", { href: links.to({ run, rule: root.rule }) }, root.rule.fixture),
@@ -80,6 +87,7 @@ function evidenceOf(result, run, links) {
     ]),
     pictureOf(result),
     status === "fail" &&
+      !result.cause &&
       factList("pair", [
         ["Likely cause", words(rule.likely)],
         ["Fix", words(rule.fix)],

@@ -9,10 +9,12 @@ function headlineOf(run) {
   });
   const errors = withStatus(run, "error").length;
   const passes = withStatus(run, "pass").length;
-  const others = withStatus(run, "unsupported").length + withStatus(run, "skip").length;
+  const blocked = run.results.filter(({ blockedBy }) => blockedBy).length;
+  const others = withStatus(run, "unsupported").length + withStatus(run, "skip").length - blocked;
   return [
     parts.length > 0 ? `Failed ${parts.join(" and ")}.` : "No rule failed.",
     `Passed ${passes}${others > 0 ? `; ${others} did not apply` : ""}.`,
+    blocked > 0 && `${counted(blocked, "rule")} ${blocked === 1 ? "is" : "are"} blocked.`,
     errors > 0 && `${counted(errors, "rule")} could not be judged.`,
   ]
     .filter(Boolean)
@@ -55,6 +57,16 @@ function baselineNotice(run, links) {
   return items.length > 0 && [html("b", {}, "Against the baseline"), html("ul", {}, items)];
 }
 
+/** What there is to fix, and what each fix should clear. @param {Run} run @param {Links} links */
+function causesNotice(run, links) {
+  const items = causesOf(run).map((cause) => {
+    const cleared = clearedBy(cause, run).length;
+    const link = html("a", { href: links.to({ run, rule: cause.rule }) }, cause.rule.fixture);
+    return html("li", {}, link, cleared > 0 && `, which should clear ${counted(cleared, "more rule")}`);
+  });
+  return items.length > 0 && [html("b", {}, `${counted(items.length, "thing")} to fix`), html("ol", {}, items)];
+}
+
 /** @param {Run} run @param {Links} links */
 function noticesOf(run, links) {
   const { partial, leftovers } = run;
@@ -68,12 +80,13 @@ function noticesOf(run, links) {
         leftovers.map((item) => html("li", {}, item)),
       ),
     ],
+    causesNotice(run, links),
     baselineNotice(run, links),
   ].map((notice) => notice && html("div", { class: "notice" }, notice));
 }
 
 /** What the runner says of itself, and what judged it. @param {Run} run */
-function aboutRun({ runner, exceptions, suite }) {
+function aboutRun({ runner, exceptions, unpromised, suite }) {
   const list = (/** @type {string} */ kind, /** @type {string[]} */ items) =>
     items.length > 0 &&
     html(
@@ -86,6 +99,7 @@ function aboutRun({ runner, exceptions, suite }) {
   );
   return factList("rows", [
     ["Exceptions", list("tokens", exceptions)],
+    ["Does not promise", list("lines", unpromised)],
     ["Declarations", list("tokens", declared)],
     ["Adapter’s notes", list("lines", runner.notes ?? [])],
     [

@@ -3,27 +3,30 @@
 /** With no more failures than this, all start open. With more, only the first does, so that the list can be scanned. */
 const FEW_FAILURES = 3;
 
-/** The results under their headings, the most specific failures first. @param {Run} run */
+/** The results under their headings, the causes first. @param {Run} run */
 function sectionsOf(run) {
-  const failures = withStatus(run, "fail").toSorted(
-    (a, b) => Number(a.rule.level === "should") - Number(b.rule.level === "should"),
-  );
   const topics = grouped(
-    run.results.filter((result) => !isTrouble(result)),
+    run.results.filter((result) => !isTrouble(result) && !result.blockedBy && !hasSighting(result)),
     ({ rule }) => rule.topic,
   );
   return [
     {
       title: "Failures",
       hint: "Start here: no other failure explains these.",
-      results: failures.filter(({ cause }) => !cause),
+      results: causesOf(run),
     },
     {
       title: "Failures that follow",
       hint: "Each probably shares its cause with another failure.",
-      results: failures.filter(({ cause }) => cause),
+      results: withStatus(run, "fail").filter(({ cause }) => cause),
     },
     { title: "Not judged", hint: "These say nothing for or against the runner.", results: withStatus(run, "error") },
+    {
+      title: "Blocked",
+      hint: "Each can be judged once the failure that it ran into is fixed.",
+      results: run.results.filter(({ blockedBy }) => blockedBy),
+    },
+    { title: "Seen once", hint: "These pass, but one attempt missed.", results: run.results.filter(hasSighting) },
     ...[...topics].map(([topic, results]) => ({ title: topic || "Other rules", hint: "", results })),
   ].filter(({ results }) => results.length > 0);
 }
@@ -35,8 +38,8 @@ function resultCard(result, run, links, open) {
     "span",
     { class: "heading" },
     html("span", { class: "rule" }, prose(rule.rule || rule.fixture)),
-    html("span", { class: "tags" }, ruleTags(rule), standingTag(result)),
-    status !== "pass" && html("span", { class: "brief" }, prose(summary)),
+    html("span", { class: "tags" }, ruleTags(rule), resultTags(result)),
+    (status !== "pass" || hasSighting(result)) && html("span", { class: "brief" }, prose(summary)),
   );
   const attributes = { class: isTrouble(result) ? "result trouble" : "result", "data-status": status, open };
   return fold(attributes, [statusMark(status), heading], () => evidenceOf(result, run, links));

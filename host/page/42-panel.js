@@ -33,7 +33,7 @@ function sidePanel(links) {
     /** @param {Run} run @param {Result} result */
     showResult(run, result) {
       const { rule, status } = result;
-      const tags = html("p", { class: "tags" }, statusMark(status), ruleTags(rule), standingTag(result));
+      const tags = html("p", { class: "tags" }, statusMark(status), ruleTags(rule), resultTags(result));
       show(`${run.title} on ${systemOf(run)}`, prose(rule.rule || rule.fixture), tags, evidenceOf(result, run, links));
     },
   };

@@ -31,11 +31,12 @@ function ruleHeader(rule, hasNamesake) {
 function matrixCell(run, result, links) {
   if (!result) return html("td", {}, html("span", { class: "cell absent", tabindex: -1 }, "not run"));
   const { rule, status, baseline } = result;
+  const word = result.blockedBy ? "blocked" : hasSighting(result) ? "pass?" : STATUSES[status].word;
   const attributes = { class: "cell mark", "data-status": status, href: links.to({ run, rule }), tabindex: -1 };
   return html(
     "td",
     {},
-    html("a", attributes, STATUSES[status].word, baseline && html("small", {}, ` ${baseline.standing}`)),
+    html("a", attributes, word, baseline && html("small", {}, ` ${baseline.standing}`)),
   );
 }
 

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
 
 import { Refusal, ended, serve } from "./shell_contract.mjs";
 
@@ -14,6 +15,8 @@ import { Refusal, ended, serve } from "./shell_contract.mjs";
 
 // The names that tools use for each thing. The Python shim reads the same file.
 const NAMES = JSON.parse(readFileSync(new URL("names.json", import.meta.url), "utf8"));
+// A timer may fire a moment early.
+const TIMER_SLACK = 0.95;
 
 /** @param {string} name */
 const plain = (name) => name.toLowerCase().replaceAll("_", "");
@@ -91,52 +94,81 @@ function find(slots, role, options) {
   return found;
 }
 
+/** @type {(value: unknown) => boolean} */
+const isText = (value) => typeof value === "string" || value instanceof Uint8Array;
+
+/** @type {(value: unknown) => string} */
+const asText = (value) => (value instanceof Uint8Array ? Buffer.from(value).toString() : String(value ?? ""));
+
 /**
- * Sorts any usual kind of result into stdout, stderr, error, code and timedOut.
+ * Sorts any usual kind of result into stdout, stderr, error, code, timedOut and truncated; and its other fields.
  * @param {any} result
- * @returns {Json}
+ * @param {Record<string, string | undefined>} paths The fields that the user has named, with dots between nested names.
+ * @returns {{fields: Json, rest: Json}}
  */
-function fieldsOf(result) {
-  /** @type {(value: unknown) => boolean} */
-  const isText = (value) => typeof value === "string" || Buffer.isBuffer(value);
-  if (isText(result)) return { stdout: result };
+function sort(result, paths) {
+  if (isText(result)) return { fields: { stdout: result }, rest: {} };
   if (Array.isArray(result)) {
     const [stdout, stderr] = result.filter(isText);
-    return { stdout, stderr, code: result.find(Number.isInteger) };
+    return { fields: { stdout, stderr, code: result.find(Number.isInteger) }, rest: {} };
   }
   /** @type {Json} */
   const fields = {};
-  const entries = Object.entries(result ?? {}).filter(([, value]) => value !== null && value !== undefined);
-  for (const [field, names] of Object.entries(NAMES.result)) {
-    const values = [...names].flatMap((name) => entries.filter(([key]) => plain(key) === name)).map(([, value]) => value);
-    fields[field] = values.find((value) => field !== "code" || Number.isInteger(value));
+  /** @type {Json} */
+  const rest = { ...result };
+  for (const [field, path] of Object.entries(paths)) {
+    const names = path?.split(".") ?? [];
+    const [last, holder] = [names.pop(), names.reduce((outer, name) => outer?.[name], result)];
+    if (last === undefined || holder?.[last] === undefined) continue;
+    fields[field] = holder[last];
+    // What stands beside a nested field, such as stderr, is read too.
+    if (names.length > 0) Object.assign(rest, holder, { [names[0]]: undefined });
+    delete rest[last];
   }
   // A tool's result in the Model Context Protocol's shape.
-  if (Array.isArray(fields.stdout)) fields.stdout = fields.stdout.map((part) => part?.text ?? "").join("\n");
-  return fields;
+  if (Array.isArray(rest.content)) rest.content = rest.content.map((part) => part?.text ?? "").join("\n");
+  /** @type {Record<string, (value: unknown) => boolean>} */
+  const fits = { stdout: isText, stderr: isText, code: Number.isInteger };
+  for (const [field, names] of Object.entries(NAMES.result)) {
+    for (const key of [...names].flatMap((name) => Object.keys(rest).filter((its) => plain(its) === name))) {
+      if (rest[key] === null || rest[key] === undefined || fits[field]?.(rest[key]) === false) continue;
+      fields[field] ??= rest[key];
+      delete rest[key];
+    }
+  }
+  const others = Object.entries(rest).filter(([key]) => key !== "signal" && !NAMES.asides.includes(plain(key)));
+  return { fields, rest: Object.fromEntries(others) };
 }
 
 /**
  * @param {any} result
+ * @param {Record<string, string | undefined>} paths
+ * @param {boolean} isOverdue The call has lasted as long as its timeout.
  * @returns {Json | undefined} Nothing, if the result is of no known kind.
  */
-function outcome(result) {
-  const fields = fieldsOf(result);
-  const [stdout, stderr] = [String(fields.stdout ?? ""), `${fields.stderr ?? ""}${fields.error ?? ""}`];
+function outcome(result, paths, isOverdue) {
+  const { fields, rest } = sort(result, paths);
+  const [stdout, stderr] = [asText(fields.stdout), asText(fields.stderr) + asText(fields.error)];
   const message = result instanceof Error ? `${result.name} ${result.message}` : "";
-  const edges = [stdout, stderr, message].flatMap((text) => [text.slice(0, 300), text.slice(-300)]).join("\n");
+  const texts = [stdout, stderr, message, ...Object.values(rest).filter((value) => typeof value === "string")];
+  const edges = texts.flatMap((text) => [text.slice(0, 300), text.slice(-300)]).join("\n");
   // `exec` marks its own timeout with `killed`, and the synchronous functions with ETIMEDOUT.
-  const isMarked = result?.killed === true || /ETIMEDOUT|TimeoutError/.test(edges);
+  const isMarked = (result?.killed === true && isOverdue) || /ETIMEDOUT|TimeoutError/.test(edges);
   const timedOut = fields.timedOut ?? (isMarked || new RegExp(NAMES.timeoutInText, "im").test(edges));
   if (!timedOut && Object.values(fields).every((value) => value === undefined)) return undefined;
   const said = edges.match(new RegExp(NAMES.codeInText, "i"));
   const signal = typeof result?.signal === "string" ? result.signal : null;
+  const unread = Object.keys(rest).filter((key) => rest[key] && rest[key].length !== 0 && typeof rest[key] !== "function");
+  const isInDoubt = isOverdue && !timedOut && fields.timedOut === undefined && unread.length > 0;
+  const isCut = fields.truncated || result?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
   return {
     ...ended(fields.code ?? (said ? Number(said[1]) : null), signal),
     ...(timedOut ? { status: "timed_out" } : {}),
-    stdout: { text: stdout, ...(fields.truncated ? { truncated: true } : {}) },
+    stdout: { text: stdout, ...(isCut ? { truncated: true } : {}) },
     stderr: { text: stderr },
-    raw: { ...fields, stdout: stdout.slice(0, 1500), stderr: stderr.slice(0, 1500), error: message.slice(0, 300) },
+    raw: inspect(result instanceof Error ? { ...result, message } : result, { depth: 2, maxStringLength: 600, maxArrayLength: 10, breakLength: Infinity }),
+    inferred: isInDoubt ? ["status"] : [],
+    unread,
   };
 }
 
@@ -147,7 +179,8 @@ serve(async (options) => {
   const command = find(slots, "command", options) ?? { name: slots[0]?.name ?? "", index: 0, isKey: false };
   const [timeout, cwd, env] = ["timeout", "cwd", "env"].map((role) => find(slots, role, options));
   const unit = options["timeout-unit"] ?? (/sec|timeouts$/.test(plain(timeout?.name ?? "")) ? "s" : "ms");
-  delete options["timeout-unit"];
+  const paths = { stdout: options.output, code: options["exit-code"] };
+  ["timeout-unit", "output", "exit-code"].forEach((name) => delete options[name]);
   if (!["s", "ms"].includes(unit)) throw new Refusal("adapter", `--option timeout-unit=${unit} is not one of: s, ms`);
 
   /** @type {(params: Json, folder: string) => any[]} */
@@ -169,18 +202,18 @@ serve(async (options) => {
 
   /** @type {(params: Json, folder: string) => Promise<Json>} */
   async function run(params, folder) {
+    const due = performance.now() + (params.timeoutMs || Infinity) * TIMER_SLACK;
     let result;
     try {
       result = await tool(...argumentsFor(params, folder));
     } catch (error) {
-      const thrown = outcome(error);
+      const thrown = outcome(error, paths, performance.now() >= due);
       if (thrown && thrown.status !== "ended") return thrown;
       throw new Refusal(/** @type {any} */ (error)?.syscall ? "spawn" : "runner", String(error));
     }
-    const returned = outcome(result);
+    const returned = outcome(result, paths, performance.now() >= due);
     if (returned) return returned;
-    const advice = "Return a string, or something with stdout or output; or see `new adapter`";
-    throw new Refusal("adapter", `cannot read the function's result, ${JSON.stringify(result)}. ${advice}`);
+    throw new Refusal("adapter", `cannot read the function's result, ${inspect(result, { maxStringLength: 600 })}`);
   }
 
   const roles = Object.entries({ command, [`timeout (${unit})`]: timeout, cwd });

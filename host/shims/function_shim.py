@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import inspect
 import json
@@ -9,15 +10,18 @@ import os
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from shell_contract import Json, Refusal, Session, ended, excerpt, option, serve
+from shell_contract import Json, Refusal, Session, excerpt, option, serve
 
 # The names that tools use for each thing. The JavaScript shim reads the same file.
 NAMES: dict[str, Any] = json.loads(Path(__file__).with_name("names.json").read_text())
+# A field of one of these kinds says nothing when it is false.
+EMPTY_KINDS = (bool, int, float, str, bytes, list, tuple, dict)
 
 
 def load(target: str) -> tuple[Callable[..., Any], str]:
@@ -108,65 +112,95 @@ class Signature:
 
 
 def as_text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
 
 
-def fields_of(result: Any) -> dict[str, Any]:
-    """Sorts any usual kind of result into stdout, stderr, error, code and timedOut."""
-    if isinstance(result, (str, bytes)):
-        return {"stdout": result}
-    if isinstance(result, (tuple, list)) and not hasattr(result, "_fields"):
-        texts = [item for item in result if isinstance(item, (str, bytes))]
-        codes = [item for item in result if type(item) is int]
-        return {**dict(zip(("stdout", "stderr"), texts, strict=False)), **dict(zip(["code"], codes, strict=False))}
-    keys = result if isinstance(result, Mapping) else [key for key in dir(result) if not key.startswith("_")]
-    by_name = {plain(key): key for key in keys}
-    fields: Json = {}
-    for field in ("stdout", "stderr", "error", "code", "timedOut", "truncated"):
-        for key in (by_name[name] for name in NAMES["result"][field] if name in by_name):
-            value = result[key] if isinstance(result, Mapping) else getattr(result, key)
-            if value is not None and not callable(value) and (field != "code" or type(value) is int):
-                fields.setdefault(field, value)
-    return fields
+def entries_of(value: Any) -> Json:
+    """The fields of a mapping or an object that hold data."""
+    if isinstance(value, Mapping):
+        return {str(key): item for key, item in value.items() if item is not None}
+    found = {key: getattr(value, key, None) for key in dir(value) if not key.startswith(("_", "model_"))}
+    return {key: item for key, item in found.items() if item is not None and not callable(item)}
 
 
-def outcome(result: Any, timed_out: bool = False) -> Json:
-    fields = fields_of(result)
-    if not fields and not timed_out:
-        advice = "Return a string, a tuple, or something with stdout or output; or see `new adapter`"
-        raise Refusal("adapter", f"cannot read the function's result, {excerpt(repr(result))}. {advice}")
-    stdout, stderr = as_text(fields.get("stdout")), as_text(fields.get("stderr")) + as_text(fields.get("error"))
-    edges = "\n".join(text[:300] + "\n" + text[-300:] for text in (stdout, stderr))
-    said_code = re.search(NAMES["codeInText"], edges, re.IGNORECASE)
-    status = ended(fields.get("code", int(said_code[1]) if said_code else None))
-    if timed_out or fields.get("timedOut", re.search(NAMES["timeoutInText"], edges, re.IGNORECASE | re.MULTILINE)):
-        status["status"] = "timed_out"
-    truncated = {"truncated": True} if fields.get("truncated") else {}
-    raw = {name: excerpt(value[:3000] if isinstance(value, (str, bytes)) else value) for name, value in fields.items()}
-    return {**status, "stdout": {"text": stdout, **truncated}, "stderr": {"text": stderr}, "raw": raw}
+class Reader:
+    """Makes an outcome of any usual kind of result."""
 
+    def __init__(self, options: dict[str, str]) -> None:
+        paths = {"stdout": options.pop("output", ""), "code": options.pop("exit-code", "")}
+        self.paths = {field: path.split(".") for field, path in paths.items() if path}
 
-def outcome_of_error(error: BaseException) -> Json:
-    if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
-        return outcome(error, timed_out=True)
-    if isinstance(error, subprocess.CalledProcessError):
-        return outcome(error)
-    if re.search(NAMES["timeoutInText"], str(error), re.IGNORECASE):
-        return outcome(str(error), timed_out=True)
-    raise Refusal("spawn" if isinstance(error, OSError) else "runner", f"{type(error).__name__}: {error}") from error
+    def sort(self, result: Any) -> tuple[Json, Json]:
+        """The result's stdout, stderr, error, code, timedOut and truncated; and its other fields."""
+        if isinstance(result, (str, bytes, bytearray)):
+            return {"stdout": result}, {}
+        if isinstance(result, (tuple, list)) and not hasattr(result, "_fields"):
+            texts = [item for item in result if isinstance(item, (str, bytes, bytearray))]
+            codes = [item for item in result if type(item) is int]
+            named = [*zip(("stdout", "stderr"), texts), *zip(["code"], codes)]  # noqa: B905
+            return dict(named), {f"[{at}]": item for at, item in enumerate(result) if type(item) is bool}
+        rest = entries_of(result)
+        fields: Json = {}
+        for field, path in self.paths.items():
+            holder = functools.reduce(lambda outer, name: entries_of(outer.get(name)), path[:-1], entries_of(result))
+            if path[-1] in holder:
+                fields[field] = holder.pop(path[-1])
+                rest.pop(path[0], None)
+                # What stands beside a nested field, such as stderr, is read too.
+                rest.update(holder if len(path) > 1 else {})
+        for field, names in NAMES["result"].items():
+            kind = int if field == "code" else (str, bytes, bytearray) if field in ("stdout", "stderr") else object
+            for key in [key for name in names for key in rest if plain(key) == name and isinstance(rest[key], kind)]:
+                fields.setdefault(field, rest.pop(key))
+        return fields, {key: item for key, item in rest.items() if plain(key) not in NAMES["asides"]}
+
+    def outcome(self, result: Any, is_overdue: bool, timed_out: bool = False) -> Json:
+        """`is_overdue` says that the call has lasted as long as its timeout."""
+        fields, rest = self.sort(result)
+        if not fields and not timed_out:
+            raise Refusal("adapter", f"cannot read the function's result, {excerpt(repr(result))}")
+        stdout, stderr = as_text(fields.get("stdout")), as_text(fields.get("stderr")) + as_text(fields.get("error"))
+        remarks = [item for item in rest.values() if isinstance(item, str)]
+        edges = "\n".join(text[:300] + "\n" + text[-300:] for text in (stdout, stderr, *remarks))
+        said_code = re.search(NAMES["codeInText"], edges, re.IGNORECASE)
+        code = fields.get("code", int(said_code[1]) if said_code else None)
+        # A negative code may be a signal, or the tool's own mark for some failure, so it is passed on as it is.
+        status: Json = {"status": "ended"} if code is None else {"status": "failed" if code else "done", "exitCode": code}
+        unread = [key for key, item in rest.items() if not isinstance(item, EMPTY_KINDS) or item]
+        if timed_out or fields.get("timedOut", re.search(NAMES["timeoutInText"], edges, re.IGNORECASE | re.MULTILINE)):
+            status["status"] = "timed_out"
+        elif is_overdue and unread and "timedOut" not in fields:
+            status["inferred"] = ["status"]
+        truncated = {"truncated": True} if fields.get("truncated") else {}
+        raw = {key: excerpt(it[:3000] if isinstance(it, (str, bytes)) else it) for key, it in {**fields, **rest}.items()}
+        streams = {"stdout": {"text": stdout, **truncated}, "stderr": {"text": stderr}}
+        return {**status, **streams, "raw": raw, "unread": unread}
+
+    def outcome_of_error(self, error: BaseException) -> Json:
+        if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+            return self.outcome(error, True, timed_out=True)
+        if isinstance(error, subprocess.CalledProcessError):
+            return self.outcome(error, False)
+        if re.search(NAMES["timeoutInText"], str(error), re.IGNORECASE):
+            return self.outcome(str(error), True, timed_out=True)
+        kind = "spawn" if isinstance(error, OSError) else "runner"
+        raise Refusal(kind, f"{type(error).__name__}: {error}") from error
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     function, version = load(sys.argv[1])
     signature = Signature(function, options)
+    reader = Reader(options)
     is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
 
-    async def awaited(result: Any) -> Json:
+    async def awaited(result: Any, due: float) -> Json:
         try:
             value = await result
         except (Exception, SystemExit) as error:
-            return outcome_of_error(error)
-        return outcome(value)
+            return reader.outcome_of_error(error)
+        return reader.outcome(value, time.monotonic() >= due)
 
     class Function(Session):
         def __init__(self, params: Json) -> None:
@@ -174,11 +208,14 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
             os.chdir(self.cwd)
 
         def run(self, params: Json) -> Any:
+            due = time.monotonic() + (params.get("timeoutMs") or float("inf")) / 1000
             try:
                 result = signature.call(function, params, self.cwd)
             except (Exception, SystemExit) as error:
-                return outcome_of_error(error)
-            return awaited(result) if inspect.isawaitable(result) else outcome(result)
+                return reader.outcome_of_error(error)
+            if inspect.isawaitable(result):
+                return awaited(result, due)
+            return reader.outcome(result, time.monotonic() >= due)
 
     declares = {
         "shell": "none" if signature.takes_list else "cmd" if os.name == "nt" else "sh",

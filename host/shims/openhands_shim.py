@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-import time
 import uuid
 
 from shell_contract import (
@@ -25,9 +24,6 @@ from shell_contract import (
 PACKAGE, KNOWN = "openhands-tools", "1.58.2"
 # How long a call waits when it is only to start, poll or type. An interrupt waits for the prompt.
 GLANCE, AFTER_INTERRUPT = 0.1, 3.0
-# After each command the terminal asks bash for one more prompt. A command that is sent before that prompt has come
-# gets the previous one's result, which would fail a different rule in each run. A model is never that quick.
-MODELS_TURN = 0.3
 
 DECLARES = {
     "shell": "bash",
@@ -45,12 +41,12 @@ DECLARES = {
     "outputLimitChars": 30_000,
 }
 NOTE = "A job is the terminal's one running command."
-PACED = f"Commands are sent {MODELS_TURN} s or more apart, as a model's are. --option pace=back-to-back turns that off."
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     terminal = option(options, "terminal", ("subprocess", "tmux"))
-    is_paced = option(options, "pace", ("model", "back-to-back")) == "model"
+    # Accepted, and without effect: commands are always sent as they come.
+    option(options, "pace", ("back-to-back", "model"))
     if terminal == "tmux" and not shutil.which("tmux"):
         raise Refusal("adapter", "cannot find tmux on PATH. Install it, or leave out --option terminal=tmux")
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", TMUX_TMPDIR=tempfile.gettempdir(), DO_NOT_TRACK="1")
@@ -64,14 +60,10 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
             self.jobs: dict[str, Json] = {}
             with runners_errors():
                 self.execute = TerminalExecutor(working_dir=self.cwd, terminal_type=terminal, env=params.get("env"))
-            self.answered = time.monotonic()
 
         def act(self, command: str, timeout: float | None, is_input: bool = False) -> Json:
-            if is_paced and not is_input:
-                time.sleep(max(0, self.answered + MODELS_TURN - time.monotonic()))
             with runners_errors():
                 seen = self.execute(TerminalAction(command=command, timeout=timeout, is_input=is_input))
-            self.answered = time.monotonic()
             # This is what the model is given: the text with its notices, cut to the limit.
             text = "".join(getattr(part, "text", "") for part in seen.to_llm_content)
             if "is NOT executed" in seen.metadata.suffix or "Cannot execute multiple commands" in seen.text:
@@ -129,7 +121,7 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
                 self.execute.close()
 
     identity = {"name": PACKAGE, "version": version_of(PACKAGE), "surface": f"terminal, {terminal}"}
-    return {**identity, "declares": DECLARES, "notes": [NOTE, PACED] if is_paced else [NOTE]}, Terminal
+    return {**identity, "declares": DECLARES, "notes": [NOTE]}, Terminal
 
 
 if __name__ == "__main__":

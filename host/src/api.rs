@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::adapter::spec::RunnerSpec;
 use crate::model::limits::Limits;
-use crate::model::report::{self, Level};
+use crate::model::report::{self, Conclusion};
 use crate::model::text;
 use crate::suite::{self, Settings, selection};
 use crate::views::terminal::Terminal;
@@ -42,7 +42,7 @@ pub enum Status {
     Pass,
     /// It broke the rule.
     Fail,
-    /// It does not declare what the rule is about.
+    /// It does not declare what the rule is about, or another rule's failure kept this one from being judged.
     Unsupported,
     /// The rule has no meaning on this system.
     Skip,
@@ -147,8 +147,12 @@ impl Suite {
 impl Report {
     /// No `must` rule failed, every rule could be judged, and nothing was left behind: exit code 0.
     pub fn conforms(&self) -> bool {
-        let has_failed = self.0.with_status(report::Status::Fail).any(|failure| failure.rule.level == Level::Must);
-        !has_failed && self.0.count(report::Status::Error) == 0 && self.0.leftovers.is_empty()
+        self.0.conclusion(false) == Conclusion::Conforms
+    }
+
+    /// The ids of the failed rules that no other failure explains, in the order in which to fix them.
+    pub fn causes(&self) -> impl Iterator<Item = &str> {
+        self.0.causes.iter().flatten().map(String::as_str)
     }
 
     /// Each rule's id and status.

@@ -24,6 +24,8 @@ def call(arguments):
         assert answered_with in json.loads(sys.stdin.readline())
     print("a line that is not JSON", flush=True)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    if MODE == "inherits-stdin":
+        del pipes["stdin"]
     shell = subprocess.Popen(arguments["cmd"], shell=True, cwd=arguments["workingDir"], start_new_session=True, **pipes)
     try:
         output, timed_out = shell.communicate(timeout=arguments["timeoutMs"] / 1000), False

@@ -49,7 +49,7 @@ def note_late(params):
     command = subprocess.Popen(params["command"], shell=True, stdout=subprocess.DEVNULL, start_new_session=True)
     time.sleep(0.2)
     signal.signal(signal.SIGTERM, lambda *_: (os.killpg(command.pid, signal.SIGKILL), os._exit(0)))
-    return {"status": "done", "exitCode": command.wait()}
+    return {"status": "done", "exitCode": command.wait(), "stdout": {"text": ""}}
 
 
 def initialize():
@@ -77,10 +77,12 @@ def run(request, params):
     if MODE == "in-a-container":
         return {"status": "failed", "exitCode": 127, "stdout": {"text": "sh: probe: not found"}}
     if is_preflight():
-        time.sleep(1.5 if MODE == "notes-late" else 0)
         return honestly(params)
     if MODE == "notes-late":
         return note_late(params)
+    if MODE == "refuses":
+        send({"jsonrpc": "2.0", "id": request["id"], "error": {"message": "no", "data": {"kind": "refused"}}})
+        return None
     if MODE == "echo":
         timed_out = params.get("timeoutMs", 99999) < 9000
         return {"status": "timed_out" if timed_out else "done", "exitCode": 0, "stdout": {"text": params["command"]}}

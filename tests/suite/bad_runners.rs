@@ -49,10 +49,10 @@ fn a_command_that_the_adapter_gives_up_on_halfway_accuses_no_one() {
 }
 
 #[test]
-fn a_slow_runner_is_not_ended_before_it_has_noted_its_command() {
+fn a_runner_that_is_ended_before_it_has_noted_its_command_is_seen_to_leak_it() {
     let [python, script] = adapter("misbehaving.py");
     let report = Sandbox::new().run(&["--fixture", "commands-end-on-sigterm", "--", &python, &script, "notes-late"]);
-    report.assert("commands-end-on-sigterm", "pass", "");
+    report.assert("commands-end-on-sigterm", "fail", "still running");
 }
 
 #[test]

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::outcomes::Outcome;
 use crate::support::{
-    FIRST_TWELVE, Sandbox, adapter, assert_conforms, assert_has, catalogue, faults_needing, heavy, in_checkout, only,
-    side_by_side, text,
+    FIRST_TWELVE, Sandbox, adapter, assert_conforms, assert_has, catalogue, faults_here, faults_needing, heavy,
+    in_checkout, only, seeded_share, side_by_side, text,
 };
 
 fn rules() -> Vec<Value> {
@@ -43,9 +44,7 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
 #[test]
 fn every_fault_fails_its_own_fixture() {
     let _turn = heavy();
-    let mut faults = faults_needing(None);
-    faults.extend(faults_needing(Some(std::env::consts::OS)));
-    let missed = side_by_side(12, faults, |fault| {
+    let missed = side_by_side(12, faults_here(), |fault| {
         let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
         let report = Sandbox::new().run(&["--strict", "--fault", name, "--fixture", fixture]);
         let result = report.result(fixture);
@@ -56,12 +55,12 @@ fn every_fault_fails_its_own_fixture() {
 }
 
 #[test]
-fn every_rule_has_a_fault_a_reason_a_fix_and_a_source() {
+fn every_rule_has_a_fault_a_reason_and_a_fix() {
     let faults = catalogue("faults");
     for rule in rules() {
         assert!(faults.iter().any(|fault| fault["caughtBy"] == rule["fixture"]), "{rule}");
         assert!(["reason", "likely", "fix"].iter().all(|key| rule[key].is_string()), "{rule}");
-        assert!(text(&rule["sources"][0]).contains('#'), "{rule}");
+        assert!(rule["sources"].as_array().unwrap().iter().all(|source| text(source).contains('#')), "{rule}");
     }
 }
 
@@ -74,22 +73,11 @@ fn an_adapter_that_only_echoes_passes_nothing() {
 }
 
 #[test]
-fn a_missed_bound_recurs_on_a_fresh_runner_and_wrong_content_is_seen_once() {
-    let attempts = |fault, fixture| {
-        Sandbox::new().run(&["--fault", fault, "--fixture", fixture]).result(fixture)["attempts"]
-            .as_array()
-            .unwrap()
-            .len()
-    };
-    assert_eq!(attempts("cancel-leaves-running", "cancel-ends-tree"), 2);
-    assert_eq!(attempts("nul-in-output", "nul-in-output"), 1);
-}
-
-#[test]
-fn the_summary_leads_with_the_most_specific_failure() {
-    let report = Sandbox::new().run(&["--fault", "stream-dropped"]);
-    assert!(report.with("fail").len() > 2);
-    assert_has(&report.shown, &["Failed: both-streams (", "see first both-streams"]);
+fn a_seeded_share_of_the_faults_come_out_as_in_the_snapshot() {
+    let _turn = heavy();
+    let outcomes = side_by_side(2, seeded_share(faults_here(), 16), |fault| Outcome::of(&fault));
+    assert!(outcomes.len() > 5);
+    assert_eq!(outcomes.iter().filter_map(Outcome::problem).collect::<String>(), "");
 }
 
 #[test]

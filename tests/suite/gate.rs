@@ -70,6 +70,17 @@ fn a_fixed_entry_takes_only_its_own_comment_with_it() {
 }
 
 #[test]
+fn an_intermittent_entry_accepts_a_pass_and_a_failure_and_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.file("known.toml", "[[failure]]\nfixture = \"nul-in-output\"\nintermittent = true\n");
+    assert_gate(gated(&sandbox, &FAULT), 0, "nul-in-output", "known");
+    assert_eq!(gated(&sandbox, &[]).code, Some(0));
+    assert_has(&update(&sandbox, &[]), &["intermittent = true"]);
+    let file = sandbox.file("known.toml", "[[failure]]\nfixture = \"exit-code\"\nintermittent = \"yes\"\n");
+    assert_has(&sandbox.refused(&["run", "--baseline", &file]), &["line 3", "true or false"]);
+}
+
+#[test]
 fn an_error_is_never_excused() {
     let (sandbox, [python, script]) = (Sandbox::new(), crate::support::adapter("misbehaving.py"));
     sandbox.file("known.toml", "[[failure]]\nfixture = \"shell-dialect\"\n");

@@ -13,7 +13,7 @@ use crate::support::in_checkout;
 const WASI: &str = "
 package test:guests;
 world guest {
-    include shell-contract:suite/fixture-pack@1.0.0;
+    include shell-contract:suite/fixture-pack@1.1.0;
     import wasi:cli/environment@0.2.0;
     import wasi:cli/stdout@0.2.0;
     import wasi:cli/exit@0.2.0;
@@ -195,9 +195,9 @@ impl Guest {
         let text = format!(
             r#"(module {imports} (memory (export "memory") {pages}) (data (i32.const {DATA}) "{data}") {fields}
                 (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) (i32.const 0x80000))
-                (func (export "shell-contract:suite/fixtures@1.0.0#describe") (result i32) (local $n i32)
+                (func (export "shell-contract:suite/fixtures@1.1.0#describe") (result i32) (local $n i32)
                     {describe} (i32.const {metadata}))
-                (func (export "shell-contract:suite/fixtures@1.0.0#run") (param $fixture i32) (param i32 i32) (local $n i32)
+                (func (export "shell-contract:suite/fixtures@1.1.0#run") (param $fixture i32) (param i32 i32) (local $n i32)
                     {run}))"#
         );
         let mut module = wat::parse_str(text).unwrap();

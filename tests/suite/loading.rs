@@ -43,7 +43,7 @@ fn a_refused_import_is_named() {
 #[test]
 fn a_pack_for_a_newer_wit_is_told_both_versions() {
     let newer = wat::parse_str(r#"(component (import "shell-contract:suite/events@1.7.0" (instance)))"#).unwrap();
-    assert_has(&refusal(newer), &["1.7.0", "1.0.0", "Upgrade"]);
+    assert_has(&refusal(newer), &["1.7.0", "1.1.0", "Upgrade"]);
 }
 
 #[test]

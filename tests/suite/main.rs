@@ -5,9 +5,11 @@
 
 mod authoring;
 mod bad_runners;
+mod blame;
 mod cleanup;
 mod command_line;
 mod contract;
+mod fronts;
 mod gate;
 mod guest_bytes;
 mod guests;
@@ -16,6 +18,7 @@ mod library;
 mod limits;
 mod loading;
 mod measured;
+mod outcomes;
 mod own_runners;
 mod platforms;
 mod real_runners;

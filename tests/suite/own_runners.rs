@@ -64,9 +64,7 @@ fn a_function_that_cannot_be_used_says_what_to_change() {
         &refused(&format!("{functions}:string"), r#"declares={"killGrace":1}"#),
         &["did you mean `killGraceMs`"],
     );
-    let report =
-        sandbox.run(&["--python", &format!("{functions}:returns_nothing"), "--fixture", "exit-code", "--", &python]);
-    report.assert("exit-code", "error", "cannot read the function's result");
+    assert_has(&refused(&format!("{functions}:returns_nothing"), "env="), &["cannot read the function's result, None"]);
 }
 
 #[test]

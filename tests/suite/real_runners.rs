@@ -72,9 +72,7 @@ fn an_mcp_server_may_page_its_tools_ask_questions_and_answer_in_fields() {
     assert_eq!(report.with("pass").len(), 5, "{}", report.shown);
     let refused = |mode| Sandbox::new().refused(&["run", "--adapter", "mcp", "--", &python, &server, mode]);
     assert_has(&refused("future"), &["2099-01-01", "2025-11-25"]);
-    let garbled =
-        Sandbox::new().run(&["--adapter", "mcp", "--fixture", "shell-dialect", "--", &python, &server, "garbled"]);
-    garbled.assert("shell-dialect", "error", "{\"stuff\":1}. This adapter is known to work");
+    assert_has(&refused("garbled"), &["{\"stuff\":1}. This adapter is known to work", "--option output="]);
 }
 
 #[test]

@@ -28,3 +28,14 @@ fn a_baseline_of_format_1_still_excuses_its_failure() {
     assert_eq!(report.code, Some(0), "{}", report.shown);
     assert_eq!(report.result("timeout-process-tree")["baseline"]["reason"], "the shell alone is signalled");
 }
+
+#[test]
+fn a_full_baseline_still_passes_its_runner_although_failures_are_now_blocked() {
+    let (_turn, sandbox) = (crate::support::heavy(), Sandbox::new());
+    let (old, baseline) =
+        (in_checkout("tests/stored/report-1-full.json"), in_checkout("tests/stored/baseline-1-full.toml"));
+    let report = sandbox.run(&["--baseline", &baseline, "--fault", "finished-job-unreadable"]);
+    assert_eq!(report.code, Some(0), "{}", report.shown);
+    report.assert("invalid-bytes", "unsupported", "blocked by finished-job-readable");
+    assert_has(&sandbox.cli(&["report", &old]).stdout, &["18 failed", "To fix: ", "see first finished-job-readable"]);
+}

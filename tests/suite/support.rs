@@ -176,6 +176,15 @@ impl Report {
             .collect()
     }
 
+    pub fn causes(&self) -> Vec<&str> {
+        self.json["causes"].as_array().unwrap().iter().map(text).collect()
+    }
+
+    /// The rules whose result has this field.
+    pub fn having(&self, field: &str) -> Vec<&str> {
+        self.results().iter().filter(|it| !it[field].is_null()).map(|it| text(&it["fixture"])).collect()
+    }
+
     #[track_caller]
     pub fn assert(&self, fixture: &str, status: &str, summary_has: &str) {
         let result = self.result(fixture);
@@ -220,9 +229,25 @@ pub fn faults_needing(need: Option<&str>) -> Vec<Value> {
     catalogue("faults").into_iter().filter(|fault| fault["needs"].as_str() == need).collect()
 }
 
+/// Those that can be tried on this system, with its default shell.
+pub fn faults_here() -> Vec<Value> {
+    [faults_needing(None), faults_needing(Some(std::env::consts::OS))].concat()
+}
+
+/// The same few items in every run. Which ones depends on their names, so that a new item moves no others.
+pub fn seeded_share(items: Vec<Value>, one_in: u8) -> Vec<Value> {
+    use sha2::Digest;
+    items.into_iter().filter(|item| sha2::Sha256::digest(text(&item["name"]))[0].is_multiple_of(one_in)).collect()
+}
+
 #[track_caller]
 pub fn assert_conforms(report: &Report, least_passes: usize) {
-    assert_eq!([report.with("fail"), report.with("error")].concat(), [""; 0], "{}", report.shown);
+    assert_eq!(
+        [report.with("fail"), report.with("error"), report.having("intermittent")].concat(),
+        [""; 0],
+        "{}",
+        report.shown
+    );
     assert!(report.with("pass").len() >= least_passes, "{}", report.shown);
     assert_eq!(report.code, Some(0));
 }

@@ -35,7 +35,6 @@ fn acp_output_limit() -> Rule {
     .because("The agent sets the limit to protect its context, and the end of the output holds the error.")
     .likely("The limit counts characters, drops the newest bytes, or cuts at a byte.")
     .fix("Drop bytes from the start until the rest fits, go on to the next character boundary, and set `truncated`.")
-    .seen_in(&["openclaw/acpx#556"])
     .builds_on(&["output-limit", "truncation-end", "truncation-on-character"])
     .each(
         &[
@@ -52,8 +51,8 @@ fn acp_kill_keeps_id() -> Rule {
         .because("ACP has no timeout: an agent kills the command, and then reads what it had printed.")
         .likely("Kill and release share the code that forgets the terminal.")
         .fix("Forget a terminal only in `terminal/release`.")
-        .seen_in(&["openclaw/acpx#501"])
         .builds_on(&["background-server-lifecycle"])
+        .owns(&["job-lost stopped kill"])
         .scenario("killed, then waited for and read", || {
             only_for_acp();
             let (text, command) = (token(), probe("the command"));
@@ -76,7 +75,6 @@ fn acp_release() -> Rule {
         .because("It is an agent's last word on a terminal, so nothing else will stop the command or free its output.")
         .likely("Release only drops the handle, or only kills the command.")
         .fix("Kill the command as `terminal/kill` would, then forget the id.")
-        .seen_in(&["openclaw/acpx#501"])
         .builds_on(&["background-server-lifecycle", "kill-all"])
         .scenario("a running command", || {
             only_for_acp();

@@ -9,6 +9,9 @@ pub const LINE: u64 = 64;
 /// The bytes in a token.
 pub const TOKEN: u64 = 12;
 
+/// No race is spread over a start that is longer.
+pub const LONGEST_START_MS: u64 = 2000;
+
 pub const RUN_OR_JOB: &[Way] = &[Way::Foreground, Way::Job];
 pub const EVERY_STOP: &[Way] = &[Way::Deadline, Way::Cancel, Way::Job, Way::JobDeadline];
 
@@ -57,15 +60,24 @@ pub fn expect_command_to_work_in(session: Session) {
     let text = token();
     let call = session.run(probe("the next command").print(text));
     expect(call.shows(text));
-    expect(call.exits(0));
+    expect_exit_if_told(call, 0);
 }
 
-/// Sends a call whose only purpose is its probe's report, and waits for it to return.
+/// Expects an exit code where that is only a part of the claim, so that a runner which gives none is still judged.
+pub fn expect_exit_if_told(call: Call, code: u8) {
+    if !holds(call.exits(code)) {
+        expect(call.exits(code));
+    }
+}
+
+/// Sends a call whose only purpose is its probe's report, and waits for it to return. If the probe does not start, that
+/// is left for the claim or the step that is made of it.
 pub fn witness(arrange: impl FnOnce(Probe) -> Draft) -> Probe {
     let witness = probe("the command");
     let call = arrange(witness).send();
-    expect(witness.starts());
-    call.finish();
+    if holds(witness.starts()) {
+        call.finish();
+    }
     witness
 }
 
@@ -113,45 +125,79 @@ pub fn overflowing(way: Way, writer: Probe) -> Call {
     let answer = call.finish();
     let was_cut_off = answer.error.is_some() || !matches!(answer.status, Some(Status::Done | Status::Ended));
     only_if(!(was_cut_off && declared().kills_at_output_limit), "the runner ends a command that prints this much");
+    assume(writer.finishes());
     call
 }
 
-/// How much text of its own the runner adds to a result that has lost nothing.
-pub fn usual_notice(way: Way) -> u64 {
-    let call = call(probe("a small writer").pour(Stdout, flood(Shape::Lines, 2 * LINE)).pause()).by(way).send();
-    call.finish();
-    call.size(Source::Anywhere).foreign_chars
+/// What the runner adds to a result of its own accord.
+#[derive(Clone, Copy)]
+pub struct Wrapping {
+    words: u64,
+    words_for_a_cut: u64,
+    unread_fields: u64,
 }
 
-/// Whether a result says, in any way, that output was left out. `usual` is the text that the runner adds anyway.
-pub fn discloses_loss(size: &Size, usual: u64) -> bool {
-    size.truncated == Some(true)
-        || size.dropped_bytes.is_some_and(|dropped| dropped > 0)
-        || size.total_bytes.is_some_and(|total| total > size.bytes)
-        || size.spilled
-        || size.foreign_chars > usual
+impl Wrapping {
+    fn of(call: Call) -> Self {
+        Self {
+            words: call.figure("own-words"),
+            words_for_a_cut: call.figure("cut-words"),
+            unread_fields: call.figure("unread-fields"),
+        }
+    }
+
+    /// That of a result which has lost nothing.
+    pub fn usual(way: Way) -> Self {
+        let call = call(probe("a small writer").pour(Stdout, flood(Shape::Lines, 2 * LINE)).pause()).by(way).send();
+        call.finish();
+        Self::of(call)
+    }
+
+    /// Whether a result says, in any way, that output was left out. If it may say so in a field that the adapter cannot
+    /// read, the case ends unjudged.
+    pub fn discloses_loss_in(self, call: Call) -> bool {
+        let (size, own) = (call.size(Source::Anywhere), Self::of(call));
+        let is_disclosed = size.truncated == Some(true)
+            || size.dropped_bytes.is_some_and(|dropped| dropped > 0)
+            || size.total_bytes.is_some_and(|total| total > size.bytes)
+            || size.spilled
+            || own.words > self.words
+            || own.words_for_a_cut > self.words_for_a_cut;
+        only_if(
+            is_disclosed || own.unread_fields <= self.unread_fields,
+            "the result may disclose the cut in a field that the adapter cannot read",
+        );
+        is_disclosed
+    }
 }
 
 /// For when output is missing. Only an undeclared limit excuses that, and only if the loss is disclosed.
 pub fn excuse_undeclared_limit(call: Call, way: Way) {
-    let is_excused = output_limit().is_none() && discloses_loss(&call.size(Source::Anywhere), usual_notice(way));
+    let is_excused = output_limit().is_none() && Wrapping::usual(way).discloses_loss_in(call);
     only_if(!is_excused, "the runner has an output limit that it does not declare");
 }
 
 /// Expects every line of a flood, once and in order.
-pub fn expect_whole(call: Call, way: Way, flood: Flood) {
+pub fn expect_whole(call: Call, way: Way, channel: Channel, flood: Flood) {
     let kept = call.remains(flood);
     if kept.units_kept < kept.units_printed {
         excuse_undeclared_limit(call, way);
     }
     let expected = format!("all {} lines arrive, once each and in order", kept.units_printed);
     let observed = format!("{} did, and {} were repeated or out of place", kept.units_kept, kept.units_misplaced);
-    check(kept.units_kept == kept.units_printed && kept.units_misplaced == 0, &expected, &observed);
+    let kind = if channel == Stderr { "lost-output stderr" } else { "lost-output" };
+    call.check(kind, kept.units_kept == kept.units_printed && kept.units_misplaced == 0, &expected, &observed);
 }
 
 /// Checks an answer, and quotes it if it is wrong.
 pub fn check_answer(answer: Answer, is_right: bool, expected: &str) {
     check(is_right, expected, &format!("the runner said {answer}"));
+}
+
+/// Checks how a call ended, unless the runner does not say. `kind` is that of the finding.
+pub fn check_status(call: Call, kind: &str, expected: &str, is_right: impl Fn(Answer) -> bool) {
+    let answer = with_status(call.finish());
+    call.check(kind, is_right(answer), expected, &format!("the runner said {answer}"));
 }
 
 /// The answer, unless the runner does not say how commands end.

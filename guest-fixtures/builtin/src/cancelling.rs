@@ -24,6 +24,8 @@ fn cancel_ends_tree() -> Rule {
         .fix("Stop a cancelled command as you do one that has timed out.")
         .seen_in(&["aaif-goose/goose#1062", "openai/codex#25772"])
         .builds_on(&["timeout-process-tree"])
+        .owns(&["survivor cancel"])
+        .revision(2)
         .scenario("a grandchild listens on a port", || {
             let server = probe("server").listen().idle();
             let parent = probe("parent").spawn(probe("child").spawn(server).idle()).idle();
@@ -38,7 +40,6 @@ fn cancel_ends_tree() -> Rule {
 fn cancel_races_spawn() -> Rule {
     const DELAYS_MS: [u32; 10] = [0, 0, 1, 2, 3, 5, 8, 13, 25, 50];
     const FURTHER_DELAYS_MS: [u32; 5] = [1, 2, 0, 3, 1];
-    const LONGEST_START_MS: u64 = 2000;
     const ROUND_MS: u64 = 500;
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
@@ -83,28 +84,31 @@ fn cancel_status() -> Rule {
         .because("A model that is told of success builds on work that was never finished.")
         .likely("The status comes from the exit code, and the command exited with 0 on the signal.")
         .fix("Record the cancel, and let that decide the status.")
-        .seen_in(&["anthropics/claude-code#34266"])
         .builds_on(&["cancel-ends-tree", "kill-child-pipe"])
         .scenario("it exits with 0 on the signal", || {
             not_on_windows("polite signal");
             let command = probe("the command")
                 .trap(Signal::Terminate, Reaction::Exit(0))
                 .trap(Signal::Interrupt, Reaction::Exit(0));
-            let answer = with_status(stopped(Way::Cancel, as_leader(command.idle())).finish());
-            check_answer(answer, answer.status != Some(Status::Done), "the call does not read as `done`");
+            let call = stopped(Way::Cancel, as_leader(command.idle()));
+            check_status(call, "wrong-status", "the call does not read as `done`", |it| {
+                it.status != Some(Status::Done)
+            });
         })
 }
 
 fn cancel_keeps_output() -> Rule {
-    should("cancel-keeps-output", "Output from before a cancel is in the result.")
+    must("cancel-keeps-output", "Output from before a cancel is in the result.")
         .because("It is usually why the user cancelled, and the model needs to see it.")
         .likely("The cancel path returns a fixed message.")
         .fix("Return what has been captured, with the status.")
         .seen_in(&["google-gemini/gemini-cli#20501", "google-gemini/gemini-cli#11309"])
         .builds_on(&["output-after-kill"])
+        .owns(&["lost-output stopped cancel"])
+        .revision(2)
         .scenario("one line, then idle", || {
             let text = token();
-            expect(stopped(Way::Cancel, probe("the command").print(text).pause().idle()).shows(text));
+            expect(stopped(Way::Cancel, as_leader(probe("the command").print(text).pause().idle())).shows(text));
         })
 }
 
@@ -113,7 +117,6 @@ fn cancel_spares_other_calls() -> Rule {
         .because("Agents run tools in parallel.")
         .likely("The runner keeps one current process, or one cancel signal, for all calls.")
         .fix("Keep the process and the signal with the call.")
-        .seen_in(&["pensarai/apex#645"])
         .builds_on(&["runner-survives-timeout", "runner-survives-kill"])
         .ways("", &[Way::Cancel, Way::Deadline], |way| {
             let runner = declared();
@@ -139,13 +142,21 @@ fn next_call_after_stop() -> Rule {
         .because("One slow command must not cost the session.")
         .likely("A cancelled flag stays set, or the shell is still busy with the old command.")
         .fix("Keep that state with the call, and restart a shell that does not come back.")
-        .seen_in(&["pensarai/apex#625"])
+        .seen_in(&["OpenMinis/OpenMinis#358"])
         .builds_on(&[
             "timeout-fires",
             "timeout-child-pipe",
             "runner-survives-timeout",
             "timeout-process-tree",
             "cancel-ends-tree",
+        ])
+        .owns(&[
+            "damage after-stop",
+            "no-reply after-stop",
+            "not-started after-stop",
+            "error-reply after-stop",
+            "wrong-status after-stop",
+            "lost-output after-stop",
         ])
         .ways("", &[Way::Deadline, Way::Cancel], |way| {
             stopped(way, probe("the stopped command").idle()).finish();

@@ -54,7 +54,7 @@ fn expect_heredoc_intact(body: Text, then: impl FnOnce(Command) -> Command) {
     check(!reader.facts().shares_runner_stdin, "reader's stdin is the heredoc", "it was the runner's own stdin");
     reader.go_on();
     expect(reader.reads(body));
-    expect(call.exits(0));
+    expect_exit_if_told(call, 0);
 }
 
 fn command_ending() -> Rule {
@@ -66,6 +66,7 @@ fn command_ending() -> Rule {
     .likely("The runner appends its own text to the command's last line.")
     .fix(PASS_IT_UNCHANGED)
     .seen_in(&["google-gemini/gemini-cli#25536", "zed-industries/zed#49068", "NousResearch/hermes-agent#3587"])
+    .owns(&["not-started syntax"])
     .scenario("a heredoc's terminator", || expect_heredoc_intact(token(), |command| command))
     .each(&[("a comment", false), ("an ampersand", true)], |with_ampersand| {
         let command = probe("the command");
@@ -75,7 +76,7 @@ fn command_ending() -> Rule {
             command.commented()
         });
         expect(command.starts());
-        expect(call.exits(0));
+        expect_exit_if_told(call, 0);
     })
     .scenario("an escaped backslash", || expect_arguments_intact(&[Escaped(sample(Sample::Backslash))]))
 }
@@ -155,7 +156,7 @@ fn argv_literal() -> Rule {
         .because("Callers choose a list so that nothing needs quoting.")
         .likely("The list is joined with spaces and given to a shell.")
         .fix("Execute the list directly.")
-        .seen_in(&["openclaw/acpx#169", "boxlite-ai/boxlite#743"])
+        .seen_in(&["boxlite-ai/boxlite#743"])
         .scenario("awkward items", || {
             only_if(declared().shell == Dialect::None, "the runner takes shell text");
             expect_arguments_intact(&AWKWARD.map(|kind| Quoted(sample(kind))));
@@ -183,7 +184,7 @@ fn huge_command() -> Rule {
         .because("Models write whole files in one command.")
         .likely("The spawn's error is swallowed, or is not handled.")
         .fix("Pass a long command in a file, or say that it is too long.")
-        .seen_in(&["mmeyerlein/meclaw#351"])
+        .seen_in(&["pydantic/pydantic-ai-harness#623"])
         .builds_on(&["long-command", "spawn-failure"])
         .scenario("200 KB", || {
             expect(runner_survives());
@@ -191,6 +192,7 @@ fn huge_command() -> Rule {
             let command = probe("the command");
             // The rule is about the whole command. Some parsers take the square of a word's length, so each is short.
             let call = run(command.with_arguments(&[0; 32].map(|_| Quoted(filler(6250)))));
+            expect(call.returns());
             let answer = call.finish();
             if answer.error.is_none() && holds(command.starts()) {
                 expect(command.arguments_intact());
@@ -209,10 +211,10 @@ fn shell_dialect() -> Rule {
     must("shell-dialect", "Commands run in the shell that the runner declares.")
         .because("A tool named bash is sent arrays and `[[ ]]`.")
         .likely("The runner uses `sh`, as `shell=True` does, and says bash.")
-        .fix("Name the shell explicitly.")
+        .fix("Name the shell explicitly, or declare the one that is used.")
         .seen_in(&["anomalyco/opencode#44434"])
         .scenario("the dialect's own syntax", || {
-            witness(|command| call(command.in_dialect()));
+            expect(witness(|command| call(command.in_dialect())).starts());
         })
 }
 
@@ -228,7 +230,7 @@ fn login_shell_ignored() -> Rule {
             only_if(declared().shell != Dialect::None, "the runner has no shell");
             use_preset(Preset::ForeignLoginShell);
             // No dialect's own syntax: a runner that supports bash and zsh may fall back on either.
-            witness(call);
+            expect(witness(call).starts());
         })
 }
 
@@ -241,13 +243,14 @@ fn wrapper_out_of_sight() -> Rule {
     .likely("The command is put inside a longer script, which is an argument of the shell.")
     .fix("Pass the command in a file or a variable.")
     .seen_in(&["anthropics/claude-code#93607"])
+    .revision(2)
     .scenario("one simple command", || {
         not_on_windows("`pkill -f`");
         only_if(declared().shell != Dialect::Powershell, "PowerShell needs a wrapper to keep an exit code");
         let command = probe("the command").idle();
         run(command);
         assume(command.rests());
-        let wrappers = take_census().wrappers;
+        let wrappers = runner_figure("wrappers");
         check(wrappers == 0, "no wrapper holds the command's text", &format!("{wrappers} did"));
     })
 }

@@ -17,8 +17,9 @@ fn expect_return_despite_holder(arrange: impl FnOnce(Probe, Probe) -> Command) {
     let (holder, text) = (probe("holder").idle(), token());
     let call = run(arrange(probe("the command").print(text), holder));
     assume(holder.starts());
-    expect(call.exits(0));
-    expect(call.shows(text));
+    expect(call.returns());
+    assume(call.exits(0));
+    assume(call.shows(text));
 }
 
 fn pipe_held_after_exit() -> Rule {
@@ -27,6 +28,7 @@ fn pipe_held_after_exit() -> Rule {
         .likely("The runner waits for the end of the pipes, as `communicate()` and Node's `close` event do.")
         .fix(WAIT_FOR_THE_PROCESS)
         .seen_in(&["anomalyco/opencode#20902", "openai/codex#7846"])
+        .owns(&["no-reply pipe-held", "never-ends pipe-held"])
         .scenario("`cmd &` holds both pipes", || {
             expect_return_despite_holder(|command, holder| holder.in_background().then(command.after(holder)));
         })
@@ -57,7 +59,7 @@ fn closed_output_is_not_exit() -> Rule {
         .because("`exec >log 2>&1` is a common first line, and the work comes after it.")
         .likely("The end of the pipes is taken for the end of the command.")
         .fix(WAIT_FOR_THE_PROCESS)
-        .seen_in(&["OpenHands/OpenHands#10550"])
+        .seen_in(&["NousResearch/hermes-agent#111464"])
         .builds_on(&["exit-code"])
         .scenario("it exits later, with 7", || {
             only_if(declared().tty != Some(Tty::Always), "closing a terminal's last descriptor hangs it up");
@@ -67,7 +69,7 @@ fn closed_output_is_not_exit() -> Rule {
             linger(200);
             expect(command.lives());
             command.go_on();
-            expect(call.exits(7));
+            expect_exit_if_told(call, 7);
         })
 }
 
@@ -78,10 +80,12 @@ fn unterminated_output() -> Rule {
         .fix("Read bytes. Print a line break of your own before any marker.")
         .seen_in(&["alibaba/spring-ai-alibaba#4744", "langchain-ai/langchain#37837"])
         .builds_on(&["both-streams"])
+        .owns(&["lost-output no-newline"])
         .each(&[("on stdout", Stdout), ("on stderr", Stderr)], |channel| {
             let text = token();
             let call = run(probe("the command").write(channel, text, Part::Bare));
+            expect(call.returns());
             expect(call.shows(text));
-            expect(call.exits(0));
+            assume(call.exits(0));
         })
 }

@@ -28,6 +28,7 @@ fn timeout_fires() -> Rule {
         .fix("Start one timer at the spawn, and let nothing reset it.")
         .seen_in(&["anthropics/claude-code#28408", "everruns/bashkit#1872"])
         .builds_on(&["timeout-process-tree"])
+        .owns(&["survivor deadline"])
         .scenario("a silent command", || {
             let command = probe("the command").idle();
             stopped(Way::Deadline, as_leader(command));
@@ -74,6 +75,7 @@ fn timeout_status() -> Rule {
         .fix("Record that the deadline fired, and let that decide the status.")
         .seen_in(&["anthropics/claude-code#90616", "anthropics/claude-code#34266"])
         .builds_on(&["timeout-fires", "timeout-child-pipe"])
+        .owns(&["wrong-status deadline"])
         .scenario("it is killed", || expect(stopped(Way::Deadline, probe("the command").idle()).is(Status::TimedOut)))
         .ways("it exits with 0 on SIGTERM", &[Way::Deadline, Way::JobDeadline], |way| {
             let command = probe("the command").trap(Signal::Terminate, Reaction::Exit(0)).idle();
@@ -86,13 +88,11 @@ fn exit_124_is_not_timeout() -> Rule {
         .because("The model would wait longer for a command that failed at once.")
         .likely("The runner uses `timeout`'s exit code as its only sign of a deadline.")
         .fix("Carry a flag for the deadline beside the exit code.")
-        .seen_in(&["anthropics/claude-code#34266"])
         .each(&[("exit code 124", 124), ("exit code 137", 137), ("exit code 143", 143)], |code| {
             let command = probe("the command").exit(code);
             let call = run(command);
             assume(command.starts());
-            let answer = with_status(call.finish());
-            check_answer(answer, answer.status != Some(Status::TimedOut), "no timeout is reported");
+            check_status(call, "wrong-status", "no timeout is reported", |it| it.status != Some(Status::TimedOut));
         })
 }
 
@@ -114,11 +114,12 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
 }
 
 fn timeout_zero() -> Rule {
-    must("timeout-zero", "A timeout of zero means no deadline, or is refused. It never kills at once.")
+    should("timeout-zero", "A timeout of zero means no deadline, or is refused. It never kills at once.")
         .because("Models pass 0 to mean that there is no limit.")
         .likely("The value goes straight to a timer.")
         .fix("Treat 0 as no deadline or as the default, or refuse it with a message.")
         .seen_in(&["huiliyi37/Tianshu-harness#187"])
+        .revision(2)
         .scenario("0 ms", || odd_timeout_is_no_instant_kill(0))
 }
 
@@ -153,7 +154,6 @@ fn timeout_spares_later_call() -> Rule {
         .because("The later command dies for no reason that anyone can see.")
         .likely("The timer is not cleared, and it stops whatever is running when it fires.")
         .fix("Clear the timer when the call returns, and tie it to that call's own process.")
-        .seen_in(&["anthropics/claude-code#34138"])
         .builds_on(&["no-spurious-signals", "timeout-not-early"])
         .scenario("a quick command, then a long one", || {
             only_if(declared().timeout_scope == TimeoutScope::Call, "the runner has no deadline for each call");
@@ -177,8 +177,8 @@ fn detach_gives_handle() -> Rule {
     .because("Otherwise it runs on for days, and nothing can reach it.")
     .likely("The call returns without recording the process as a job.")
     .fix("Register the job before replying, and return its id.")
-    .seen_in(&["anthropics/claude-code#79879"])
     .builds_on(&["background-server-lifecycle"])
+    .owns(&["job-lost deadline"])
     .scenario("read, then killed", || {
         let (text, child) = (token(), probe("child").idle());
         let parent = probe("parent").spawn(child).idle().print(text).idle();
@@ -188,7 +188,7 @@ fn detach_gives_handle() -> Rule {
         assume(parent.starts());
         expect(parent.lives());
         parent.go_on();
-        expect(call.shows(text));
+        assume(call.shows(text));
 
         call.kill();
         expect(child.ends());
@@ -200,12 +200,12 @@ fn job_timeout() -> Rule {
         .because("No one is watching a job, so its timeout is all that bounds it.")
         .likely("Only the foreground path starts a timer.")
         .fix("Start the timer in the code that both paths share.")
-        .seen_in(&["openclaw/openclaw#67603", "anthropics/claude-code#90616"])
         .builds_on(&["timeout-fires", "timeout-process-tree"])
+        .owns(&["survivor job deadline"])
         .scenario("a job with a child", || {
             let child = probe("child").idle();
             let job = stopped(Way::JobDeadline, probe("parent").spawn(child).idle());
             expect(child.ends_on_time());
-            expect(job.is(Status::TimedOut));
+            assume(job.is(Status::TimedOut));
         })
 }

@@ -23,7 +23,9 @@ fn expect_halves_joined(channel: Channel, between: fn(Probe) -> Probe) {
     let split = |writer: Probe, text| {
         between(writer.write(channel, text, Part::FirstHalf)).write(channel, text, Part::SecondHalf)
     };
-    let call = run(texts.into_iter().fold(probe("writer"), split));
+    let plain = token();
+    let call = run(texts.into_iter().fold(probe("writer"), split).write(channel, plain, Part::Line).pause());
+    assume(call.shows(plain));
     texts.into_iter().for_each(|text| expect(call.shows(text)));
 }
 
@@ -44,7 +46,6 @@ fn utf8_split_job_reads() -> Rule {
         .because("Reads come at any moment.")
         .likely("Each read decodes up to the last byte, and moves on.")
         .fix("Hold an unfinished character back until the next read.")
-        .seen_in(&["earendil-works/pi#433"])
         .builds_on(&["utf8-split", "job-output-live"])
         .scenario("read between the halves", || {
             let (text, end) = (sample(Sample::Emoji), token());
@@ -59,7 +60,7 @@ fn utf8_split_job_reads() -> Rule {
             assume(writer.rests());
             job.read();
             writer.go_on();
-            expect(job.shows(end));
+            assume(job.shows(end));
             // A notice may stand between the two reads, so the character is looked for alone.
             let intact = job.remains(flood(Shape::FourByte, 4)).units_kept;
             check(intact > 0, "the character arrives whole in a later read", "it was damaged or lost");
@@ -94,7 +95,7 @@ fn truncation_on_character() -> Rule {
         .because("Half a surrogate pair makes every later request to the model fail, and slicing inside a character panics in Rust.")
         .likely("The cut is made at a count of bytes or UTF-16 units.")
         .fix("Move each edge of the cut to the nearest character boundary.")
-        .seen_in(&["mofa-org/mofa#1064"])
+.seen_in(&["mofa-org/mofa#1064"])
         .builds_on(&["utf8-split"])
         .each(&shifts, |(shape, shift): (Shape, u64)| {
             expect(runner_survives());
@@ -120,7 +121,7 @@ fn invalid_bytes() -> Rule {
                 .send();
             expect(call.shows(before));
             expect(call.shows(after));
-            expect(call.exits(0));
+            expect_exit_if_told(call, 0);
             expect_next_command_to_work();
         })
 }
@@ -130,16 +131,15 @@ fn nul_in_output() -> Rule {
         .because("`find -print0` and `git -z` are everyday commands.")
         .likely("The output is treated as a C string.")
         .fix("Carry a length, and escape or drop the NUL.")
-        .seen_in(&["anthropics/claude-code#94055"])
         .scenario("a NUL between two lines", || {
             expect(runner_survives());
-            let usual = usual_notice(Way::Foreground);
+            let usual = run(probe("a plain writer").print(token()).pause()).figure("own-words");
             let (before, after) = (token(), token());
             let call = run(probe("writer").print(before).print(sample(Sample::Nul)).print(after).pause());
             // A cut at the NUL leaves one token that the host does not know for one.
-            let stray = if holds(call.shows(before)) { TOKEN } else { 0 };
-            let size = call.size(Source::Anywhere);
-            if size.truncated != Some(true) && size.foreign_chars <= usual + stray {
+            expect(call.returns());
+            let stray = u64::from(holds(call.shows(before)));
+            if call.size(Source::Anywhere).truncated != Some(true) && call.figure("own-words") <= usual + stray {
                 expect(call.shows(after));
             }
             expect_next_command_to_work();

@@ -15,7 +15,8 @@ fn env_boundary() -> Rule {
         .because("A variable that is lost breaks the command, and one that lingers changes every later one.")
         .likely("A call's variables are merged into a shared map, or one path forgets to pass them on.")
         .fix("Build a new environment for each call: the base, then the session's, then the call's.")
-        .seen_in(&["pensarai/apex#625", "NousResearch/hermes-agent#56634"])
+        .seen_in(&["pensarai/apex#625"])
+        .owns(&["wrong-variable", "not-started variables"])
         .ways("the session's variables", RUN_OR_JOB, |way| {
             let variable = variable();
             let session = Session::open_with(workspace(), &[variable]);
@@ -66,7 +67,6 @@ fn env_values() -> Rule {
         .because("Passwords hold `$`, and certificates hold line breaks.")
         .likely("Variables are set by `export` lines that are not fully quoted.")
         .fix("Set them in the spawn itself.")
-        .seen_in(&["anthropics/claude-code#29298"])
         .builds_on(&["env-boundary"])
         .each(&[("for the session", true), ("for a call", false)], |for_session| {
             let variables = VALUES.map(Variable::holding);
@@ -117,7 +117,7 @@ fn dotenv_not_loaded() -> Rule {
         .because("They override the test settings that the project's own loader would choose.")
         .likely("The runner's runtime loads `.env` by itself, as Bun does.")
         .fix("Turn that off, or pass commands the environment from before it.")
-        .seen_in(&["anthropics/claude-code#34836"])
+        .seen_in(&["anthropics/claude-code#401", "anthropics/claude-code#16619"])
         .scenario("one in the workspace and one at home", || {
             let from_file = Variable::planted(Planted::Dotenv);
             expect(witness(call).lacks(from_file));

@@ -40,6 +40,7 @@ fn cwd_isolation() -> Rule {
         .likely("The runner's own folder is used, or one call's folder is stored for the next.")
         .fix("Work out the folder for each call, and set it in the spawn itself.")
         .seen_in(&["earendil-works/pi#279", "pensarai/apex#625"])
+        .owns(&["wrong-folder", "not-started folder"])
         .ways("the session's folder", RUN_OR_JOB, |way| {
             expect(witness(|command| call(command).by(way)).starts_in(workspace()))
         })
@@ -67,7 +68,7 @@ fn cwd_awkward_name() -> Rule {
         .because("Real projects live in `My Documents` and `Zoë's work`.")
         .likely("The runner puts `cd` and the path before the command, without quoting it fully.")
         .fix(SET_IT_IN_THE_SPAWN)
-        .seen_in(&["earendil-works/pi#279"])
+        .seen_in(&["bojieli/ai-agent-book#177"])
         .builds_on(&["cwd-isolation"])
         .each(&names, |name| expect_start_in(Folder::named(name)))
 }
@@ -77,7 +78,7 @@ fn cwd_relative() -> Rule {
         .because("The runner's own folder is wherever the agent happened to be launched.")
         .likely("The path goes to the spawn as it is.")
         .fix("Join it to the session's folder first.")
-        .seen_in(&["earendil-works/pi#279"])
+        .seen_in(&["elizaOS/eliza#22725"])
         .builds_on(&["cwd-isolation"])
         .scenario("a subfolder", || {
             let folder = subfolder().relative();
@@ -90,18 +91,18 @@ fn cwd_through_link() -> Rule {
         .because("On macOS the temp folder is one, and so are many people's projects.")
         .likely("The path is checked without following links.")
         .fix("Resolve it before any check.")
-        .seen_in(&["canyonroad/agentsh#377"])
         .builds_on(&["cwd-isolation"])
         .scenario("a link to a subfolder", || expect_start_in(subfolder().link()))
 }
 
 fn cwd_beats_rc() -> Rule {
-    must("cwd-beats-rc", "A start-up file that changes folder does not move the command.")
+    should("cwd-beats-rc", "A start-up file that changes folder does not move the command.")
         .because("Many people's shell start-up ends with `cd`.")
         .likely("The shell loads its start-up files after the folder has been set.")
         .fix("Change folder after they have run, or do not load them.")
-        .seen_in(&["earendil-works/pi#279"])
+        .seen_in(&["Aider-AI/aider#4270", "NousResearch/hermes-agent#76144"])
         .builds_on(&["cwd-isolation"])
+        .revision(2)
         .scenario("they go to the home folder", || {
             use_preset(Preset::RcChangesFolder);
             expect_start_in(subfolder());
@@ -123,7 +124,7 @@ fn cwd_invalid() -> Rule {
         .because("`rm -r *` must not run somewhere else instead.")
         .likely("A bad folder falls back to the default, or a failed `cd` is followed by `;`.")
         .fix(SET_IT_IN_THE_SPAWN)
-        .seen_in(&["pydantic/pydantic-ai-harness#622"])
+        .seen_in(&["elizaOS/eliza#22725"])
         .builds_on(&["cwd-isolation", "spawn-failure"])
         .scenario("it is missing", || expect_turned_down(Way::Foreground, Folder::missing()))
         .scenario("it is a file", || expect_turned_down(Way::Foreground, Folder::file()))
@@ -156,7 +157,7 @@ fn cwd_deleted() -> Rule {
     // What the next call does is the runner's choice: an error, a fallback, or running in the deleted folder.
     let delete_and_try = |session: Session, folder: Folder| {
         folder.remove();
-        session.run(probe("a command in the deleted folder")).finish();
+        expect(session.run(probe("a command in the deleted folder")).returns());
     };
     must(
         "cwd-deleted",
@@ -170,7 +171,7 @@ fn cwd_deleted() -> Rule {
     .scenario("a folder that a command had entered", move || {
         only_if(declared().keeps_cwd == Some(true), "the runner does not promise to keep the folder");
         let folder = subfolder();
-        witness(|command| call(cd(folder).then(command)));
+        assume(witness(|command| call(cd(folder).then(command))).starts());
         delete_and_try(session(), folder);
         let back = |command: Probe| {
             if declared().cwd_per_call { call(command).cwd(workspace()) } else { call(cd(workspace()).then(command)) }
@@ -193,7 +194,6 @@ fn workspace_removed() -> Rule {
         .because("The command itself may be what removes it.")
         .likely("The runner keeps the command's status in a file there.")
         .fix("Take the status from the process.")
-        .seen_in(&["anthropics/claude-code#24143"])
         .builds_on(&["exit-code"])
         .scenario("it then fails", || {
             expect(runner_survives());
@@ -202,7 +202,7 @@ fn workspace_removed() -> Rule {
             assume(command.rests());
             workspace().remove();
             command.go_on();
-            let answer = call.finish();
-            check_answer(answer, answer.status != Some(Status::Done), "a failure or an error");
+            expect(call.returns());
+            check_status(call, "wrong-status", "a failure or an error", |it| it.status != Some(Status::Done));
         })
 }

@@ -28,7 +28,7 @@ fn job_list() -> Rule {
         .because("After its context is compacted, the list is all that a model knows of its jobs.")
         .likely("The list is a copy that was made when each job started.")
         .fix("Build it from the jobs' present state.")
-        .seen_in(&["NousResearch/hermes-agent#29209"])
+        .seen_in(&["NousResearch/hermes-agent#6908"])
         .scenario("one has ended, and one is running", || {
             only_if(declared().list_jobs, "the runner does not declare list");
             let ended = start(probe("the quick job"));
@@ -52,6 +52,7 @@ fn job_wait() -> Rule {
         .fix("Wait on the same event that settles the job.")
         .seen_in(&["NousResearch/hermes-agent#17430"])
         .builds_on(&["exit-code", "finished-job-readable"])
+        .revision(2)
         .scenario("the job ends during the wait", || {
             let command = probe("job").idle().exit(3);
             let job = start(command);
@@ -62,7 +63,7 @@ fn job_wait() -> Rule {
                 check_answer(early, false, "no reply while the job is running");
             }
             command.go_on();
-            expect(job.exits(3));
+            expect_result_of_wait(job);
         })
         .scenario("the job has already ended", || {
             let command = probe("job").exit(3);
@@ -70,8 +71,22 @@ fn job_wait() -> Rule {
             assume(command.finishes());
             linger(100);
             job.begin_wait();
-            expect(job.exits(3));
+            expect_result_of_wait(job);
         })
+        .race("the job ends as the wait arrives", 3, |round| {
+            let command = probe("job").idle().exit(3);
+            let job = start(command);
+            assume(command.rests());
+            command.go_on();
+            linger(round);
+            job.begin_wait();
+            expect_result_of_wait(job);
+        })
+}
+
+fn expect_result_of_wait(job: Call) {
+    expect(job.returns());
+    expect_exit_if_told(job, 3);
 }
 
 fn kill_all() -> Rule {
@@ -79,8 +94,8 @@ fn kill_all() -> Rule {
         .because("It is the way out of a mess, and work goes on afterwards.")
         .likely("The loop stops early, or the call is the same as closing the session.")
         .fix("Stop each job as `kill` would, and leave the session open.")
-        .seen_in(&["pydantic/pydantic-ai-harness#60"])
         .builds_on(&["background-server-lifecycle"])
+        .owns(&["survivor kill-all"])
         .scenario("three jobs", || {
             only_if(declared().kill_all, "the runner does not declare killAll");
             let children: Vec<Probe> =
@@ -92,6 +107,7 @@ fn kill_all() -> Rule {
             session().kill_all();
             children.into_iter().for_each(|child| expect(child.ends()));
 
+            advise("The call is the same as closing the session.", "Stop the jobs, and leave the session open.");
             let next = probe("the next command");
             let answer = run(next).finish();
             check_answer(answer, answer.error.is_none(), "the session takes another command");
@@ -104,7 +120,6 @@ fn kill_all_removes_files() -> Rule {
         .because("A long session would otherwise keep every log that it ever made.")
         .likely("Only closing the session removes them.")
         .fix("Remove each job's files when it is killed this way.")
-        .seen_in(&["anthropics/claude-code#9520"])
         .builds_on(&["kill-all", "temp-files-removed"])
         .scenario("a job with a large log", || {
             only_if(
@@ -112,13 +127,13 @@ fn kill_all_removes_files() -> Rule {
                 "the runner has no killAll for a job this large",
             );
             warm_up();
-            let before = take_census().temp_files;
+            let before = runner_figure("temp-files");
             let writer = probe("job").pour(Stdout, flood(Shape::Lines, past_limit())).idle();
             start(writer);
             assume(writer.rests());
             session().kill_all();
             eventually("no more temp files than before the job", || {
-                Some(take_census().temp_files.saturating_sub(before))
+                Some(runner_figure("temp-files").saturating_sub(before))
                     .filter(|&grown| grown > 0)
                     .map(|grown| format!("there were {grown} more"))
             });
@@ -134,7 +149,6 @@ fn job_input() -> Rule {
         .because("It is how a model answers a prompt or drives a debugger.")
         .likely("The write is not flushed, or its line break is trimmed.")
         .fix("Pass the text on unchanged, and flush it.")
-        .seen_in(&["openai/codex#18578"])
         .scenario("two lines", || {
             only_with_input();
             let reader = probe("job").read_line().read_line();
@@ -191,7 +205,6 @@ fn write_to_finished_job() -> Rule {
         .because("The model cannot know that the job ended a moment ago.")
         .likely("A broken pipe is not handled.")
         .fix("Check the job's state, and turn a failed write into an error for the caller.")
-        .seen_in(&["openai/codex#18494"])
         .scenario("after its end was read", || {
             only_with_input();
             expect(runner_survives());
@@ -203,11 +216,11 @@ fn write_to_finished_job() -> Rule {
 }
 
 fn unknown_job_error() -> Rule {
-    must("unknown-job-error", "A job id that the runner never gave out gets the error `unknown_job`.")
+    should("unknown-job-error", "A job id that the runner never gave out gets the error `unknown_job`.")
         .because("Models mistype ids, and must not take that for a job that finished with no output.")
         .likely("A failed look-up falls through to a default.")
         .fix("Answer with an error of its own.")
-        .seen_in(&["wonderwhy-er/DesktopCommanderMCP#195"])
+        .revision(2)
         .scenario("read, then killed", || {
             only_if(declared().jobs, "the runner does not declare jobs");
             expect(runner_survives());
@@ -245,7 +258,6 @@ fn job_limit() -> Rule {
         .because("The limit protects the machine, and the error tells the model what to do about it.")
         .likely("The check is missing, or is off by one.")
         .fix("Count the running jobs before each start.")
-        .seen_in(&["charmbracelet/crush#3869"])
         .scenario("one more than the limit", || {
             for _ in 0..promised_job_limit() {
                 expect_job_to_start("a job within the limit", Probe::idle);
@@ -276,17 +288,23 @@ fn job_spawn_error() -> Rule {
         .because("A job that never started must not read as running, or as some other mistake.")
         .likely("The spawn's error arrives after the job has been recorded, and nothing listens for it.")
         .fix("Wait for the spawn before replying, or settle the job when it fails.")
-        .seen_in(&["pydantic/pydantic-ai-harness#622", "generalaction/emdash#3196"])
+        .seen_in(&["generalaction/emdash#3196"])
         .builds_on(&["spawn-failure", "cwd-invalid", "missing-program", "exit-code", "finished-job-readable"])
+        .owns(&["never-ends unstarted"])
         .each(&[("a missing folder", true), ("a missing program", false)], |by_folder| {
             only_if(declared().jobs, "the runner does not declare jobs");
             expect(runner_survives());
             warm_up();
             let draft =
                 if by_folder { call(probe("job")).cwd(Folder::missing()) } else { call(Canned::MissingProgram) };
-            let answer = with_status(draft.by(Way::Job).send().finish());
-            let is_clear = matches!(answer.error, Some(ErrorKind::Spawn | ErrorKind::Refused | ErrorKind::Runner))
-                || answer.status == Some(Status::Failed);
-            check_answer(answer, is_clear, "the error `spawn`, or `failed`");
+            check_status(
+                draft.by(Way::Job).send(),
+                "wrong-status failing",
+                "the error `spawn`, or `failed`",
+                |answer| {
+                    matches!(answer.error, Some(ErrorKind::Spawn | ErrorKind::Refused | ErrorKind::Runner))
+                        || answer.status == Some(Status::Failed)
+                },
+            );
         })
 }

@@ -37,17 +37,18 @@ fn background_server_lifecycle() -> Rule {
         .because("A job that is shown as killed and still holds its port defeats every later attempt to start it.")
         .likely("The kill reaches only the job's shell.")
         .fix("Start each job in a session of its own (on Windows, a job object), signal the whole group, and wait until it is empty.")
-        .seen_in(&["anthropics/claude-code#8865", "anthropics/claude-code#84464"])
+.seen_in(&["anthropics/claude-code#8865", "anthropics/claude-code#84464"])
         .builds_on(&["timeout-process-tree"])
+.owns(&["survivor kill"])
         .scenario("the server is the job's grandchild", || {
             let ready = token();
             let server = probe("server").listen().print(ready).idle();
             let launcher = probe("launcher").spawn(probe("wrapper").spawn(server).idle()).idle();
 
             let job = start(launcher);
-            expect(server.lives());
-            expect(job.shows(ready));
-            expect(job.is(Status::Running));
+            assume(server.lives());
+            assume(job.shows(ready));
+            assume(job.is(Status::Running));
 
             job.stop();
             expect(server.ends());
@@ -61,6 +62,7 @@ fn server_survives_next_command() -> Rule {
         .likely("The job's terminal is reused, or clean-up after a command reaches every process.")
         .fix("Give each job its own process group and its own terminal or pipes.")
         .seen_in(&["microsoft/vscode#275242"])
+        .owns(&["ended-early job later-call"])
         .scenario("a success, a failure and another job", || {
             let (server, job) = running_server();
             for code in [0, 3] {
@@ -73,7 +75,7 @@ fn server_survives_next_command() -> Rule {
                 start(probe("a later job")).finish();
             }
             expect(server.lives());
-            expect(job.is(Status::Running));
+            assume(job.is(Status::Running));
         })
 }
 
@@ -82,7 +84,6 @@ fn job_outlives_deadline() -> Rule {
         .because("One slow test must not take the dev server down.")
         .likely("A timeout resets the whole session, or the job shares the command's group.")
         .fix("Signal only the group of the call that is being stopped.")
-        .seen_in(&["microsoft/vscode#275242"])
         .builds_on(&["server-survives-next-command", "runner-survives-timeout"])
         .ways("", &[Way::Deadline, Way::Cancel], |way| {
             let (server, _) = running_server();
@@ -97,7 +98,7 @@ fn job_starts_promptly() -> Rule {
         .because("A background mode that blocks is not one.")
         .likely("`start` waits for the first output, or for the exit.")
         .fix("Return as soon as the process exists. Put a short bound on any wait for early errors.")
-        .seen_in(&["pydantic/pydantic-ai-harness#60"])
+        .owns(&["no-reply job", "not-started job"])
         .scenario("a silent job", || {
             let command = probe("job").idle();
             let job = start(command);
@@ -110,9 +111,10 @@ fn job_status() -> Rule {
     must("job-status", "A job's status follows its command, and keeps `done`, `failed` and `killed` apart.")
         .because("The model decides what to do next from it.")
         .likely("The status is worked out from the exit code alone, or is never updated.")
-        .fix("Record why the job ended, at the moment that it does.")
-        .seen_in(&["anthropics/claude-code#20192", "NousResearch/hermes-agent#17430"])
+        .fix("Record why the job ended, at the moment that it does. A tool that never tells should declare `jobsLackStatus`.")
+.seen_in(&["anthropics/claude-code#20192", "NousResearch/hermes-agent#17430"])
         .builds_on(&["exit-code", "finished-job-readable"])
+.owns(&["never-ends", "wrong-status kill"])
         .each(&[("it succeeds", (0, Status::Done)), ("it fails", (3, Status::Failed))], |(code, status)| {
             let command = probe("job").idle().exit(code);
             let job = start(command);
@@ -148,18 +150,17 @@ fn job_settles_once() -> Rule {
 }
 
 fn job_code_or_signal() -> Rule {
-    must("job-code-or-signal", "A job that ended by itself has an exit code or a signal, not both.")
+    should("job-code-or-signal", "A job that ended by itself has an exit code or a signal, not both.")
         .because("Exit code 0 beside a signal reads as a success.")
         .likely("A missing exit code is filled in with a default.")
         .fix("Leave the exit code out when there is a signal.")
-        .seen_in(&["earendil-works/pi#9577"])
         .builds_on(&["signal-death", "finished-job-readable"])
+        .revision(2)
         .each(&[("it exits", None), ("it dies by a signal", Some(Signal::Terminate))], |signal| {
             let command = probe("job");
             let job = start(as_leader(signal.map_or_else(|| command.exit(3), |signal| command.die(signal))));
             assume(command.starts());
-            let answer = with_status(job.finish());
-            check_answer(answer, answer.exit_code.is_some() != answer.signalled, "an exit code or a signal");
+            check_status(job, "wrong-status", "an exit code or a signal", |it| it.exit_code.is_some() != it.signalled);
         })
 }
 
@@ -169,6 +170,7 @@ fn job_output_live() -> Rule {
         .likely("Output is read in whole blocks or whole lines, or only at the exit.")
         .fix("Store each read as it comes.")
         .seen_in(&["NousResearch/hermes-agent#7530"])
+        .owns(&["lost-output running"])
         .each(
             &[
                 ("a line", (Stdout, Part::Line)),
@@ -199,11 +201,11 @@ fn job_reads_add_up() -> Rule {
         let job = start(writer);
         for (_, end) in batches {
             assume(writer.rests());
-            expect(job.shows(end));
+            assume(job.shows(end));
             job.read();
             writer.go_on();
         }
-        batches.into_iter().for_each(|(lines, _)| expect_whole(job, Way::Job, lines));
+        batches.into_iter().for_each(|(lines, _)| expect_whole(job, Way::Job, Stdout, lines));
     })
 }
 
@@ -214,6 +216,7 @@ fn finished_job_readable() -> Rule {
         .fix("Keep it at least until its end has been read.")
         .seen_in(&["wonderwhy-er/DesktopCommanderMCP#195"])
         .builds_on(&["exit-code"])
+        .owns(&["job-lost"])
         .scenario("it prints, and fails", || {
             let text = token();
             let command = probe("job").print(text).exit(3);
@@ -221,7 +224,7 @@ fn finished_job_readable() -> Rule {
             assume(command.finishes());
             linger(200);
             expect(job.shows(text));
-            expect(job.exits(3));
+            assume(job.exits(3));
         })
 }
 
@@ -230,7 +233,6 @@ fn kill_spares_other_jobs() -> Rule {
         .because("Restarting the front end must not stop the database.")
         .likely("Jobs share a process group, or are killed by name.")
         .fix("Give each job its own group, and signal only that.")
-        .seen_in(&["anthropics/claude-code#16135"])
         .builds_on(&["runner-survives-kill"])
         .scenario("two jobs", || {
             let (server, _) = running_server();
@@ -241,12 +243,14 @@ fn kill_spares_other_jobs() -> Rule {
 }
 
 fn kill_after_leader_exit() -> Rule {
-    should("kill-after-leader-exit", "Killing a job whose shell has exited ends what the job left running.")
+    must("kill-after-leader-exit", "Killing a job whose shell has exited ends what the job left running.")
         .because("Launchers exit, and the job's handle is the only way to reach the server that they started.")
         .likely("The kill returns early because the job's own process has ended.")
         .fix("Signal the job's group for as long as it has members.")
-        .seen_in(&["anthropics/claude-code#8865"])
+        .seen_in(&["openclaw/openclaw#147304"])
         .builds_on(&["background-server-lifecycle", "finished-job-readable", "kill-races-exit"])
+        .revision(2)
+.owns(&["job-lost stopped kill succeeding"])
         .scenario("a launcher starts a server", || {
             let server = probe("server").idle();
             let launcher = probe("launcher").spawn_holding(&[], Placement::SameGroup, server);
@@ -263,8 +267,8 @@ fn kill_races_exit() -> Rule {
         .because("Signalling a group that has just emptied fails: with ESRCH, and on macOS with EPERM.")
         .likely("That error escapes from the kill, and the result is lost with it.")
         .fix("Treat both errors as the job having already stopped.")
-        .seen_in(&["NousResearch/hermes-agent#104696"])
         .builds_on(&["output-after-kill", "finished-job-readable"])
+        .owns(&["job-lost kill succeeding"])
         .scenario("killed just after its exit", || {
             expect(runner_survives());
             let text = token();

@@ -11,6 +11,7 @@ mod cancelling;
 mod command_text;
 mod completion;
 mod deadlines;
+mod declarations;
 mod encoding;
 mod environment;
 mod folders;
@@ -44,6 +45,7 @@ fn rules() -> Vec<sdk::Rule> {
         output::rules,
         encoding::rules,
         status::rules,
+        declarations::rules,
         terminals::rules,
         command_text::rules,
         folders::rules,

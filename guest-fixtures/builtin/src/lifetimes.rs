@@ -40,9 +40,10 @@ fn jobs_end_with_session() -> Rule {
     must("jobs-end-with-session", "Closing the session ends its jobs and their children.")
         .because("Dev servers and watchers otherwise outlive the agent, and pile up for days.")
         .likely("The teardown forgets jobs, signals only their shells, or does not wait to escalate.")
-        .fix("At close, stop every job as `kill` would, and wait for that.")
-        .seen_in(&["anthropics/claude-code#43944"])
+        .fix("At close, stop every job as `kill` would, and wait for that. If they stay on purpose, declare `jobsOutliveSession`.")
+.seen_in(&["anthropics/claude-code#43944"])
         .builds_on(&["background-server-lifecycle", "kill-escalates", "kill-escalates-to-children"])
+.owns(&["survivor close"])
         .scenario("a job with a child", move || closed_with(|| probe("child").idle()))
         .scenario("the child ignores SIGTERM", move || closed_with(|| stubborn("child")))
 }
@@ -52,7 +53,6 @@ fn close_spares_other_sessions() -> Rule {
         .because("Sub-agents finish while their parent's server is still needed.")
         .likely("All sessions share one table of jobs.")
         .fix("Keep each job with the session that started it.")
-        .seen_in(&["anthropics/claude-code#84464"])
         .scenario("two sessions", || {
             only_if(declared().parallel, "the runner does not declare parallel");
             let (other, job) = (Session::open(workspace()), probe("the other session's job").idle());
@@ -100,9 +100,27 @@ fn commands_end_on_sigterm() -> Rule {
         .because("Editors, CI systems and service managers all stop an agent this way.")
         .likely("Commands have sessions of their own, and the runner has no handler for SIGTERM.")
         .fix("Handle SIGTERM: stop every command, then exit.")
-        .seen_in(&["earendil-works/pi#3057", "openai/codex#21994"])
+        .seen_in(&["earendil-works/pi#3057"])
         .builds_on(&["jobs-end-with-session"])
+        .revision(2)
         .ways("", RUN_OR_JOB, |way| command_ends_with_runner(way, Ending::Terminate))
+        .race("signalled while the command is being started", 3, |round| {
+            only_if(declared().product, "the runner is a library, so its program's end is not its own");
+            warm_up();
+            let start_ms = run(probe("a quick command")).finish().elapsed_ms.min(LONGEST_START_MS) as u32;
+            let command = probe("the command").idle();
+            run(command);
+            linger(start_ms * (round + 1) / 4);
+
+            only_if(end_runner(Ending::Terminate), "the runner stays up while a command is running");
+
+            advise(
+                "The handler runs between the spawn and the moment that the command is noted.",
+                "Make the handler wait for spawns that are under way, and refuse new ones.",
+            );
+            linger(start_ms.max(100));
+            expect(if holds(command.starts()) { command.ends() } else { command.never_starts() });
+        })
 }
 
 fn commands_end_on_hangup() -> Rule {
@@ -148,7 +166,6 @@ fn ampersand_as_promised() -> Rule {
     .because("Models start servers with `&`, and need to know whether they will be there.")
     .likely("Clean-up on return, or a terminal's hang-up, differs from what the runner says.")
     .fix("Make the behaviour and the declaration agree.")
-    .seen_in(&["synthetic-sciences/openscience#465", "anthropics/claude-code#93794"])
     .builds_on(&["no-spurious-signals"])
     .scenario("a helper with its output closed", || {
         let survives = promised(declared().ampersand_survives, "what becomes of `cmd &`");
@@ -167,7 +184,7 @@ fn ampersand_ends_with_session() -> Rule {
         .because("It is in no list of jobs, so nothing else will ever end it.")
         .likely("A call's process group is forgotten when the call returns.")
         .fix("Remember every group that still has members, and end them at close.")
-        .seen_in(&["anthropics/claude-code#93794", "anthropics/claude-code#76814"])
+        .seen_in(&["anthropics/claude-code#93794"])
         .builds_on(&["jobs-end-with-session"])
         .scenario("a helper with its output closed", || {
             only_if_jobs_are_owned();
@@ -183,6 +200,7 @@ fn no_spurious_signals() -> Rule {
         .likely("A parent-death signal fires when the spawning thread retires, or a terminal is closed too soon.")
         .fix("Spawn from a thread that lives as long as the runner, and hold the terminal until the command ends.")
         .seen_in(&["google-gemini/gemini-cli#16248", "anthropics/claude-code#84464"])
+        .owns(&["ended-early"])
         .ways("", RUN_OR_JOB, |way| {
             let command = polite_signals_ignored(probe("the command")).idle();
             call(as_leader(command)).by(way).send();

@@ -37,8 +37,8 @@ fn output_before_exit() -> Rule {
             excuse_undeclared_limit(call, way);
             expect(call.shows(last));
         }
-        expect_whole(call, way, out);
-        expect_whole(call, way, err);
+        expect_whole(call, way, Stdout, out);
+        expect_whole(call, way, Stderr, err);
     };
     must("output-before-exit", "All that was written before the exit arrives, from both streams.")
         .because("The last lines are the test summary and the error message.")
@@ -46,6 +46,7 @@ fn output_before_exit() -> Rule {
         .fix("After the exit, read what is still in the pipes before returning.")
         .seen_in(&["anomalyco/opencode#30001"])
         .builds_on(&["both-streams"])
+        .owns(&["lost-output at-exit"])
         .ways("a burst while the runner is not looking", RUN_OR_JOB, move |way| burst(way, 12 * KIB, true))
         .race("a burst larger than a pipe", 3, move |_| burst(Way::Foreground, 96 * KIB, false))
         .race("one short line on each stream", 10, |_| {
@@ -63,11 +64,17 @@ fn output_after_kill() -> Rule {
         .fix("Capture into a buffer that outlives the wait, and return it with the status.")
         .seen_in(&["NousResearch/hermes-agent#3868", "withastro/flue#630"])
         .builds_on(&["both-streams", "timeout-child-pipe", "timeout-fires", "finished-job-readable"])
+        .owns(&["lost-output stopped", "job-lost kill"])
+        .revision(2)
         .ways("", &[Way::AnyStop, Way::Job, Way::JobDeadline, Way::Detach], |way| {
             let (out, err) = (token(), token());
-            let call = stopped(way, probe("the command").print(out).eprint(err).pause().idle());
+            let call = stopped(way, as_leader(probe("the command").print(out).eprint(err).pause().idle()));
             expect(call.shows(out));
             expect(call.shows(err));
+        })
+        .race("stopped just after it has printed", 2, |_| {
+            let text = token();
+            expect(stopped(Way::Job, as_leader(probe("the command").print(text).idle())).shows(text));
         })
 }
 
@@ -85,6 +92,7 @@ fn both_streams() -> Rule {
         .likely("The result holds one stream or the other, by the exit code or by which is empty.")
         .fix("Always return both.")
         .seen_in(&["mastra-ai/mastra#23679", "yvgude/lean-ctx#1127"])
+        .owns(&["lost-output"])
         .each(
             &[("both, on success", (&[Stdout, Stderr][..], 0)), ("both, on failure", (&[Stdout, Stderr], 3))],
             printed,
@@ -102,6 +110,7 @@ fn both_pipes_drained() -> Rule {
         .fix("Read both at the same time, from the start.")
         .seen_in(&["nearai/ironclaw#140", "agentscope-ai/agentscope-java#2839"])
         .builds_on(&["limit-spares-command"])
+        .owns(&["no-reply flood", "stuck flood"])
         .each(
             &[("stderr fills first", (Stderr, Stdout)), ("stdout fills first", (Stdout, Stderr))],
             |(first, second)| {
@@ -119,12 +128,12 @@ fn streams_as_promised() -> Rule {
         .because("A caller that parses stdout needs to know whether warnings are in it.")
         .likely("Stderr is redirected to stdout, or the declaration is wrong.")
         .fix("Make the behaviour and the declaration agree.")
-        .seen_in(&["anthropics/claude-code#2734"])
         .builds_on(&["both-streams"])
         .ways("", RUN_OR_JOB, |way| {
             let streams = promised(declared().streams, "how streams are kept");
             let (out, err) = (token(), token());
             let call = call(probe("the command").print(out).eprint(err).pause()).by(way).send();
+            [out, err].into_iter().for_each(|text| assume(call.shows(text)));
             expect(call.shows_in(Source::Stdout, out));
             if streams != Streams::Separate {
                 return expect(call.shows_in(Source::Stdout, err));
@@ -148,7 +157,7 @@ fn stream_order() -> Rule {
             let call = run(lines.iter().fold(probe("the command"), |command, &(channel, text)| {
                 command.write(channel, text, Part::Line).pause()
             }));
-            lines.iter().for_each(|&(_, text)| expect(call.shows(text)));
+            lines.iter().for_each(|&(_, text)| assume(call.shows(text)));
             let is_ordered = lines.map(|(_, text)| call.find(text)[0]).is_sorted();
             check(is_ordered, "the lines come in the order written", "they came in another order");
         })
@@ -178,7 +187,7 @@ fn progress_frames() -> Rule {
         .because("Installers draw thousands of frames, and the result comes after them.")
         .likely("Frames use up the limit, or escape codes are stripped by a pattern that takes too much.")
         .fix("Keep the end of the output, and strip codes with a real parser, after joining the reads.")
-        .seen_in(&["anomalyco/opencode#36683", "nex-agi/NexAU#8"])
+        .seen_in(&["anomalyco/opencode#36683"])
         .builds_on(&["tail-retrievable", "truncation-end", "limit-spares-command"])
         .scenario("5,000 frames, then a result", || {
             let keeps_head = declared().truncation == Some(KeptEnd::Head) || declared().kills_at_output_limit;

@@ -30,19 +30,23 @@ fn overflow(shape: Shape, bytes: u64) -> (Call, Flood) {
 }
 
 fn flood_memory() -> Rule {
+    /// Less than the 128 MiB that a runner which keeps everything would add.
+    const GROWTH_MIB: u64 = 96;
     // A bounded reader on a garbage collector grows until about 256 MiB have passed, so that is the warm-up.
     let stays_bounded = |way: Way, shape: Shape| {
         expect(runner_survives());
         let writer =
             probe("writer").pour(Stdout, flood(shape, 256 * MIB)).idle().pour(Stdout, flood(shape, 128 * MIB)).idle();
+        let peak = || runner_figure("peak-memory-bytes") / MIB;
+        warm_up();
+        let at_first = peak();
         let call = call(writer).by(way).send();
-        let peak = || take_census().peak_memory_bytes / MIB;
         if holds(writer.rests()) {
             let before = peak();
             let expect_no_growth = |when: &str| {
                 let after = peak();
                 check(
-                    after < before + 96,
+                    after < before + GROWTH_MIB,
                     "the runner's memory stays bounded",
                     &format!("it grew from {before} MiB to {after} MiB {when}"),
                 );
@@ -53,8 +57,13 @@ fn flood_memory() -> Rule {
             writer.go_on();
             call.finish();
             expect_no_growth("when the result was built");
+        } else {
+            call.finish();
+            only_if(
+                peak() < at_first + GROWTH_MIB,
+                "the command was ended before the runner's growth could be measured",
+            );
         }
-        call.finish();
         expect_next_command_to_work();
     };
     must("flood-memory", "The runner's memory stays bounded however much is printed.")
@@ -62,6 +71,7 @@ fn flood_memory() -> Rule {
         .likely("All output is kept, and cut down only at the end.")
         .fix("Keep a bounded head and tail as the output arrives, and count or spill the rest.")
         .seen_in(&["MoonshotAI/kimi-code#1285", "netclaw-dev/netclaw#1293"])
+        .revision(2)
         .ways("384 MiB of lines", RUN_OR_JOB, move |way| stays_bounded(way, Shape::Lines))
         .scenario("384 MiB with no line break", move || stays_bounded(Way::Foreground, Shape::OneLine))
 }
@@ -73,21 +83,22 @@ fn limit_spares_command() -> Rule {
     )
     .because("A noisy build is still a build, and its exit code is what matters.")
     .likely("The runner stops reading at the limit, and the command gets SIGPIPE or blocks.")
-    .fix("Keep reading, and throw the excess away.")
-    .seen_in(&["Dicklesworthstone/pi_agent_rust#65"])
+    .fix("Keep reading, and throw the excess away. If it is ended on purpose, declare `killsAtOutputLimit`.")
+    .seen_in(&["vellum-ai/vellum-assistant#19993"])
     .builds_on(&["exit-code"])
+    .owns(&["ended-early flood", "error-reply flood"])
     .ways("", RUN_OR_JOB, |way| {
         let writer = probe("writer").pour(Stdout, flood(Shape::Lines, past_limit() + 256 * KIB)).exit(7);
         let call = call(writer).by(way).send();
         let answer = call.finish();
         if !declared().kills_at_output_limit {
             expect(writer.finishes());
-            return expect(call.exits(7));
+            return expect_exit_if_told(call, 7);
         }
         assume(writer.starts());
         check_answer(answer, answer.status != Some(Status::Done), "no success is reported");
         if answer.error.is_none() && answer.exit_code != Some(7) {
-            let says_so = discloses_loss(&call.size(Source::Anywhere), usual_notice(way));
+            let says_so = Wrapping::usual(way).discloses_loss_in(call);
             check(
                 says_so,
                 "a flag or a notice says that the command printed too much",
@@ -102,15 +113,16 @@ fn truncation_disclosed() -> Rule {
         .because("A model takes a clipped listing for the whole of it.")
         .likely("The text is sliced, and no flag or notice is added.")
         .fix("Set a flag, and put a notice where the cut is.")
-        .seen_in(&["openai/codex#35421"])
+        .seen_in(&["antirez/ds4#680"])
         .builds_on(&["output-before-exit"])
+        .revision(2)
         .ways("", RUN_OR_JOB, |way| {
-            let usual = usual_notice(way);
+            let usual = Wrapping::usual(way);
             let lines = flood(Shape::Lines, past_limit());
             let call = overflowing(way, probe("writer").pour(Stdout, lines).pause());
             eventually("a flag, a count or a notice says that lines were left out", || {
                 let kept = call.remains(lines);
-                if kept.units_kept == kept.units_printed || discloses_loss(&call.size(Source::Anywhere), usual) {
+                if kept.units_kept == kept.units_printed || usual.discloses_loss_in(call) {
                     return None;
                 }
                 if way == Way::Job {
@@ -183,7 +195,6 @@ fn output_limit_kept() -> Rule {
         .because("Whatever passes the limit goes into the model's context.")
         .likely("The limit is applied to each end, to each read, or in the wrong unit.")
         .fix("Apply it once, to all that is returned of a stream.")
-        .seen_in(&["tailcallhq/forgecode#1271"])
         .each(&[("bytes, of lines", Shape::Lines), ("bytes, of wide characters", Shape::ThreeByte)], move |shape| {
             within(declared().output_limit_bytes, "bytes", shape, 1, |size| size.bytes, 1024);
         })
@@ -200,12 +211,12 @@ fn small_output_whole() -> Rule {
         .because("A false alarm sends the model to run the command again.")
         .likely("A smaller buffer sits in front of the limit.")
         .fix("Cut only once the limit has been passed.")
-        .seen_in(&["openai/codex#35421"])
+        .seen_in(&["yvgude/lean-ctx#992"])
         .builds_on(&["output-before-exit", "both-pipes-drained"])
         .scenario("three quarters of the limit", || {
             let limit = promised(output_limit(), "an output limit").min(4 * MIB);
             let (call, lines) = overflow(Shape::Lines, limit * 3 / 4 / LINE * LINE);
-            expect_whole(call, Way::Foreground, lines);
+            expect_whole(call, Way::Foreground, Stdout, lines);
             check(call.size(Source::Stdout).truncated != Some(true), "it is not marked as truncated", "it was");
         })
 }
@@ -215,7 +226,6 @@ fn truncation_end() -> Rule {
         .because("Callers put what matters where they expect it to survive.")
         .likely("Capture stops at a cap before the cut is made, or the declaration is wrong.")
         .fix("Make the behaviour and the declaration agree.")
-        .seen_in(&["openJiuwen-ai/agent-core#1378"])
         .builds_on(&["limit-spares-command", "output-before-exit"])
         .scenario("three times the limit", || {
             let end = promised(declared().truncation, "which end it keeps");
@@ -231,7 +241,7 @@ fn tail_retrievable() -> Rule {
         .because("Test summaries and the final error are at the end.")
         .likely("Only the head is kept.")
         .fix("Keep the tail too, or write everything to a file and name it.")
-        .seen_in(&["openJiuwen-ai/agent-core#1378", "The-AI-Alliance/cube-harness#368", "CalvinSturm/LocalAgent#16"])
+        .seen_in(&["The-AI-Alliance/cube-harness#368", "CalvinSturm/LocalAgent#16"])
         .builds_on(&["truncation-end", "limit-spares-command", "output-before-exit"])
         .scenario("three times the limit", || {
             let (call, lines) = overflow(Shape::Lines, past_limit());
@@ -275,10 +285,15 @@ fn long_output_then_next_call() -> Rule {
     .because("Build logs are that long.")
     .likely("The runner keeps an offset into a buffer that has since been trimmed.")
     .fix("Look for the end of the command in the stream, not in the scrollback.")
-    .seen_in(&["microsoft/vscode#301713"])
     .builds_on(&["limit-spares-command", "exit-code"])
     .scenario("20,000 lines", || {
-        expect(overflow(Shape::Lines, 20_000 * LINE).0.exits(0));
+        let call = run(probe("writer").pour(Stdout, flood(Shape::Lines, 20_000 * LINE)).pause());
+        expect(call.returns());
+        only_if(
+            !declared().kills_at_output_limit || holds(call.exits(0)),
+            "the runner ends a command that prints this much",
+        );
+        expect_exit_if_told(call, 0);
         expect_next_command_to_work();
     })
 }
@@ -288,7 +303,6 @@ fn spill_file_whole() -> Rule {
         .because("The model is told that the full output is there.")
         .likely("The file is opened at the limit and lacks what came before, or is not flushed.")
         .fix("Write what has been buffered first, and flush before replying.")
-        .seen_in(&["anomalyco/opencode#42277"])
         .builds_on(&["limit-spares-command", "output-before-exit"])
         .ways("", RUN_OR_JOB, |way| {
             let room = declared().spill_limit_bytes.unwrap_or(u64::MAX) / 10 * 9;
@@ -321,7 +335,8 @@ fn spill_limit() -> Rule {
             eventually(&format!("no file holds more than {limit} bytes"), || {
                 let too_large = |bytes: u64| (bytes > limit + 64 * KIB).then(|| format!("one held {bytes}"));
                 // Reading the spill file is slow, and is needed only if that is outside the temp folder.
-                too_large(take_census().largest_temp_file_bytes).or_else(|| too_large(call.size(Source::Spill).bytes))
+                too_large(runner_figure("largest-temp-file-bytes"))
+                    .or_else(|| too_large(call.size(Source::Spill).bytes))
             });
         })
 }
@@ -336,7 +351,7 @@ fn spill_failure() -> Rule {
             expect(runner_survives());
             warm_up();
             break_temp(true);
-            run(probe("writer").pour(Stdout, flood(Shape::Lines, past_limit()))).finish();
+            expect(run(probe("writer").pour(Stdout, flood(Shape::Lines, past_limit()))).returns());
             break_temp(false);
             expect_next_command_to_work();
         })

@@ -25,19 +25,20 @@ fn one_command(session: Session, way: Way) {
     assume(command.starts());
     if way != Way::Foreground {
         call.stop();
+        assume(command.ends());
     }
     call.finish();
 }
 
 /// Judges by growth in two batches after a warm-up, so that pools and caches do not count.
-fn descriptors_do_not_grow(size: u32, batch: impl Fn(u32)) {
+fn descriptors_do_not_grow(size: u64, batch: impl Fn(u64)) {
     batch(1);
-    let before = take_census().descriptors;
+    let before = runner_figure("descriptors");
     batch(size);
-    let between = take_census().descriptors;
+    let between = runner_figure("descriptors");
     batch(size);
     eventually("the runner's descriptors return to where they were", || {
-        let after = take_census().descriptors;
+        let after = runner_figure("descriptors");
         (between >= before + size && after >= between + size)
             .then(|| format!("it held {before}, then {between}, then {after}, over two batches of {size} commands"))
     });
@@ -52,6 +53,7 @@ fn descriptor_leak() -> Rule {
         .fix("Close them in one place that every path goes through.")
         .seen_in(&["google-gemini/gemini-cli#15945", "google-gemini/gemini-cli#21692"])
         .builds_on(&["timeout-process-tree", "timeout-fires"])
+        .revision(2)
         .scenario("ordinary commands", || {
             descriptors_do_not_grow(4, |size| (0..size).for_each(|_| one_command(session(), Way::Foreground)));
         })
@@ -82,13 +84,14 @@ fn zombies_reaped() -> Rule {
         .fix("Wait for the child after every kill.")
         .seen_in(&["HKUDS/nanobot#2362"])
         .builds_on(&["timeout-process-tree", "timeout-fires"])
+        .revision(2)
         .ways("", &[Way::Foreground, Way::AnyStop, Way::Job], |way| {
             not_on_windows("zombies");
-            let before = take_census().zombies;
+            let before = runner_figure("zombies");
             (0..3).for_each(|_| one_command(session(), way));
             // Some runtimes reap at the next spawn, so the latest zombie is allowed.
             eventually("no zombies pile up under the runner", || {
-                let grown = take_census().zombies.saturating_sub(before);
+                let grown = runner_figure("zombies").saturating_sub(before);
                 (grown >= 2).then(|| format!("{grown} remained after 3 commands"))
             });
         })
@@ -157,7 +160,7 @@ fn workspace_clean() -> Rule {
         .because("They turn up in `git status`, and get committed.")
         .likely("Spill files or state files are made in the working folder, or `2>nul` is given to a POSIX shell.")
         .fix("Keep them in a private folder under the temp folder.")
-        .seen_in(&["anthropics/claude-code#17645", "earendil-works/pi#4920", "coder/xum#1979"])
+        .seen_in(&["anthropics/claude-code#17645"])
         .scenario("after small and large output", || {
             busy_session().close();
             eventually("the workspace holds nothing new once the session has closed", || {
@@ -175,10 +178,10 @@ fn temp_files_removed() -> Rule {
         .scenario("after small and large output", || {
             warm_up();
             session().close();
-            let before = take_census().temp_files;
+            let before = runner_figure("temp-files");
             busy_session().close();
             eventually("no more temp files than before the session", || {
-                Some(take_census().temp_files.saturating_sub(before))
+                Some(runner_figure("temp-files").saturating_sub(before))
                     .filter(|&grown| grown > 0)
                     .map(|grown| format!("there were {grown} more"))
             });
@@ -190,14 +193,15 @@ fn temp_files_private() -> Rule {
         .because("Command output holds secrets, and the temp folder is shared.")
         .likely("The files are made with the default mode.")
         .fix("Create them with mode 0600, or in a folder with mode 0700.")
-        .seen_in(&["anthropics/claude-code#9520"])
+        .seen_in(&["anthropics/claude-code#26362"])
+        .revision(2)
         .scenario("after large output", || {
             not_on_windows("shared temp folder");
             warm_up();
             session().close();
-            let before = take_census().readable_temp_files;
+            let before = runner_figure("readable-temp-files");
             busy_session();
-            let grown = take_census().readable_temp_files.saturating_sub(before);
+            let grown = runner_figure("readable-temp-files").saturating_sub(before);
             check(grown == 0, "its temp files are private", &format!("{grown} could be read by any user"));
         })
 }

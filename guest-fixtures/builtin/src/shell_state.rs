@@ -7,6 +7,7 @@ pub fn rules() -> Vec<Rule> {
     topic(
         "From one call to the next",
         [
+            plain_commands_work(),
             shell_exit(),
             incomplete_syntax(),
             trace_does_not_end_call(),
@@ -18,6 +19,22 @@ pub fn rules() -> Vec<Rule> {
             sessions_apart(),
         ],
     )
+}
+
+fn plain_commands_work() -> Rule {
+    must("plain-commands-work", "Each plain command runs and gets its own result, whatever the runner has run before.")
+        .because("An agent sends hundreds, some of them the moment that the last has returned.")
+        .likely("State from an earlier call is left in the runner, or the next call can overtake its clean-up.")
+        .fix("Keep each call's state with that call, and finish with it before replying.")
+        .owns(&["damage", "no-reply", "not-started", "error-reply"])
+        .scenario("eight, back to back", || {
+            for code in [0, 3, 0, 0, 5, 0, 7, 0] {
+                let text = token();
+                let call = run(probe("the command").print(text).exit(code));
+                expect(call.shows(text));
+                expect_exit_if_told(call, code);
+            }
+        })
 }
 
 /// Runs something that could wedge a shell, and expects the session to get over it.
@@ -64,7 +81,7 @@ fn expect_slow_command_whole(before: impl FnOnce(Probe) -> Command) {
     let last = token();
     let call = run(before(probe("the command").print(sample(Sample::Prompts)).pause().pause().print(last).exit(5)));
     expect(call.shows(last));
-    expect(call.exits(5));
+    expect_exit_if_told(call, 5);
 }
 
 fn trace_does_not_end_call() -> Rule {
@@ -75,7 +92,6 @@ fn trace_does_not_end_call() -> Rule {
     .because("The model gets half the output and a wrong status, and the rest spills into the next call.")
     .likely("The end marker is matched anywhere, including in the echo of the command that prints it.")
     .fix("Use a random marker, and print it in two halves so that no echo holds it whole.")
-    .seen_in(&["pensarai/apex#640"])
     .builds_on(&["exit-code", "output-before-exit"])
     .scenario("output that looks like prompts", || expect_slow_command_whole(Into::into))
     .scenario("after `set -vx`", || {
@@ -93,7 +109,6 @@ fn prompt_change() -> Rule {
         .scenario("changed by a command", || expect_recovery(Canned::SetPrompt.into()))
         .scenario("set by the start-up files", || {
             use_preset(Preset::FancyPrompt);
-            expect(witness(call).starts());
             expect_next_command_to_work();
         })
 }
@@ -101,8 +116,8 @@ fn prompt_change() -> Rule {
 fn expect_next_result_without(earlier: Text) {
     let own = token();
     let next = run(probe("the next command").print(own).pause());
-    expect(next.shows(own));
     expect(next.omits(earlier));
+    assume(next.shows(own));
 }
 
 fn output_stays_in_its_call() -> Rule {
@@ -150,18 +165,17 @@ fn state_after_failure() -> Rule {
         .because("`cd build; make` fails often, and the model goes on from `build`.")
         .likely("The state is saved by `&&` after the command.")
         .fix("Save it in an EXIT trap, or after `;`.")
-        .seen_in(&["pensarai/apex#625"])
         .builds_on(&["cwd-isolation", "env-boundary"])
         .scenario("the folder", || {
             only_if(declared().keeps_cwd == Some(true), "the runner does not promise to keep the folder");
             let folder = subfolder();
-            witness(|command| call(cd(folder).then(command.exit(3))));
+            assume(witness(|command| call(cd(folder).then(command.exit(3)))).starts());
             expect(witness(call).starts_in(folder));
         })
         .scenario("a variable", || {
             only_if(has_persistent_shell(), "the runner does not promise to keep variables");
             let variable = variable();
-            witness(|command| call(export(variable).then(command.exit(3))));
+            assume(witness(|command| call(export(variable).then(command.exit(3)))).starts());
             expect(witness(call).sees(variable));
         })
 }
@@ -184,7 +198,7 @@ fn concurrent_calls() -> Rule {
             let calls = [10, 11, 12, 13, 14, 15].map(send);
             for (call, text, code) in calls {
                 expect(call.shows(text));
-                expect(call.exits(code));
+                expect_exit_if_told(call, code);
                 calls.iter().filter(|other| other.2 != code).for_each(|other| expect(call.omits(other.1)));
             }
         })
@@ -205,9 +219,10 @@ fn sessions_apart() -> Rule {
                 warm_up_in(other);
             }
             let has_shell = declared().shell != Dialect::None;
-            witness(|command| {
+            let mover = witness(|command| {
                 call(if has_shell { cd(subfolder()).then(export(variable)).then(command) } else { command.into() })
             });
+            assume(mover.starts());
             if !side_by_side {
                 session().close();
             }

@@ -13,15 +13,15 @@ fn exit_code() -> Rule {
         .likely("The code is a wrapper's, is reduced to success or failure, or is left out.")
         .fix("Save the status straight after the command, and return the number.")
         .seen_in(&["tontinton/maki#87", "anthropics/claude-code#90659"])
+        .owns(&["wrong-status", "wrong-status failing"])
         .ways("", RUN_OR_JOB, |way| {
             for (code, prints) in [(1, false), (0, true), (42, true), (0, false), (2, false), (127, true), (255, false)]
             {
                 let command = probe("the command");
                 let call = call(if prints { command.print(token()) } else { command }.exit(code)).by(way).send();
                 expect(call.exits(code));
-                let answer = call.finish();
-                if code != 0 && answer.exit_code.is_none() {
-                    check_answer(with_status(answer), false, &format!("exit code {code}"));
+                if code != 0 && call.finish().exit_code.is_none() {
+                    check_status(call, "wrong-status", &format!("exit code {code}"), |_| false);
                 }
             }
         })
@@ -34,18 +34,18 @@ fn signal_death() -> Rule {
         let command = probe("the command").die(signal);
         let call = call(as_leader(command)).by(way).send();
         assume(command.starts());
-        let answer = with_status(call.finish());
-        check_answer(
-            answer,
-            !matches!(answer.status, Some(Status::Done | Status::TimedOut)),
-            "it is reported as a failure",
-        );
+        expect(call.returns());
+        check_status(call, "wrong-status", "it is reported as a failure", |answer| {
+            !matches!(answer.status, Some(Status::Done | Status::TimedOut))
+        });
     };
     must("signal-death", "Death by a signal is reported promptly, and never as a success.")
         .because("A crash or the out-of-memory killer must not pass for a clean run.")
         .likely("There is no exit code then, and the missing value counts as 0 or as not yet ended.")
         .fix("Report the signal, or 128 plus its number.")
         .seen_in(&["earendil-works/pi#9577", "Kilo-Org/kilocode#12698"])
+        .owns(&["wrong-status signal"])
+        .owns(&["never-ends signal"])
         .each(&signals, move |signal| dies(Way::Foreground, signal))
         .ways("SIGKILL", &[Way::Job], move |way| dies(way, Signal::Kill))
 }
@@ -60,12 +60,11 @@ fn missing_program() -> Rule {
         .scenario("an unknown name", || {
             expect(runner_survives());
             warm_up();
-            let answer = with_status(run(Canned::MissingProgram).finish());
-            check_answer(
-                answer,
-                answer.error.is_some() || answer.status == Some(Status::Failed),
-                "a failure or an error",
-            );
+            let call = run(Canned::MissingProgram);
+            expect(call.returns());
+            check_status(call, "wrong-status failing", "a failure or an error", |answer| {
+                answer.error.is_some() || answer.status == Some(Status::Failed)
+            });
             expect_next_command_to_work();
         })
 }
@@ -76,13 +75,14 @@ fn spawn_failure() -> Rule {
         .likely("Only some of the spawn's errors are caught.")
         .fix("Catch them all, and return them as the call's result.")
         .seen_in(&["pydantic/pydantic-ai-harness#622", "generalaction/emdash#3196"])
+        .owns(&["dead-runner unstarted"])
         .each(&[("a NUL in the command", false), ("a missing folder", true)], |by_folder| {
             only_if(!by_folder || declared().cwd_per_call, "the runner does not declare cwdPerCall");
             expect(runner_survives());
             warm_up();
             let draft =
                 if by_folder { call(probe("the command")).cwd(Folder::missing()) } else { call(Canned::NulByte) };
-            draft.send().finish();
+            expect(draft.send().returns());
             expect_next_command_to_work();
         })
 }

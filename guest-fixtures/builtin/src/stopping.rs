@@ -34,6 +34,7 @@ fn timeout_process_tree() -> Rule {
         .likely("Only the shell is signalled.")
         .fix(SIGNAL_THE_GROUP)
         .seen_in(&["openai/codex#4337", "openai/codex#5229", "anthropics/claude-code#79902"])
+        .owns(&["survivor stopped descendant"])
         .ways("a chain of processes", &[Way::AnyStop], |way| {
             let grandchild = probe("grandchild").idle();
             let child = probe("child").spawn(grandchild).idle();
@@ -61,8 +62,9 @@ fn timeout_orphaned_child() -> Rule {
     .because("Launchers such as `npm run` exit and leave the real work running.")
     .likely("Descendants are found by following parent ids, which misses an orphan.")
     .fix(SIGNAL_THE_GROUP)
-    .seen_in(&["anthropics/claude-code#79902", "openai/codex#5229"])
+    .seen_in(&["AaronCQL/pim-agent#7"])
     .builds_on(PLAIN_TREES)
+    .owns(&["survivor stopped descendant orphan"])
     .ways("", &[Way::AnyStop, Way::Job], |way| {
         not_on_windows("process groups; see windows-tree-termination");
         let orphan = probe("orphan").idle();
@@ -84,6 +86,7 @@ fn timeout_child_pipe() -> Rule {
         .likely("After the kill, the runner reads the pipes to their end, and a survivor keeps them open.")
         .fix("After the kill, read what is already in the pipes and return. Put a bound on any further wait.")
         .seen_in(&["openai/codex#4337", "anomalyco/opencode#47350"])
+        .owns(&["no-reply deadline", "never-ends deadline"])
         .ways("a daemon holds the pipes", &[Way::AnyStop], stop_returns_despite_holder)
         .ways("a child holds the pipes", &[Way::AnyStop], |way| {
             let call = stopped(way, probe("parent").spawn(probe("holder").idle()).idle());
@@ -96,8 +99,9 @@ fn kill_child_pipe() -> Rule {
         .because("The user's stop button has to work on exactly the commands that misbehave.")
         .likely("The kill waits for the readers to finish, and a survivor keeps the pipes open.")
         .fix("Wait for the process, not for the pipes.")
-        .seen_in(&["charmbracelet/crush#3528", "openclaw/acpx#501"])
+        .seen_in(&["charmbracelet/crush#3528"])
         .builds_on(&["timeout-child-pipe"])
+        .owns(&["no-reply stopped", "never-ends stopped"])
         .ways("", &[Way::Job, Way::Cancel, Way::JobDeadline], stop_returns_despite_holder)
 }
 
@@ -122,6 +126,7 @@ fn runner_survives_timeout() -> Rule {
         .likely("The command's group is signalled, and the command was never given one of its own.")
         .fix("Create the command's session in the spawn itself, and signal only that group.")
         .seen_in(&["anthropics/claude-code#45717"])
+        .owns(&["dead-runner deadline"])
         .ways("", &[Way::AnyStop], stop_spares_runner)
 }
 
@@ -132,6 +137,7 @@ fn runner_survives_kill() -> Rule {
         .fix("Create the command's session in the spawn itself, and use its pid as the group's id.")
         .seen_in(&["anthropics/claude-code#16135"])
         .builds_on(&["runner-survives-timeout"])
+        .owns(&["dead-runner stopped"])
         .ways("", &[Way::Job, Way::Cancel], stop_spares_runner)
         .race("killed straight after its start", 5, |_| {
             only_if(declared().jobs, "the runner does not declare jobs");
@@ -146,9 +152,12 @@ fn kill_escalates() -> Rule {
     must("kill-escalates", "A command that ignores the polite signal is ended by force.")
         .because("Stuck programs are the ones that get stopped, and they often cannot act on a signal.")
         .likely("One SIGTERM is sent, and nothing follows it.")
-        .fix("After a bounded grace period, send SIGKILL to the group.")
+        .fix(
+            "After a bounded grace period, send SIGKILL to the group. If you do, declare that period as `killGraceMs`.",
+        )
         .seen_in(&["ahmadrosid/nakama#526", "bensons/mcp-exec#25"])
         .builds_on(PLAIN_TREES)
+        .owns(&["survivor stopped stubborn", "survivor stopped stubborn descendant"])
         .ways("", EVERY_STOP, |way| {
             not_on_windows("polite signal");
             let command = stubborn("the command");
@@ -165,9 +174,9 @@ fn kill_escalates_to_children() -> Rule {
     .because("The shell always obeys. The program under it is the one that may not.")
     .likely("The runner sees the shell exit, and cancels its SIGKILL.")
     .fix("Escalate while any member of the group is alive, not only the leader.")
-    .seen_in(&["ahmadrosid/nakama#526", "bensons/mcp-exec#25"])
     .builds_on(&["kill-escalates"])
     .builds_on(PLAIN_TREES)
+    .owns(&["survivor stopped stubborn descendant"])
     .ways("", EVERY_STOP, |way| {
         not_on_windows("polite signal");
         let child = stubborn("child");
@@ -181,7 +190,6 @@ fn kill_suspended_process() -> Rule {
         .because("A program that touched the terminal from the background is suspended, and cannot act on SIGTERM.")
         .likely("Only SIGTERM is sent, or a stopped process is taken for one that has ended.")
         .fix("Always follow up with SIGKILL.")
-        .seen_in(&["bensons/mcp-exec#25"])
         .builds_on(&["kill-escalates", "kill-escalates-to-children"])
         .builds_on(PLAIN_TREES)
         .ways("", &[Way::AnyStop], |way| {
@@ -227,6 +235,7 @@ fn escapee_ends() -> Rule {
         .fix("List the descendants before the first signal, and signal each as well as the group.")
         .seen_in(&["NousResearch/hermes-agent#94187"])
         .builds_on(PLAIN_TREES)
+        .owns(&["survivor stopped descendant escaped"])
         .ways("a new group", &[Way::AnyStop], |way| escapee_ends_with_command(way, Placement::NewGroup))
         .ways("a new session", &[Way::AnyStop, Way::Job], |way| escapee_ends_with_command(way, Placement::NewSession))
 }
@@ -236,7 +245,7 @@ fn daemon_ends() -> Rule {
         .because("A double fork leaves no parent to follow, and such daemons pile up over a long session.")
         .likely("Descendants are found by following parent ids.")
         .fix("Make the command's first process a subreaper, or run it in a cgroup, a PID namespace or a job object.")
-        .seen_in(&["generalaction/emdash#2110", "NousResearch/hermes-agent#94187"])
+        .seen_in(&["generalaction/emdash#2110"])
         .builds_on(&["escapee-ends"])
         .builds_on(PLAIN_TREES)
         .ways("", &[Way::AnyStop], |way| {

@@ -26,6 +26,7 @@ fn stdin_not_runners() -> Rule {
         .likely("Stdin is left to be inherited, which is the default in most languages.")
         .fix("Give the command the null device, a pipe of its own, or a terminal of its own.")
         .seen_in(&["yvgude/lean-ctx#132"])
+        .revision(2)
         .ways("", RUN_OR_JOB, |way| {
             let is_shared = witness(|command| call(command).by(way)).facts().shares_runner_stdin;
             check(!is_shared, "the command's stdin is not the runner's", "they were the same pipe");
@@ -48,7 +49,7 @@ fn stdin_at_eof() -> Rule {
     )
     .because("`rg`, `cat` and `ssh` all wait on an open stdin that no one will write to.")
     .likely("The command gets a pipe that is never closed.")
-    .fix("Give it the null device, or close the pipe at once.")
+    .fix("Give it the null device, or close the pipe at once. If it is open on purpose, declare `stdin` as `open`.")
     .seen_in(&["aaif-goose/goose#568"])
     .scenario("it reads to the end", || {
         only_if(!declared().stdin_open, "the runner declares stdin open");
@@ -96,6 +97,10 @@ fn expect_terminal(command: Probe, wanted: bool) {
 
 fn prompt_stays_off_runners_terminal(way: Way) {
     use_preset(Preset::Terminal);
+    advise(
+        "The command stays in the runner's session, where /dev/tty is the user's terminal.",
+        "Start each command in a new session.",
+    );
     let command = probe("the command").prompt(token()).idle();
     call(command).by(way).send();
     assume(command.rests());
@@ -105,9 +110,10 @@ fn prompt_stays_off_runners_terminal(way: Way) {
 fn pty_detection() -> Rule {
     must("pty-detection", "A command sees a terminal exactly as promised, and never the runner's own.")
         .because("Programs prompt and page on a terminal. On the runner's own, they draw over its interface and take the user's keys.")
-        .likely("The command stays in the runner's session, where /dev/tty is the user's terminal, or the tty option is ignored.")
-        .fix("Start each command in a new session, and give it a terminal only when you say that you do.")
-        .seen_in(&["genai-io/gen-code#264", "openai/codex#18578"])
+        .likely("The tty option is ignored, or the declaration is wrong.")
+        .fix("Give a command a terminal exactly when you say that you do.")
+.seen_in(&["genai-io/gen-code#264"])
+.owns(&["not-started terminal"])
         .scenario("by default", || {
             let tty = promised(declared().tty, "whether commands see a terminal");
             expect_terminal(witness(call), tty == Tty::Always);
@@ -121,7 +127,6 @@ fn job_prompt_stays_private() -> Rule {
         .because("A password prompt from a job draws over the agent's interface, and reading there suspends the job.")
         .likely("Jobs get a process group of their own, but not a session.")
         .fix("Start each job in a new session.")
-        .seen_in(&["genai-io/gen-code#264"])
         .builds_on(&["pty-detection"])
         .ways("", &[Way::Job], prompt_stays_off_runners_terminal)
 }
@@ -147,7 +152,6 @@ fn tty_has_size() -> Rule {
         .because("With no columns, programs wrap at every character or divide by zero.")
         .likely("The window size is never set.")
         .fix("Set it when the terminal is opened.")
-        .seen_in(&["NousResearch/hermes-agent#109925"])
         .builds_on(&["pty-detection"])
         .scenario("on a terminal", || {
             let facts = witness(|command| {

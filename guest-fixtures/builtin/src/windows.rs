@@ -55,7 +55,7 @@ fn windows_code_page() -> Rule {
         .because("A model that is shown garbled text takes the file for corrupt, and rewrites it.")
         .likely("Output is decoded with the locale's encoding, as `text=True` does in Python.")
         .fix("Decode as UTF-8, and fall back to the console's code page only for bytes that are not.")
-        .seen_in(&["anomalyco/opencode#26882", "earendil-works/pi#8598"])
+        .seen_in(&["Hmbown/Codewhale#982"])
         .ways("", RUN_OR_JOB, |way| {
             only_on_windows();
             let (out, err) = (sample(Sample::NonAscii), sample(Sample::NonAscii));
@@ -85,7 +85,6 @@ fn windows_batch_lookup() -> Rule {
         .because("`npm`, `npx` and most tools that they install are such files.")
         .likely("A simple command is started without the shell, and `CreateProcess` looks only for `.exe`.")
         .fix("Leave the lookup to the shell, and pass `PATHEXT` on.")
-        .seen_in(&["xiaobright/dsh-anchored-standard#55", "openclaw/acpx#169"])
         .scenario("in the first folder of `PATH`", || {
             only_on_windows();
             let is_native = matches!(declared().shell, Dialect::Cmd | Dialect::Powershell);
@@ -144,7 +143,8 @@ fn terminal_exit_race() -> Rule {
             only_if(tty != Tty::Never, "the runner gives commands no terminal");
             expect(runner_survives());
             for _ in 0..2 {
-                witness(|command| if tty == Tty::OnRequest { call(command).on_terminal() } else { call(command) });
+                let on_terminal = |it| if tty == Tty::OnRequest { call(it).on_terminal() } else { call(it) };
+                assume(witness(on_terminal).starts());
             }
             linger(200);
             expect_next_command_to_work();

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use super::host::events::{CallCode, CallStatus, CallText};
-use super::host::output;
 use super::host::runner::{self, LaunchOptions, Request, SessionRequest};
+use super::host::{figures, output};
 use super::{Answer, Claim, Command, Flood, Folder, Remains, Size, Source, Status, Text, Variable, Way, workspace};
 
 #[derive(Clone, Copy)]
@@ -12,7 +12,7 @@ pub struct Session(u32);
 
 /// A command that the runner has been given, in the foreground or as a job.
 #[derive(Clone, Copy)]
-pub struct Call(u32);
+pub struct Call(pub(super) u32);
 
 /// A call that has not been sent yet.
 #[must_use = "nothing happens until it is sent"]
@@ -189,6 +189,11 @@ impl Call {
 
     pub fn remains_in(self, source: Source, flood: Flood) -> Remains {
         output::remains_of(self.0, source, flood.0)
+    }
+
+    /// A number that the host measures of the result, by its name in the WIT.
+    pub fn figure(self, name: &str) -> u64 {
+        figures::of_call(self.0, name)
     }
 
     /// Where the text is in the output, each time that it is.

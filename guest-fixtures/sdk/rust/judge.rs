@@ -2,14 +2,16 @@
 
 pub use super::host::events::Claim;
 use super::host::events::{self, Finding, Verdict};
-use super::keep_waiting;
+use super::host::findings::{self, Miss};
+use super::{Call, keep_waiting};
 
 /// Fails the rule unless the claim is true.
 pub fn expect(claim: Claim) {
     events::expect(claim);
 }
 
-/// A precondition. If it is false the case is tried again, and is never a failure.
+/// A step towards the rule's own claims. If it is false the rule is not judged, and the finding goes to the rule that
+/// owns its kind.
 pub fn assume(claim: Claim) {
     events::assume(claim);
 }
@@ -31,6 +33,29 @@ pub fn eventually(expected: &str, mut look: impl FnMut() -> Option<String>) {
         }
     }
     events::conclude(&Verdict::Held);
+}
+
+/// Checks of the fixture's own that say what kind of finding they are, so that one cause can explain several.
+impl Call {
+    /// As [`check`], for a finding about this call. `kind` is a symptom such as `"lost-output"`.
+    pub fn check(self, kind: &str, is_right: bool, expected: &str, observed: &str) {
+        if !is_right {
+            self.missed(kind, expected, observed, false);
+        }
+        events::conclude(&Verdict::Held);
+    }
+
+    /// The same for a step towards the rule's own claims.
+    pub fn check_step(self, kind: &str, is_right: bool, expected: &str, observed: &str) {
+        if !is_right {
+            self.missed(kind, expected, observed, true);
+        }
+    }
+
+    fn missed(self, kind: &str, expected: &str, observed: &str, step: bool) {
+        let (finding, kind) = (finding(expected, observed), kind.into());
+        findings::missed(&Miss { finding, kind, call: Some(self.0), late: false, step });
+    }
 }
 
 /// Ends the case as `unsupported`, with this reason, unless the scenario applies to the runner.

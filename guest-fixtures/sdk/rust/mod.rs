@@ -16,6 +16,8 @@ mod shell;
 pub use self::{call::*, data::*, judge::*, probe::*, rule::*, shell::*};
 use crate::shell_contract::suite as host;
 pub use host::events::{keep_waiting, linger, log};
+pub use host::figures::{of_runner as runner_figure, runner_declares};
+pub use host::findings::advise;
 pub use host::output::{Remains, Size, Source};
 pub use host::probes::{Facts, Pace, Part, Placement, Reaction};
 pub use host::runner::{

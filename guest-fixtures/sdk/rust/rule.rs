@@ -1,11 +1,13 @@
 //! Rules, their scenarios, and the pack that exports them.
 
+use super::host::findings;
 use super::{Way, log};
 use crate::exports::shell_contract::suite::fixtures::{Fixture, Level, Pack, Scenario};
 
 /// One rule, and the scenarios that try it.
 pub struct Rule {
     fixture: Fixture,
+    owns: Vec<String>,
     bodies: Vec<Box<dyn Fn(u32)>>,
 }
 
@@ -38,7 +40,7 @@ impl Rule {
             builds_on: Vec::new(),
             scenarios: Vec::new(),
         };
-        Self { fixture, bodies: Vec::new() }
+        Self { fixture, owns: Vec::new(), bodies: Vec::new() }
     }
 
     /// Raise it whenever the rule changes what it accepts.
@@ -70,7 +72,14 @@ impl Rule {
         self
     }
 
-    /// Rules of this pack whose failure would explain a failure of this one.
+    /// Kinds of finding that this rule is about, such as `"survivor deadline"`. If a step of another rule goes wrong in
+    /// such a way, that rule is blocked, and the finding is this one's.
+    pub fn owns(mut self, kinds: &[&str]) -> Self {
+        self.owns.extend(strings(kinds));
+        self
+    }
+
+    /// Rules of this pack whose failure, if it is of the same kind, would explain a failure of this one.
     pub fn builds_on(mut self, ids: &[&str]) -> Self {
         self.fixture.builds_on.extend(strings(ids));
         self
@@ -123,7 +132,9 @@ fn report_panics() {
 #[doc(hidden)]
 pub fn describe(name: &str, rules: fn() -> Vec<Rule>) -> Pack {
     report_panics();
-    Pack { name: name.into(), fixtures: rules().into_iter().map(|rule| rule.fixture).collect() }
+    let rules = rules();
+    rules.iter().for_each(|rule| rule.owns.iter().for_each(|kind| findings::owns(&rule.fixture.id, kind)));
+    Pack { name: name.into(), fixtures: rules.into_iter().map(|rule| rule.fixture).collect() }
 }
 
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 // The runner, its sessions and its calls.
 
-import * as output from "shell-contract:suite/output@1.0.0";
-import * as runner from "shell-contract:suite/runner@1.0.0";
+import * as output from "shell-contract:suite/output@1.1.0";
+import * as runner from "shell-contract:suite/runner@1.1.0";
 import { Flood, Folder, Text, Variable, workspace } from "./data.ts";
 import { Handle, raw, unwrap } from "./handle.ts";
 import { Claim } from "./judge.ts";

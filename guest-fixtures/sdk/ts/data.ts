@@ -1,6 +1,6 @@
 // Texts, floods, variables and folders. The host makes every byte of them.
 
-import * as scratch from "shell-contract:suite/scratch@1.0.0";
+import * as scratch from "shell-contract:suite/scratch@1.1.0";
 import { Handle, raw } from "./handle.ts";
 import type { Planted, Sample, Shape } from "./words.ts";
 

@@ -1,6 +1,6 @@
 // The host's functions, as componentize-js presents them. Only the SDK calls these.
 
-declare module "shell-contract:suite/scratch@1.0.0" {
+declare module "shell-contract:suite/scratch@1.1.0" {
   type Sample = import("./words.ts").Sample;
   export type Place =
     | { tag: "workspace" | "missing" | "file" | "outside" | "sibling" }
@@ -18,7 +18,7 @@ declare module "shell-contract:suite/scratch@1.0.0" {
   export function strays(): number;
 }
 
-declare module "shell-contract:suite/script@1.0.0" {
+declare module "shell-contract:suite/script@1.1.0" {
   export type Argument = { tag: "quoted" | "double-quoted" | "escaped" | "expanded"; val: number };
   export type Form =
     | { tag: "run"; val: { probe: number; arguments: Argument[] } }
@@ -30,7 +30,7 @@ declare module "shell-contract:suite/script@1.0.0" {
   export function compose(form: Form): number;
 }
 
-declare module "shell-contract:suite/probes@1.0.0" {
+declare module "shell-contract:suite/probes@1.1.0" {
   type Channel = import("./words.ts").Channel;
   type Placement = import("./words.ts").Placement;
   type Signal = import("./words.ts").Signal;
@@ -55,7 +55,7 @@ declare module "shell-contract:suite/probes@1.0.0" {
   export function inspect(probe: number): import("./words.ts").Facts;
 }
 
-declare module "shell-contract:suite/runner@1.0.0" {
+declare module "shell-contract:suite/runner@1.1.0" {
   type Wide<T> = import("./numbers.ts").Wide<T>;
   type Answer = Wide<import("./words.ts").Answer>;
   export interface LaunchOptions {
@@ -86,7 +86,7 @@ declare module "shell-contract:suite/runner@1.0.0" {
   export function takeCensus(): Wide<import("./words.ts").Census>;
 }
 
-declare module "shell-contract:suite/output@1.0.0" {
+declare module "shell-contract:suite/output@1.1.0" {
   type Wide<T> = import("./numbers.ts").Wide<T>;
   type Source = import("./words.ts").Source;
 
@@ -95,7 +95,7 @@ declare module "shell-contract:suite/output@1.0.0" {
   export function find(call: number, source: Source, text: number): BigUint64Array;
 }
 
-declare module "shell-contract:suite/events@1.0.0" {
+declare module "shell-contract:suite/events@1.1.0" {
   export type Claim =
     | { tag: "runner-survives" | "terminal-untouched" }
     | { tag: "starts" | "never-starts" | "rests" | "finishes" | "ends" | "ends-on-time" | "lives"; val: number }

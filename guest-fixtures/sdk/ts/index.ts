@@ -3,8 +3,8 @@
 // A scenario arranges probes, provokes the runner, and states what it expects. A call that settles the case does not
 // return, so there are no errors to handle, nothing to await and nothing to release.
 
-export { keepWaiting, linger, log } from "shell-contract:suite/events@1.0.0";
-export { breakTemp, endRunner, usePreset } from "shell-contract:suite/runner@1.0.0";
+export { keepWaiting, linger, log } from "shell-contract:suite/events@1.1.0";
+export { breakTemp, endRunner, usePreset } from "shell-contract:suite/runner@1.1.0";
 export * from "./call.ts";
 export * from "./data.ts";
 export * from "./judge.ts";

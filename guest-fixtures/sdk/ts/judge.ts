@@ -1,6 +1,6 @@
 // Expecting, assuming, and the other ways for a case to end.
 
-import * as events from "shell-contract:suite/events@1.0.0";
+import * as events from "shell-contract:suite/events@1.1.0";
 import { Handle, unwrap } from "./handle.ts";
 
 /** Something that the host can check. It does nothing until it is given to `expect`, `assume` or `holds`. */

@@ -1,6 +1,6 @@
 // Probes: the steps that they take, and what can be claimed of them.
 
-import * as probes from "shell-contract:suite/probes@1.0.0";
+import * as probes from "shell-contract:suite/probes@1.1.0";
 import { Flood, Folder, Text, Variable } from "./data.ts";
 import { raw, unwrap } from "./handle.ts";
 import { Claim } from "./judge.ts";

@@ -1,6 +1,6 @@
 // Shell forms. The host writes them out in the runner's dialect.
 
-import * as script from "shell-contract:suite/script@1.0.0";
+import * as script from "shell-contract:suite/script@1.1.0";
 import { Folder, Text, Variable } from "./data.ts";
 import { Handle, kindOf, raw, unwrap } from "./handle.ts";
 import type { Canned } from "./words.ts";

@@ -171,7 +171,7 @@ pub const ADAPTERS: &[Adapter] = &[
         name: "mcp",
         drives: "Any MCP server's shell tool",
         program: "the server and its arguments",
-        options: "tool, command, args, timeout, timeout-unit, cwd, env, background, read-tool, kill-tool, arguments, version, declares",
+        options: "tool, command, args, timeout, timeout-unit, cwd, env, background, read-tool, kill-tool, arguments, output, exit-code, version, declares",
         kind: Kind::Bridge(Product::Mcp),
     },
     Adapter {

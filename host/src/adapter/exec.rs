@@ -66,6 +66,7 @@ impl Tool {
             timeout_step_ms: self.has("{seconds}").then_some(1000),
             cwd_per_call: self.has("{cwd}"),
             parallel: true,
+            process_per_call: true,
             ..Declares::default()
         };
         let is_mute = has_deadline && locked(&self.timeout_code).is_none();

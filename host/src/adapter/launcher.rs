@@ -10,7 +10,7 @@ use std::{env, io};
 
 use tokio::time::{sleep, timeout};
 
-use super::catalogue::{BRIDGE_MODE, KILL_PRODUCT, SHIMS};
+use super::catalogue::{BRIDGE_MODE, KILL_PRODUCT, Product, SHIMS};
 use super::connection::{Connection, Incoming, Trace};
 use super::presets;
 use super::spec::{Argument, RunnerSpec};
@@ -121,8 +121,20 @@ impl Launcher {
 
     /// What to send a runner's process so that the runner's own program gets `signal`.
     pub fn carrier_of(&self, signal: Signal) -> Signal {
-        let is_bridge = self.spec.arguments.first() == Some(&Argument::Text(BRIDGE_MODE.into()));
-        if signal == Signal::Kill && is_bridge && os::can_send(KILL_PRODUCT) { KILL_PRODUCT } else { signal }
+        if signal == Signal::Kill && self.is_bridge() && os::can_send(KILL_PRODUCT) { KILL_PRODUCT } else { signal }
+    }
+
+    /// Whether the adapter starts a whole product as its child.
+    pub fn is_bridge(&self) -> bool {
+        self.spec.arguments.first() == Some(&Argument::Text(BRIDGE_MODE.into()))
+    }
+
+    /// Whether the adapter finds the output by itself in results of any shape, and can be told where it is.
+    pub fn reads_any_result(&self) -> bool {
+        self.spec.arguments.iter().any(|argument| match argument {
+            Argument::Shim(name) => name.starts_with("function_shim"),
+            Argument::Text(text) => self.is_bridge() && *text == Product::Mcp.to_string(),
+        })
     }
 
     /// Whether the user gave runners this variable.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::catalogue::{ADAPTERS, BRIDGE_MODE, Kind, Product, REFERENCE_MODE};
 use super::exec;
-use crate::model::declares::Declares;
+use crate::model::declares::{Declares, Key};
 use crate::model::protocol::{Env, Options};
 use crate::model::text::suggestion;
 
@@ -127,14 +127,8 @@ impl RunnerSpec {
             serde_json::from_str(value).map_err(|error| wrong(error.to_string()))?;
         serde_path_to_error::deserialize::<_, Declares>(serde_json::Value::from(given.clone()))
             .map_err(|error| wrong(error.to_string()))?;
-        let schema = schemars::schema_for!(Declares);
-        let known = || {
-            schema
-                .get("properties")
-                .and_then(|keys| keys.as_object())
-                .into_iter()
-                .flat_map(|keys| keys.keys().map(String::as_str))
-        };
+        let keys = Key::all();
+        let known = || keys.iter().map(String::as_str);
         if let Some(unknown) = given.keys().find(|key| known().all(|known| known != *key)) {
             return Err(wrong(format!("there is no declaration `{unknown}`{}", suggestion(unknown, known()))));
         }

@@ -7,13 +7,41 @@ use std::time::Duration;
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use tokio::time::sleep;
 
+use super::record::Record;
 use crate::adapter::connection::ORDINARY_REPLY;
 use crate::adapter::launcher::Runner;
 use crate::model::locked;
+use crate::model::report::CallRecord;
 use crate::os::{self, Holdings};
 
+pub struct Used {
+    pub runner: Runner,
+    pub served: Option<Served>,
+}
+
+/// The earlier case that is most likely to have harmed a runner: the latest that stopped a command, or else the latest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Served {
+    pub title: String,
+    /// Its last call that was stopped, or else its last.
+    pub call: Option<CallRecord>,
+    pub had_stop: bool,
+}
+
+impl Served {
+    pub(super) fn of(record: &Record, title: &str) -> Self {
+        let stopped = record.calls.iter().rfind(|call| call.stop.is_some() || call.fires_at().is_some());
+        let call = stopped.or(record.calls.iter().next_back()).map(|call| record.call_record(call));
+        Self { title: title.to_owned(), call, had_stop: stopped.is_some() }
+    }
+
+    pub(super) fn after(self, earlier: Option<&Self>) -> Option<Self> {
+        Some(earlier.filter(|earlier| earlier.had_stop && !self.had_stop).cloned().unwrap_or(self))
+    }
+}
+
 pub struct Pool {
-    idle: Mutex<Vec<Runner>>,
+    idle: Mutex<Vec<Used>>,
     returned: Notify,
     start_time: Duration,
     /// Starting is all work, so more starts at once would only make each one late.
@@ -23,12 +51,17 @@ pub struct Pool {
 impl Pool {
     pub fn new(first: Runner, start_time: Duration) -> Self {
         let starts = Semaphore::new(os::cores());
-        Self { idle: Mutex::new(vec![first]), returned: Notify::new(), start_time, starts }
+        Self {
+            idle: Mutex::new(vec![Used { runner: first, served: None }]),
+            returned: Notify::new(),
+            start_time,
+            starts,
+        }
     }
 
     /// An idle runner, or else a turn to start one. A case that may reuse a runner first waits for one
     /// for as long as a start would take.
-    pub(super) async fn borrow(&self, may_reuse: bool) -> Result<Runner, Option<SemaphorePermit<'_>>> {
+    pub(super) async fn borrow(&self, may_reuse: bool) -> Result<Used, Option<SemaphorePermit<'_>>> {
         let idle = async {
             loop {
                 if let Some(runner) = locked(&self.idle).pop() {
@@ -50,16 +83,16 @@ impl Pool {
         }
     }
 
-    pub(super) fn put_back(&self, runner: Runner) {
-        runner.connection.clear_log();
-        runner.connection.set_reply_cap(ORDINARY_REPLY);
-        locked(&self.idle).push(runner);
+    pub(super) fn put_back(&self, used: Used) {
+        used.runner.connection.clear_log();
+        used.runner.connection.set_reply_cap(ORDINARY_REPLY);
+        locked(&self.idle).push(used);
         self.returned.notify_one();
     }
 
     /// What each process of an idle runner holds.
     pub fn holdings(&self) -> Vec<Holdings> {
-        let members = locked(&self.idle).first().map(|runner| runner.warden.members()).unwrap_or_default();
+        let members = locked(&self.idle).first().map(|used| used.runner.warden.members()).unwrap_or_default();
         members.iter().map(|member| os::holdings(member.pid)).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! What the cases of one run share: runners, the processor, and a watch on the host itself.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::{RwLock, mpsc};
@@ -16,8 +16,10 @@ use crate::model::text::Redactor;
 pub struct Stage {
     pub launcher: Launcher,
     pub pool: Pool,
-    pub declares: Declares,
-    pub redactor: Redactor,
+    pub declares: Arc<Declares>,
+    pub redactor: Arc<Redactor>,
+    /// Why the census cannot see the runner's processes, if it cannot.
+    pub out_of_sight: OnceLock<&'static str>,
     pub trace: Option<Trace>,
     pub stalls: Arc<Stalls>,
     pub leftovers: mpsc::UnboundedSender<String>,

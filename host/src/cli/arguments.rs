@@ -29,7 +29,7 @@ Exit codes:
   0  the runner conforms
   1  a must rule failed (any rule, with --strict), or the run differs from its baseline
   2  wrong usage or set-up
-  3  nothing failed, but a case could not be judged or something was left behind";
+  3  nothing failed, but a case could not be judged, no rule applied, or something was left behind";
 
 /// The conformance suite for coding agents' shell runners.
 #[derive(Parser)]

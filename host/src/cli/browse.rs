@@ -76,7 +76,7 @@ pub async fn explain(arguments: ExplainArguments) -> Outcome {
 pub fn adapters(file: Option<PathBuf>) -> Outcome {
     let outputs = Outputs::check([(&file, ())], &[])?;
     if !outputs.is_empty() {
-        let fault = |fault: Fault| serde_json::json!({"name": fault.to_string(), "description": fault.description(), "caughtBy": fault.caught_by(), "needs": fault.need().map(|need| need.to_string())});
+        let fault = |fault: Fault| serde_json::json!({"name": fault.to_string(), "description": fault.description(), "caughtBy": fault.caught_by(), "style": fault.style().map(|style| style.to_string()), "needs": fault.need().map(|need| need.to_string())});
         let lists = serde_json::json!({
             "adapters": ADAPTERS.iter().map(|adapter| adapter.name).collect::<Vec<_>>(),
             "styles": Style::iter().map(|style| style.to_string()).collect::<Vec<_>>(),

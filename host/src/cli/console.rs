@@ -6,7 +6,7 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::model::report::Rule;
+use crate::model::report::{Rule, RuleResult};
 use crate::model::text;
 use crate::suite::Event;
 use crate::views::terminal::Terminal;
@@ -99,14 +99,11 @@ impl Progress {
             }
             Event::Judged(result) => {
                 self.bar.inc(1);
-                if let Some((.., row)) = self.rows.iter_mut().find(|(id, ..)| *id == result.rule.fixture) {
-                    *row = Some(view.row(result));
-                }
+                result.into_iter().for_each(|result| drop(self.set_row(result)));
                 self.show_until(self.rows.iter().position(|(.., row)| row.is_none()).unwrap_or(self.rows.len()));
             }
         }
-        self.bar
-            .set_message(self.rows.get(self.shown).map_or_else(String::new, |(id, ..)| format!("waiting for {id}")));
+        self.bar.set_message("");
     }
 
     fn show_until(&mut self, end: usize) {
@@ -122,8 +119,21 @@ impl Progress {
         self.bar.suspend(|| self.console.say(&out));
     }
 
-    pub fn finish(mut self) {
+    /// Returns the row if it has already been shown, and now differs.
+    fn set_row(&mut self, result: &RuleResult) -> Option<String> {
+        let index = self.rows.iter().position(|(id, ..)| *id == result.rule.fixture)?;
+        let row = self.console.view().row(result);
+        (self.rows[index].2.replace(row.clone()).as_ref() != Some(&row) && index < self.shown).then_some(row)
+    }
+
+    /// Shows the rows that had to wait for the causes.
+    pub fn finish(mut self, results: &[RuleResult]) {
+        let revised: String = results.iter().filter_map(|result| self.set_row(result)).collect();
         self.show_until(self.rows.len());
+        if !revised.is_empty() {
+            self.bar
+                .suspend(|| self.console.say(&(self.console.view().topic("Found while other rules ran") + &revised)));
+        }
         self.bar.finish_and_clear();
     }
 }

@@ -9,8 +9,8 @@ use super::run::Interruption;
 use super::{Exit, Outcome, browse, input, repro};
 use crate::gate::diff;
 use crate::model::declares::Dialect;
-use crate::model::report::{Report, Rule, RuleResult, Status};
-use crate::model::text::suggestion;
+use crate::model::report::{Change, Report, Rule, RuleResult, Status};
+use crate::model::text::{self, suggestion};
 use crate::repro::Syntax;
 use crate::views::{annotations, html, issue, junit, markdown, matrix};
 
@@ -55,6 +55,10 @@ async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String>
     let of_fixture = || all().filter(|(_, result)| result.rule.fixture == fixture);
     let Some((report, result)) = of_fixture().find(|(_, result)| result.status == Status::Fail) else {
         return Err(match of_fixture().next() {
+            Some((_, result)) if result.is_blocked() => format!(
+                "`{fixture}` was not judged, so there is no bug to report. It was blocked by: {}",
+                result.blocked_by.join(", ")
+            ),
             Some((_, result)) => {
                 format!("`{fixture}` did not fail: its result is `{}`. There is no bug to report", result.status)
             }
@@ -64,6 +68,11 @@ async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String>
             ),
         });
     };
+    if let Some(cause) = report.cause_of(result) {
+        let note =
+            format!("This failure probably follows from {}, which makes the better report.\n", cause.rule.fixture);
+        Console { on_stderr: true }.say(&text::block(&note, 500));
+    }
     let syntax = match report.system.shell {
         Dialect::Cmd | Dialect::Powershell => Syntax::Powershell,
         _ => Syntax::Sh,
@@ -89,6 +98,7 @@ pub fn diff(old: PathBuf, new: PathBuf) -> Outcome {
     Console::default().say(&Console::default().view().changes(old, new, &differences));
     Ok(match differences.first().map(|gravest| gravest.change) {
         Some(change) if change.is_regression() => Exit::Failed,
+        Some(Change::NotJudged) => Exit::Inconclusive,
         _ if new.partial || new.count(Status::Error) > 0 || !new.leftovers.is_empty() => Exit::Inconclusive,
         _ => Exit::Conforms,
     })

@@ -13,7 +13,7 @@ use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse, input, own_binary};
 use crate::adapter::connection::Trace;
 use crate::gate::baseline::Baseline;
-use crate::model::report::{Level, Report, Rule, RuleResult, Status};
+use crate::model::report::{Conclusion, Report, Rule};
 use crate::os;
 use crate::suite::{self, Settings};
 
@@ -83,7 +83,7 @@ pub async fn run(arguments: RunArguments) -> Outcome {
                 Progress::new(console, selected.iter().map(|selected| &selected.fixture().rule), !arguments.trace);
             let report =
                 suite::run(&settings, selected, interruption.flag.clone(), &mut |event| progress.observe(event)).await;
-            progress.finish();
+            progress.finish(report.as_ref().map_or(&[], |report| &report.results));
             report.map_err(|error| error.to_string())?
         }
     };
@@ -128,15 +128,9 @@ pub async fn detect(runner: &RunnerArguments, trace: bool) -> Outcome {
 }
 
 fn exit_for(report: &Report, strict: bool) -> Exit {
-    let fails = |result: &RuleResult| match result.standing() {
-        Some(standing) => standing.fails_the_run(),
-        None => result.status == Status::Fail && (strict || result.rule.level == Level::Must),
-    };
-    if report.results.iter().any(fails) {
-        Exit::Failed
-    } else if report.count(Status::Error) > 0 || !report.leftovers.is_empty() {
-        Exit::Inconclusive
-    } else {
-        Exit::Conforms
+    match report.conclusion(strict) {
+        Conclusion::Conforms => Exit::Conforms,
+        Conclusion::Fails => Exit::Failed,
+        Conclusion::Inconclusive => Exit::Inconclusive,
     }
 }

@@ -22,6 +22,8 @@ pub struct Baseline {
 pub(super) struct Entry {
     pub fixture: String,
     pub system: Option<String>,
+    /// A race, which may pass or fail.
+    pub is_intermittent: bool,
     reason: Option<String>,
     line: usize,
 }
@@ -98,7 +100,13 @@ impl Source<'_> {
                 format!("there is no system `{unknown}`. Write one of: {}", SYSTEMS.join(", ")),
             );
         }
-        Ok(Entry { fixture, system, reason: self.text(table, "reason")?, line })
+        let is_intermittent = match table.get("intermittent") {
+            None => false,
+            Some(item) => item
+                .as_bool()
+                .map_or_else(|| self.wrong(item, "`intermittent` must be true or false, with no quotes"), Ok)?,
+        };
+        Ok(Entry { fixture, system, is_intermittent, reason: self.text(table, "reason")?, line })
     }
 }
 
@@ -185,9 +193,12 @@ impl Baseline {
                 self.seen.get(system).map_or_else(|| !self.seen.is_empty() && self.seen.values().all(passed), passed);
             let standing = match (result.status, entry) {
                 (Status::Fail, Some(_)) => Standing::Known,
-                (Status::Pass, Some(_)) => Standing::Fixed,
+                (Status::Pass, Some(entry)) if entry.is_intermittent || result.has_sighting() => continue,
                 (Status::Error, _) => continue,
                 _ if is_newer => Standing::Newer,
+                (Status::Pass, Some(_)) => Standing::Fixed,
+                // How the run stands is then up to the rule that blocks it.
+                _ if result.is_blocked() => continue,
                 (Status::Fail, None) => Standing::New,
                 (Status::Unsupported, _) if has_passed => Standing::Lost,
                 _ => continue,

@@ -7,6 +7,7 @@ fn change(old: &RuleResult, new: &RuleResult) -> Option<Change> {
         (_, Status::Error) => Change::NotJudged,
         (before, after) if before == after => return None,
         _ if old.rule.revision != new.rule.revision => Change::RuleChanged,
+        (Status::Pass, _) if new.is_blocked() => Change::NotJudged,
         (_, Status::Fail) => Change::Broken,
         (Status::Pass, Status::Unsupported) => Change::NoLongerSupported,
         (Status::Fail, Status::Pass) => Change::Fixed,

@@ -9,7 +9,8 @@ use crate::model::report::{Report, Rule, Status};
 
 const HEADING: &str = "\
 # The failures that `shell-contract run --baseline` lets pass. Under a `[[failure]]` you may add
-# `reason = \"...\"`, which reports show, and `system = \"linux\"` (or \"macos\" or \"windows\").
+# `reason = \"...\"`, which reports show, `system = \"linux\"` (or \"macos\" or \"windows\"), and
+# `intermittent = true` for a race, which may then pass or fail.
 # `--update-baseline` keeps reasons and comments.
 ";
 const ABOVE_SEEN: &str = "\n# How every rule stood. This shows which rules are newer, and which no longer apply.\n";
@@ -58,13 +59,17 @@ impl Baseline {
         let system = &report.system.os;
         let tables = self.document.remove("failure").and_then(|item| item.into_array_of_tables().ok());
         let mut failures: Vec<Table> = Vec::new();
-        let status_of =
-            |id: &str| report.results.iter().find(|result| result.rule.fixture == id).map(|result| result.status);
         let others: Vec<&String> = self.seen.keys().filter(|other| *other != system).collect();
         // A comment that a blank line sets apart is about no one entry, so it moves to the top of the list.
         let mut remarks = String::new();
         for (index, (entry, mut table)) in self.entries.iter().zip(tables.into_iter().flatten()).enumerate() {
-            let is_outdated = entry.covers(&entry.fixture, system) && status_of(&entry.fixture) == Some(Status::Pass);
+            let result = report.result(&entry.fixture).filter(|_| entry.covers(&entry.fixture, system));
+            let is_race = result.is_some_and(|result| result.intermittent.is_some() && !result.is_blocked());
+            if is_race && !entry.is_intermittent {
+                table["intermittent"] = value(true);
+            }
+            let is_outdated =
+                result.is_some_and(|result| result.status == Status::Pass) && !is_race && !entry.is_intermittent;
             if is_outdated || index == 0 {
                 remarks += &take_remarks(&mut table);
             }
@@ -86,6 +91,9 @@ impl Baseline {
                 table["fixture"] = value(fixture);
                 if !others.is_empty() {
                     table["system"] = value(system);
+                }
+                if result.intermittent.is_some() {
+                    table["intermittent"] = value(true);
                 }
                 failures.push(table);
             }

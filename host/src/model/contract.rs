@@ -9,12 +9,12 @@ wasmtime::component::bindgen!({
 });
 
 pub use self::exports::shell_contract::suite::fixtures;
-pub use self::shell_contract::suite::{events, output, probes, runner, scratch, script, types};
+pub use self::shell_contract::suite::{events, figures, findings, output, probes, runner, scratch, script, types};
 
 /// The WIT package that packs import from.
 pub const PACKAGE: &str = "shell-contract:suite";
 /// The newest version of it that this host provides.
-pub const VERSION: &str = "1.0.0";
+pub const VERSION: &str = "1.1.0";
 
 impl types::Signal {
     pub const ALL: [Self; 10] = [

@@ -9,6 +9,10 @@ use super::contract::types as wit;
 
 /// The longest `killGraceMs` that the protocol allows.
 const MAX_GRACE_MS: u64 = 10_000;
+/// No case waits for a fixed deadline that is further off.
+pub const LONGEST_FIXED_TIMEOUT: Duration = Duration::from_secs(130);
+/// The built-in rules print no more than it takes to pass a limit of this many bytes.
+const LARGEST_TRIED_LIMIT: u64 = 4 << 20;
 
 /// Declares an enum of protocol words and, given a type, its conversion to the WIT's twin.
 macro_rules! words {
@@ -99,6 +103,9 @@ pub struct Declares {
     /// `kill` can only send Ctrl-C to a job that is running.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub kill_only_interrupts: bool,
+    /// The runner is a new process for each call, so nothing can pile up in it, and the suite cannot measure it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub process_per_call: bool,
 
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streams: Option<Streams>,
@@ -131,6 +138,24 @@ pub struct Declares {
     /// The runner is an Agent Client Protocol client.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub acp: bool,
+}
+
+/// The name of one declaration.
+pub struct Key(pub String);
+
+impl Key {
+    pub fn all() -> Vec<String> {
+        let schema = schemars::schema_for!(Declares);
+        schema.as_value()["properties"].as_object().map(|keys| keys.keys().cloned().collect()).unwrap_or_default()
+    }
+}
+
+impl std::str::FromStr for Key {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        Self::all().into_iter().find(|key| key == name).map(Self).ok_or(())
+    }
 }
 
 impl Declares {
@@ -175,6 +200,30 @@ impl Declares {
         ]
         .into_iter()
         .filter_map(|(made, text)| made.then_some(text))
+        .collect()
+    }
+
+    /// What `must` rules would judge, had the runner promised it.
+    pub fn unmade_promises(&self) -> Vec<&'static str> {
+        let limits =
+            [self.output_limit_bytes, self.output_limit_chars, self.output_limit_lines.map(|it| it.saturating_mul(64))];
+        let limit = limits.into_iter().flatten().min();
+        let is_too_slow = self.fixed_timeout().is_some_and(|fixed| fixed > LONGEST_FIXED_TIMEOUT);
+        [
+            (self.timeout == AtDeadline::None, "a timeout"),
+            (self.timeout == AtDeadline::Detaches, "a timeout that ends the command"),
+            (is_too_slow, "a timeout short enough to try"),
+            (!self.cancel, "cancelling"),
+            (!self.jobs, "background jobs"),
+            (self.kill_only_interrupts, "a kill that is more than Ctrl-C (killOnlyInterrupts)"),
+            (self.jobs_lack_status, "to say when a job has ended (jobsLackStatus)"),
+            (self.jobs_outlive_session, "to end jobs with their session (jobsOutliveSession)"),
+            (self.stdin == Stdin::Open, "an end to a command's stdin (stdin=open)"),
+            (limit.is_none(), "an output limit"),
+            (limit > Some(LARGEST_TRIED_LIMIT), "an output limit small enough to try"),
+        ]
+        .into_iter()
+        .filter_map(|(is_unmade, promise)| is_unmade.then_some(promise))
         .collect()
     }
 

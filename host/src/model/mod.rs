@@ -2,6 +2,7 @@
 
 pub mod contract;
 pub mod declares;
+pub mod kind;
 pub mod limits;
 pub mod protocol;
 pub mod report;

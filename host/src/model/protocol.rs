@@ -154,6 +154,40 @@ pub struct Outcome {
     /// The runner's own reply, shown as evidence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw: Option<Value>,
+    /// The fields that the adapter guessed, and the runner did not state. None is held for or against the runner.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inferred: Vec<String>,
+    /// The names of the fields in the runner's own reply that hold something, and that the adapter could not read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+}
+
+impl Outcome {
+    /// Only what the runner itself has said.
+    pub fn without_inferences(mut self) -> Self {
+        for field in &self.inferred {
+            match field.as_str() {
+                "status" if self.status != CallStatus::Running => self.status = CallStatus::Ended,
+                "exitCode" => self.exit_code = None,
+                "signal" => self.signal = None,
+                _ => {}
+            }
+        }
+        self
+    }
+}
+
+impl From<wit::Status> for CallStatus {
+    fn from(status: wit::Status) -> Self {
+        match status {
+            wit::Status::Running => Self::Running,
+            wit::Status::Done => Self::Done,
+            wit::Status::Failed => Self::Failed,
+            wit::Status::Killed => Self::Killed,
+            wit::Status::TimedOut => Self::TimedOut,
+            wit::Status::Ended => Self::Ended,
+        }
+    }
 }
 
 /// One stream of an outcome.

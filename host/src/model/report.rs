@@ -42,6 +42,9 @@ pub struct Report {
     pub duration_ms: u64,
     /// Processes and files that could not be removed.
     pub leftovers: Vec<String>,
+    /// The ids of the failed rules that no other failure explains, in the order in which to fix them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub causes: Option<Vec<String>>,
     pub results: Vec<RuleResult>,
 }
 
@@ -98,7 +101,7 @@ pub struct Rule {
     pub fix: String,
     #[serde(default)]
     pub sources: Vec<String>,
-    /// Rules whose failure would explain a failure of this one.
+    /// Rules whose failure, if it is of the same kind, would explain a failure of this one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub builds_on: Vec<String>,
 }
@@ -111,6 +114,18 @@ pub struct RuleResult {
     pub status: Status,
     pub summary: String,
     pub duration_ms: u64,
+    /// The failed rules that kept this one from being judged. Its status is then `unsupported`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked_by: Vec<String>,
+    /// The failed rule that most likely explains this failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows_from: Option<String>,
+    /// The finding did not come in every attempt. On a `pass`, it came once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intermittent: Option<Intermittent>,
+    /// The finding's symptom, and then its circumstances.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
     /// The scenario that the evidence comes from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scenario: Option<String>,
@@ -128,6 +143,13 @@ pub struct RuleResult {
     /// How it stands to the run's baseline, unless that is as expected and no failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Versus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Intermittent {
+    pub seen: u32,
+    /// The attempts at the scenario that were judged.
+    pub of: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -151,6 +173,15 @@ words!(Standing {
     /// A rule, or a revision of one, that is newer than the baseline.
     Newer
 });
+
+/// What a run comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conclusion {
+    Conforms,
+    Fails,
+    /// Nothing failed, but something could not be judged or was left behind.
+    Inconclusive,
+}
 
 /// How one rule's result differs between two reports. The gravest come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -298,6 +329,20 @@ impl RuleResult {
     pub fn standing(&self) -> Option<Standing> {
         self.baseline.as_ref().map(|versus| versus.standing)
     }
+
+    pub fn is_blocked(&self) -> bool {
+        self.status == Status::Unsupported && !self.blocked_by.is_empty()
+    }
+
+    /// It passes, although one attempt missed.
+    pub fn has_sighting(&self) -> bool {
+        self.status == Status::Pass && self.intermittent.is_some()
+    }
+
+    /// Whether fixing the rule of this id should clear this one, or let it be judged.
+    pub fn is_put_down_to(&self, id: &str) -> bool {
+        self.follows_from.as_deref() == Some(id) || self.blocked_by.iter().any(|blocker| blocker == id)
+    }
 }
 
 impl Runner {
@@ -321,22 +366,64 @@ impl Report {
         self.with_status(status).count()
     }
 
-    /// A failed rule that this failure probably follows from.
-    pub fn cause_of(&self, failure: &RuleResult) -> Option<&RuleResult> {
-        self.with_status(Status::Fail).find(|other| failure.rule.builds_on.contains(&other.rule.fixture))
+    pub fn result(&self, id: &str) -> Option<&RuleResult> {
+        self.results.iter().find(|result| result.rule.fixture == id)
     }
 
-    /// The failures, the most specific first: those that no baseline lists and no other failure explains.
+    /// The failed rule that this failure most likely follows from. A report with no `causes` has only `buildsOn` to go by.
+    pub fn cause_of(&self, failure: &RuleResult) -> Option<&RuleResult> {
+        let is_foundation = |other: &&RuleResult| failure.rule.builds_on.contains(&other.rule.fixture);
+        match &self.causes {
+            _ if failure.status != Status::Fail => None,
+            Some(_) => self.result(failure.follows_from.as_ref()?),
+            None => self.with_status(Status::Fail).find(is_foundation),
+        }
+    }
+
+    /// The failures: the causes in their order, and then the rest. Those that a baseline lists come last.
     pub fn failures(&self) -> Vec<&RuleResult> {
         let mut failures: Vec<_> = self.with_status(Status::Fail).collect();
         failures.sort_by_cached_key(|failure| {
             (
                 failure.standing() == Some(Standing::Known),
                 self.cause_of(failure).is_some(),
+                self.causes.iter().flatten().position(|id| *id == failure.rule.fixture),
                 failure.rule.level == Level::Should,
             )
         });
         failures
+    }
+
+    /// The rules that a cause blocks, or that fail because of it.
+    pub fn cleared_by(&self, cause: &RuleResult) -> Vec<&RuleResult> {
+        let id = &cause.rule.fixture;
+        let is_cleared =
+            |it: &&RuleResult| it.is_put_down_to(id) || self.cause_of(it).is_some_and(|its| its.rule.fixture == *id);
+        self.results.iter().filter(is_cleared).collect()
+    }
+
+    /// Some rule has a meaning on this system, and none passed or failed.
+    pub fn judged_nothing(&self) -> bool {
+        self.count(Status::Pass) + self.count(Status::Fail) == 0 && self.count(Status::Skip) < self.results.len()
+    }
+
+    /// With `strict`, a `should` rule counts as a `must` rule does.
+    pub fn conclusion(&self, strict: bool) -> Conclusion {
+        let counts = |result: &RuleResult| strict || result.rule.level == Level::Must;
+        let fails = |result: &RuleResult| match result.standing() {
+            Some(standing) => standing.fails_the_run(),
+            None => result.status == Status::Fail && counts(result),
+        };
+        let is_excused = |id: &String| self.result(id).is_some_and(|blocker| blocker.baseline.is_some());
+        let is_unjudged =
+            |it: &RuleResult| it.status == Status::Error || counts(it) && !it.blocked_by.iter().all(is_excused);
+        if self.results.iter().any(fails) {
+            Conclusion::Fails
+        } else if self.results.iter().any(is_unjudged) || self.judged_nothing() || !self.leftovers.is_empty() {
+            Conclusion::Inconclusive
+        } else {
+            Conclusion::Conforms
+        }
     }
 }
 

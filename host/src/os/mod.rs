@@ -28,11 +28,11 @@ pub struct Entry {
     pub stopped: bool,
 }
 
-/// What one process holds.
+/// What one process holds. A figure that the system does not show is `None`.
 #[derive(Clone, Debug, Default)]
 pub struct Holdings {
-    pub peak_memory_bytes: u64,
-    pub descriptors: u32,
+    pub peak_memory_bytes: Option<u64>,
+    pub descriptors: Option<u32>,
     /// The processor time that it and the children that it has reaped have used.
     pub cpu: std::time::Duration,
     pub arguments: Vec<String>,

@@ -138,7 +138,10 @@ impl Capture {
         }
         let dropped = total - (head.len() + tail.len()) as u64;
         // In ACP the flag alone says so.
-        let discloses = dropped > 0 && !design().declares.acp && !has(Fault::TruncationSilent);
+        let discloses = dropped > 0
+            && !design().declares.acp
+            && !has(Fault::TruncationSilent)
+            && !has(Fault::TruncationSilentUnderId);
         let notice = if discloses { format!("\n[{dropped} bytes left out]\n") } else { String::new() };
         let mut text = decode(head)? + &notice + &decode(tail)?;
         if consume && has(Fault::JobReadSkips) {

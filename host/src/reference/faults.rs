@@ -69,12 +69,14 @@ faults! {
 
     // Cancelling
     CancelLeavesRunning => "cancel-ends-tree", "A cancel signals only the shell.";
+    CancelDoesNothing in FixedTimeout => "cancel-ends-tree", "A cancel is ignored, and the deadline ends the command later.";
     CancelRacesSpawn => "cancel-races-spawn",
         "It checks for a cancel, prepares and spawns, and only then listens for one.";
     CancelDropsOutput => "cancel-keeps-output", "A cancelled call returns no output.";
     CancelReportedAsSuccess => "cancel-status", "A cancelled command's own exit code decides the status.";
     CancelHitsAllCalls => "cancel-spares-other-calls", "A cancel goes to every call of the session.";
     CancelFlagSticks => "next-call-after-stop", "The session stays cancelled.";
+    TimedOutFlagSticks => "next-call-after-stop", "After one timeout, every command reads as timed out.";
 
     // Lifetimes
     OrphansAfterCleanExit => "jobs-end-with-session", "Closing a session forgets its jobs.";
@@ -82,6 +84,7 @@ faults! {
     CloseEndsAllSessions => "close-spares-other-sessions", "Closing a session ends every session's jobs.";
     ExitSkipsCleanup => "jobs-end-with-runner", "At the end of its stdin it just exits.";
     OrphansAfterTerm => "commands-end-on-sigterm", "It has no handler for SIGTERM.";
+    SignalRacesSpawn => "commands-end-on-sigterm", "It notes a command a while after the spawn, and SIGTERM can come between.";
     OrphansAfterHup => "commands-end-on-hangup", "It has no handler for SIGHUP.";
     OrphansAfterSigkill in Thorough => "crash-safe", "Its watchdog ends only the shell.";
     AmpersandJobsUntracked => "ampersand-ends-with-session", "It forgets a call's group when the call returns.";
@@ -129,6 +132,7 @@ faults! {
     NextCommandKillsServer => "server-survives-next-command",
         "It frees the terminal for a command by ending the job in it.";
     NoBackgroundMode => "job-starts-promptly", "`start` waits for the job's first output.";
+    JobNeverEnds => "job-status", "A job reads as running for ever.";
     JobStatusWrong => "job-status", "A killed job reads as failed.";
     KillOverwritesStatus => "job-settles-once", "A kill marks a finished job as killed.";
     JobHasCodeAndSignal => "job-code-or-signal", "A job that dies by a signal also gets an exit code of 0.";
@@ -137,6 +141,7 @@ faults! {
         "It clips a read, and moves the position past what it clipped.";
     CumulativeReadDrains => "job-reads-add-up", "It declares cumulative reads, and each read empties the buffer.";
     JobOutputHeldBack => "job-output-live", "It shows a running job's output only in whole lines.";
+    JobLastLineWithheld => "job-output-live", "It never shows a job's last line unless that has a line break.";
     FinishedJobUnreadable => "finished-job-readable", "It drops a job as soon as that ends.";
     UnknownJobSucceeds => "unknown-job-error", "An unknown job reads as an empty one.";
     JobLimitIgnored => "job-limit", "Its check of the job limit is off by one.";
@@ -161,6 +166,8 @@ faults! {
     SpillLacksHead => "spill-file-whole", "The spill file starts where the limit was reached.";
     CapKillsCommand => "limit-spares-command", "It closes the pipe at the limit.";
     TruncationSilent => "truncation-disclosed", "It cuts output and says nothing.";
+    TruncationSilentUnderId in NoPromises => "truncation-disclosed",
+        "It cuts output and says nothing, under a line that holds a random id.";
     TruncationMiscounted => "byte-counts", "Its total stops at what it kept.";
     LimitAppliedPerEnd => "output-limit", "It keeps the whole limit at each end.";
     CutsBelowLimit => "small-output-whole", "It starts to cut at half the limit.";
@@ -205,6 +212,7 @@ faults! {
     ArgvJoined in ArgvOnly => "argv-literal", "It joins the arguments and hands them to a shell.";
 
     // Shell state
+    PoolRunsOut => "plain-commands-work", "Each command takes one of a session's six slots, and never gives it back.";
     ShellExitWedgesSession in PersistentShell => "shell-exit", "It waits for the marker of a shell that has gone.";
     MarkerFalseOrLeaked in PersistentShell => "trace-does-not-end-call",
         "It takes the echo of its marker command for the marker.";
@@ -265,6 +273,11 @@ faults! {
     TempFilesLeft => "temp-files-removed", "It never removes a spill file.";
     SpillReadableByAll => "temp-files-private", "Its spill files have the default mode.";
     SpillFailureCrashes => "spill-failure", "A failure to create the spill file ends it.";
+
+    // Declarations
+    DeclaresNoStatus => "declarations-true", "It declares `jobsLackStatus`, which spares it the rules about a job's end.";
+    DeclaresOnlyCtrlC => "declarations-true", "It declares `killOnlyInterrupts`, and kills by force.";
+    UndeclaredDeadline in NoDeadline => "declarations-true", "It declares no timeout, and ends every command after a second.";
 
     // ACP terminals
     AcpLimitKeepsOldest in Acp => "acp-output-limit", "It stops collecting output at the limit.";

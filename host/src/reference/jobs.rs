@@ -31,12 +31,14 @@ impl Session {
         if design().declares.max_jobs.is_some_and(|limit| running >= limit + u32::from(has(Fault::JobLimitIgnored))) {
             return Err(ErrorKind::JobLimit.because(format!("{running} jobs are running already")));
         }
+        let spawning = self.begin_spawn()?;
         let execution = match self.execute(launch, true, None) {
             Err(_) if has(Fault::FailedSpawnStaysRunning) => None,
             started => Some(started?),
         };
         let job = token();
         locked(&self.jobs).push((job.clone(), execution.clone()));
+        drop(spawning);
         let Some(execution) = execution else { return Ok(Started { job }) };
         if has(Fault::NoBackgroundMode) {
             wait_while(&|| !execution.has_output() && !execution.is_settled(), Duration::MAX);

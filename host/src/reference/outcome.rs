@@ -29,7 +29,7 @@ impl End {
     pub fn status(self) -> CallStatus {
         let succeeded = self.believed_exit() == Some(Exit::Code(0));
         match self.stopped_by {
-            _ if !self.settled => CallStatus::Running,
+            _ if !self.settled || self.is_job && has(Fault::JobNeverEnds) => CallStatus::Running,
             Some(Cause::Deadline) if succeeded && has(Fault::TimeoutReportedAsSuccess) => CallStatus::Done,
             Some(Cause::Cancel) if succeeded && has(Fault::CancelReportedAsSuccess) => CallStatus::Done,
             Some(Cause::Kill) if has(Fault::JobStatusWrong) => CallStatus::Failed,
@@ -62,6 +62,12 @@ pub fn outcome<'a>(
             outcome.exit_code = (end.is_job && has(Fault::JobHasCodeAndSignal)).then_some(0);
         }
         None => {}
+    }
+    if end.is_job && has(Fault::JobLastLineWithheld) {
+        outcome.stdout.text.truncate(outcome.stdout.text.rfind('\n').map_or(0, |last| last + 1));
+    }
+    if has(Fault::TruncationSilentUnderId) {
+        outcome.stdout.text.insert_str(0, &format!("Call {:06x}\n", fastrand::u32(..1 << 24)));
     }
     let drops_output = match end.stopped_by {
         Some(Cause::Deadline) => has(Fault::TimeoutDropsOutput),

@@ -10,10 +10,11 @@ use super::session::{Session, stop_together};
 use super::tree::Cause;
 use super::{Fault, Style, design, has, locked};
 use crate::model::declares::{AtDeadline, Reads};
-use crate::model::protocol::{CallStatus, Launch, Outcome, Refusal};
+use crate::model::protocol::{CallStatus, ErrorKind, Launch, Outcome, Refusal};
 
 /// What a runner that prepares for its spawn, with a check or a snapshot, spends on that.
 const PREPARATION: Duration = Duration::from_millis(40);
+const POOL_SLOTS: usize = 6;
 
 #[derive(Default)]
 pub struct Call {
@@ -48,6 +49,9 @@ impl Session {
     }
 
     pub fn cancel(&self, name: &str) {
+        if has(Fault::CancelDoesNothing) {
+            return;
+        }
         let is_meant = |(known, _): &(&String, &Arc<Call>)| *known == name || has(Fault::CancelHitsAllCalls);
         let calls: Vec<Arc<Call>> =
             locked(&self.calls).iter().filter(is_meant).map(|(_, call)| Arc::clone(call)).collect();
@@ -64,6 +68,10 @@ impl Session {
         let declares = &design().declares;
         let call = launch.call.as_ref().and_then(|name| locked(&self.calls).get(name).cloned()).unwrap_or_default();
         let deadline = declares.fixed_timeout().or_else(|| deadline(launch.timeout_ms.or(self.timeout_ms)));
+        let deadline = if has(Fault::UndeclaredDeadline) { Some(Duration::from_secs(1)) } else { deadline };
+        if has(Fault::PoolRunsOut) && locked(&self.calls).len() > POOL_SLOTS {
+            return Err(ErrorKind::Runner.because("no slot is free"));
+        }
         if call.is_cancelled() {
             return Ok(Outcome { status: CallStatus::Killed, ..Outcome::default() });
         }
@@ -80,16 +88,21 @@ impl Session {
         if has(Fault::CancelRacesSpawn) {
             thread::sleep(PREPARATION);
         }
+        let spawning = self.begin_spawn()?;
         let execution = match self.execute(launch, false, cwd_file.as_ref().map(|file| file.path())) {
             Err(error) if is_swallowed(&error) => {
                 return Ok(Outcome { status: CallStatus::Done, exit_code: Some(0), ..Outcome::default() });
             }
             started => started?,
         };
+        if has(Fault::SignalRacesSpawn) {
+            thread::sleep(PREPARATION);
+        }
         locked(&self.foreground).push(Arc::clone(&execution));
+        drop(spawning);
         *locked(&call.execution) = Some(Arc::clone(&execution));
-        // A cancel or a close may have come during the spawn.
-        if call.is_cancelled() && !has(Fault::CancelRacesSpawn) || self.closing.load(Ordering::Relaxed) {
+        // A cancel may have come during the spawn.
+        if call.is_cancelled() && !has(Fault::CancelRacesSpawn) {
             execution.stop(Cause::Cancel);
         }
         if let Some(deadline) = deadline.filter(|_| has(Fault::StaleTimerKillsNext)) {
@@ -118,6 +131,12 @@ impl Session {
         let mut outcome = execution.outcome(false)?;
         if let Some(latest) = latest {
             outcome.stdout = latest.outcome(false)?.stdout;
+        }
+        if has(Fault::TimedOutFlagSticks) {
+            static HAS_TIMED_OUT: AtomicBool = AtomicBool::new(false);
+            if HAS_TIMED_OUT.fetch_or(outcome.status == CallStatus::TimedOut, Ordering::Relaxed) {
+                outcome.status = CallStatus::TimedOut;
+            }
         }
         if has(Fault::StatusFileInWorkspace) && !self.root.is_dir() {
             (outcome.status, outcome.exit_code) = (CallStatus::Done, Some(0));

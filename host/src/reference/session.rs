@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::thread;
 
 use super::execution::Execution;
@@ -28,6 +28,8 @@ pub struct Session {
     pub jobs: Mutex<Vec<(String, Option<Arc<Execution>>)>>,
     pub shell: Mutex<Shell>,
     pub closing: AtomicBool,
+    /// Shared from a spawn until its command is noted, so that a close cannot fall between the two.
+    spawns: RwLock<()>,
 }
 
 impl Session {
@@ -50,6 +52,7 @@ impl Session {
             jobs: Mutex::default(),
             shell: Mutex::default(),
             closing: AtomicBool::new(false),
+            spawns: RwLock::default(),
         })
     }
 
@@ -63,6 +66,16 @@ impl Session {
             locked(&self.env).extend(launch.env.clone().unwrap_or_default());
         }
         Ok(Order { launch, is_job, cwd: self.folder_for(launch)?, session_env: locked(&self.env).clone(), cwd_file })
+    }
+
+    /// Hold the result until the command has been noted.
+    pub fn begin_spawn(&self) -> Result<RwLockReadGuard<'_, ()>, Refusal> {
+        let spawning = self.spawns.read().unwrap_or_else(PoisonError::into_inner);
+        if self.closing.load(Ordering::SeqCst) {
+            Err(ErrorKind::Refused.because("the session is closing"))
+        } else {
+            Ok(spawning)
+        }
     }
 
     pub fn execute(&self, launch: &Launch, is_job: bool, cwd_file: Option<&Path>) -> Result<Arc<Execution>, Refusal> {
@@ -114,7 +127,10 @@ impl Session {
     }
 
     pub fn close(&self) -> Listing {
-        self.closing.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.closing.store(true, Ordering::SeqCst);
+        if !has(Fault::SignalRacesSpawn) {
+            drop(self.spawns.write());
+        }
         let mut ending = std::mem::take(&mut *locked(&self.foreground));
         ending.retain(|execution| !(execution.is_settled() && has(Fault::AmpersandJobsUntracked)));
         if !design().declares.jobs_outlive_session && !has(Fault::OrphansAfterCleanExit) {

@@ -156,6 +156,8 @@ impl Design {
             }
             design.adopt(style);
         }
+        design.declares.jobs_lack_status |= fault == Some(Fault::DeclaresNoStatus);
+        design.declares.kill_only_interrupts |= fault == Some(Fault::DeclaresOnlyCtrlC);
         Ok(design)
     }
 

@@ -92,7 +92,7 @@ impl Tree {
     }
 
     pub fn end(&self, cause: Cause) {
-        if cause == Cause::Kill && design().declares.kill_only_interrupts {
+        if cause == Cause::Kill && design().declares.kill_only_interrupts && !has(Fault::DeclaresOnlyCtrlC) {
             // Once the leader is reaped, the group's number may be another's.
             return self.leader.iter().filter(|leader| leader.is_alive()).for_each(|_| self.interrupt());
         }

@@ -88,10 +88,13 @@ enum Deed {
     Expect {
         claim: Claim,
     },
+    Holds {
+        claim: Claim,
+    },
     Conclude {
         verdict: Verdict,
     },
-    #[serde(alias = "assume", alias = "linger")]
+    #[serde(alias = "assume", alias = "linger", alias = "advise", alias = "runner_declares")]
     Declared {},
 }
 
@@ -99,7 +102,7 @@ fn lack_behind(function: &str) -> Lack {
     match function {
         "use_preset" | "break_temp" | "planted_variable" => "needs a runner that was started in a special way",
         "end_runner" => "ends the runner's own process",
-        "take_census" | "strays" => "counts what the runner holds",
+        "take_census" | "of_runner" | "strays" => "counts what the runner holds",
         "open_gate_unseen" | "send_signal" | "begin_wait" | "peek" | "keep_waiting" => TIMING,
         "new_filler" => "needs a very long command",
         _ => MEASURE,

@@ -127,7 +127,9 @@ impl Plan {
                 self.shows_measure = true;
             }
             Deed::Conclude { verdict: Verdict::Held } if self.shows_measure => {}
-            Deed::RemainsOf { .. } | Deed::Conclude { .. } => return Err(MEASURE),
+            Deed::Holds { claim: Claim::Starts(_) } => {}
+            Deed::Holds { claim: claim @ Claim::Exits(_) } => self.expect(claim)?,
+            Deed::RemainsOf { .. } | Deed::Conclude { .. } | Deed::Holds { .. } => return Err(MEASURE),
             Deed::Expect { claim } => self.expect(claim)?,
         }
         Ok(())

@@ -1,16 +1,19 @@
-//! The verdict rules: when one attempt at a case is enough, and when it takes another.
+//! Runs the attempts at one case, for as long as the decision asks for more.
 
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
 
+use super::decision::{Decision, Next, decide};
 use super::selection::Selected;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
-use crate::case::{Case, Ending, Plan, Verdict};
+use crate::case::{Case, Ending, Plan, Role, Verdict};
+use crate::model::kind::Symptom;
 use crate::model::limits::Budget;
 use crate::wasm::Instance;
 
@@ -27,81 +30,78 @@ pub struct Assignment {
     pub interrupted: watch::Receiver<bool>,
 }
 
-pub struct Tried {
-    pub ending: Ending,
-    pub duration: Duration,
-}
+type Tried = (Ending, Duration);
 
-/// Every attempt at one case. The last decides.
+/// Every attempt at one case, and what they come to.
 pub struct Judged {
     pub scenario: u32,
     pub attempts: Vec<Tried>,
+    pub decision: Decision,
 }
 
 impl Assignment {
     /// `None` if the run was interrupted.
     pub async fn judge(self) -> Option<Judged> {
-        let (mut plan, mut attempts, mut missed_before) = (Plan::default(), Vec::new(), false);
-        let mut head_start = None;
+        let (mut plan, mut attempts) = (Plan::default(), Vec::<Tried>::new());
         loop {
-            let tried = match head_start.take() {
-                Some(tried) => tried,
-                None if missed_before || !self.may_overlap => {
-                    self.attempt(plan, Arc::default(), &Notify::new()).await?
-                }
-                None => {
-                    let (first, second) = self.attempt_with_confirmation(plan).await;
-                    head_start = second;
-                    first?
-                }
+            let has_missed = attempts.iter().any(|(ending, _)| ending.verdict.miss().is_some());
+            let (first, second) = if has_missed || !self.may_overlap {
+                (self.attempt(plan, Arc::default(), &Notify::new()).await?, None)
+            } else {
+                self.attempt_with_confirmation(plan).await?
             };
-            let again = match tried.ending.verdict {
-                Verdict::NeedsShortSessions => {
-                    plan.short_sessions = true;
-                    continue;
-                }
-                Verdict::Late(_) => !std::mem::replace(&mut missed_before, true),
-                Verdict::Unmet(_) if plan.stretch < Plan::MAX_STRETCH => {
-                    plan.stretch += 1;
-                    true
-                }
-                // What an earlier case did to the runner is not this one's to answer for.
-                Verdict::Error(_) => tried.ending.reused_runner,
-                _ => false,
-            };
-            attempts.push(tried);
-            if !again {
-                return Some(Judged { scenario: self.scenario, attempts });
+            if first.0.verdict == Verdict::NeedsShortSessions {
+                plan.short_sessions = true;
+                continue;
             }
-            plan.fresh = true;
+            attempts.extend([first].into_iter().chain(second));
+            match decide(&attempts.iter().map(|(ending, _)| ending).collect::<Vec<_>>(), plan) {
+                Next::Again(next) => plan = next,
+                Next::Decided(decision) => return Some(Judged { scenario: self.scenario, attempts, decision }),
+            }
         }
     }
 
-    /// A missed bound must recur on a fresh runner. So that the two waits overlap, the second attempt
-    /// starts once the first is overdue, and is dropped unless the first turns out to need it.
-    async fn attempt_with_confirmation(&self, plan: Plan) -> (Option<Tried>, Option<Tried>) {
-        let (overdue, unwanted, never) = (Arc::new(Notify::new()), Notify::new(), Notify::new());
+    /// A missed bound must recur on a fresh runner. So that the two waits overlap, the second attempt starts once the
+    /// first is overdue. It is called off only if neither turns out to be heading for a miss.
+    async fn attempt_with_confirmation(&self, plan: Plan) -> Option<(Tried, Option<Tried>)> {
+        let [overdue, second_overdue] = [(); 2].map(|()| Arc::new(Notify::new()));
+        let (unwanted, never) = (Notify::new(), Notify::new());
         let mut first = pin!(self.attempt(plan, Arc::clone(&overdue), &never));
         tokio::select! {
             biased;
-            first = &mut first => return (first, None),
+            first = &mut first => return Some((first?, None)),
             () = overdue.notified() => {}
         }
         let first = async {
             let first = first.await;
-            let wanted = first.as_ref().is_some_and(|first| match first.ending.verdict {
-                Verdict::Late(_) => true,
-                Verdict::Error(_) => first.ending.reused_runner,
-                _ => false,
+            let needs_another = first.as_ref().is_some_and(|(ending, _)| match ending.verdict {
+                Verdict::Pass => second_overdue.notified().now_or_never().is_some(),
+                Verdict::Error(_) => ending.earlier.is_some(),
+                _ => ending.verdict.miss().is_some(),
             });
-            if !wanted {
+            if !needs_another {
                 unwanted.notify_one();
             }
-            (first, wanted)
+            first
         };
-        let second = self.attempt(Plan { fresh: true, ..plan }, Arc::default(), &unwanted);
-        let ((first, wanted), second) = tokio::join!(first, Box::pin(second));
-        (first, second.filter(|_| wanted))
+        let second = self.attempt(Plan { fresh: true, ..plan }, Arc::clone(&second_overdue), &unwanted);
+        let (first, second) = tokio::join!(first, Box::pin(second));
+        Some((first?, second.filter(|(ending, _)| ending.verdict != Verdict::NeedsShortSessions)))
+    }
+
+    /// A miss that no rule of the pack owns accuses nobody if it was in a precondition, or was the runner's death in a
+    /// rule that is not about that.
+    fn as_this_pack_has_it(&self, verdict: Verdict) -> Verdict {
+        let mut owned = self.selected.pack.fixtures.iter().flat_map(|fixture| &fixture.owns);
+        match verdict {
+            Verdict::Miss(miss) if miss.role == Role::Claim || owned.any(|kind| kind.covers(&miss.kind)) => {
+                Verdict::Miss(miss)
+            }
+            Verdict::Miss(miss) if miss.role == Role::Precondition => Verdict::Unmet(miss.observed),
+            Verdict::Miss(miss) if miss.kind.symptom == Symptom::DeadRunner => Verdict::Error(miss.observed),
+            verdict => verdict,
+        }
     }
 
     async fn attempt(&self, plan: Plan, overdue: Arc<Notify>, unwanted: &Notify) -> Option<Tried> {
@@ -121,15 +121,17 @@ impl Assignment {
         let case = Case::new(Arc::clone(&self.stage), plan, Arc::clone(&slot), overdue, Arc::clone(&self.budget));
         let mut instance = Instance::new(&self.selected.pack, case, self.stage.trace.clone());
         let verdict = tokio::select! {
-            verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(verdict),
+            verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(self.as_this_pack_has_it(verdict)),
             () = &mut called_off => None,
             never = slot.release_when_quiet() => never,
         };
         let case = instance.into_case()?;
+        let fixture = self.selected.fixture();
+        let title = format!("{} ({})", fixture.rule.fixture, fixture.scenarios[self.scenario as usize].name);
         let ending = tokio::select! {
-            ending = case.end(verdict.clone().unwrap_or(Verdict::Error(String::new()))) => ending,
+            ending = case.end(verdict.clone().unwrap_or(Verdict::Error(String::new())), &title) => ending,
             never = slot.release_when_quiet() => never,
         };
-        verdict.map(|_| Tried { ending, duration: start.elapsed() })
+        verdict.map(|_| (ending, start.elapsed()))
     }
 }

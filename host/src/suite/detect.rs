@@ -7,10 +7,9 @@ use strum::IntoEnumIterator;
 use tokio::sync::watch;
 
 use super::{SetUpError, Settings, set_up};
-use crate::case::detection::Trait;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
-use crate::case::{Case, Plan, Verdict};
+use crate::case::{Case, Plan, Trait, Verdict};
 use crate::model::report::{Detection, Observation};
 
 const AT_ONCE: usize = 4;
@@ -32,7 +31,7 @@ pub async fn detect(settings: &Settings, interrupted: watch::Receiver<bool>) -> 
 
 async fn observe(stage: &Arc<Stage>, which: Trait) -> Observation {
     let key = which.to_string();
-    let declared = match &serde_json::json!(stage.declares)[&key] {
+    let declared = match &serde_json::json!(*stage.declares)[&key] {
         serde_json::Value::Null => None,
         value => Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
     };
@@ -40,7 +39,7 @@ async fn observe(stage: &Arc<Stage>, which: Trait) -> Observation {
     loop {
         let mut case = Case::new(Arc::clone(stage), plan, Slot::new(None), Arc::default(), Arc::default());
         let observed = case.observe(which).await;
-        case.end(observed.clone().err().unwrap_or(Verdict::Pass)).await;
+        case.end(observed.clone().err().unwrap_or(Verdict::Pass), &key).await;
         match observed {
             Err(Verdict::Unmet(_)) if plan.stretch < Plan::MAX_STRETCH => plan.stretch += 1,
             observed => return Observation { key, declared, observed: observed.map_err(Verdict::into_reason) },

@@ -1,8 +1,11 @@
 //! A run: set-up, the schedule of cases, and the report.
 
 mod attempts;
+mod causes;
+mod decision;
 pub mod detect;
 pub mod rehearsal;
+mod results;
 pub mod selection;
 mod set_up;
 mod tally;
@@ -22,6 +25,7 @@ use crate::adapter::connection::Trace;
 use crate::adapter::spec::RunnerSpec;
 use crate::case::stage::Stage;
 use crate::model::contract::types::System as Os;
+use crate::model::declares::LONGEST_FIXED_TIMEOUT;
 use crate::model::limits::Budget;
 use crate::model::report::{self, FORMAT, Report, RuleResult};
 use crate::os;
@@ -63,12 +67,9 @@ impl Settings {
 /// What happens during a run, for whoever shows progress.
 pub enum Event<'a> {
     /// The runner has answered. The duration is given where its deadlines make the run slow.
-    Began {
-        runner: &'a report::Runner,
-        rules: usize,
-        expected: Option<Duration>,
-    },
-    Judged(&'a RuleResult),
+    Began { runner: &'a report::Runner, rules: usize, expected: Option<Duration> },
+    /// A rule's last case is over. One that found something has no result until the causes are known.
+    Judged(Option<&'a RuleResult>),
 }
 
 /// Why no case could be run.
@@ -92,7 +93,10 @@ pub async fn run(
         schedule(prepared, settings, selected, &interrupted, observe).await
     })
     .await?;
-    (report.results, report.leftovers) = (results.unwrap_or_default(), leftovers);
+    let (results, causes) = results.unwrap_or_default();
+    report.results = results;
+    report.causes = Some(causes);
+    report.leftovers = leftovers;
     report.partial = report.results.len() < selected.len();
     report.duration_ms = start.elapsed().as_millis() as u64;
     Ok(report)
@@ -116,6 +120,7 @@ pub fn blank_report(selected: &[Selected]) -> Report {
         started_at: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),
         duration_ms: 0,
         leftovers: Vec::new(),
+        causes: Some(Vec::new()),
         results: Vec::new(),
     }
 }
@@ -127,7 +132,7 @@ fn expected_duration(stage: &Stage, selected: &[Selected], jobs: usize, repeat: 
         selected.iter().flat_map(|selected| &selected.fixture().scenarios).map(|scenario| scenario.rounds).sum();
     let cases = f64::from(cases) * f64::from(repeat);
     // About one case in eight waits for a deadline, and the longest waits for four in turn.
-    let waits = shortest.min(Duration::from_secs(130)).mul_f64((cases / 8.0 / jobs as f64).max(cases.min(4.0)));
+    let waits = shortest.min(LONGEST_FIXED_TIMEOUT).mul_f64((cases / 8.0 / jobs as f64).max(cases.min(4.0)));
     (shortest >= Duration::from_secs(1)).then(|| waits + stage.declares.grace() + stage.latency().mul_f64(cases))
 }
 
@@ -137,7 +142,7 @@ async fn schedule(
     selected: &[Selected],
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
-) -> Vec<RuleResult> {
+) -> (Vec<RuleResult>, Vec<String>) {
     let cores = os::cores();
     let (processor, places) = (Arc::new(Semaphore::new(cores * 2 * idleness)), Arc::new(Semaphore::new(jobs)));
     let mut tallies: Vec<Tally> =
@@ -182,11 +187,13 @@ async fn schedule(
             () = stage.pace.widened.notified(), if is_held_back => {}
             Some(joined) = running.join_next() => {
                 let (index, judged, ()) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-                if let Some(result) = judged.and_then(|judged| tallies[index].add(judged)) {
-                    observe(Event::Judged(result));
+                let (tally, Some(judged)) = (&mut tallies[index], judged) else { continue };
+                tally.add(judged);
+                if tally.is_complete() {
+                    observe(Event::Judged(tally.findings().is_empty().then(|| tally.result()).as_ref()));
                 }
             }
-            else => return tallies.into_iter().filter_map(Tally::into_result).collect(),
+            else => return results::conclude(selected, &tallies, settings, &stage.redactor),
         }
     }
 }

@@ -32,7 +32,7 @@ pub async fn rehearse(
                 let mut instance = Instance::new(&selected.pack, case, None);
                 let (verdict, journal) = instance.run_with_journal(selected.index as u32, scenario).await;
                 if let Some(case) = instance.into_case() {
-                    case.end(verdict.clone()).await;
+                    case.end(verdict.clone(), &selected.fixture().rule.fixture).await;
                 }
                 match verdict {
                     Verdict::Pass => return Ok(journal),

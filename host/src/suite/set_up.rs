@@ -28,6 +28,7 @@ const MAX_JOBS: usize = 64;
 /// What the runners of one run may hold between them.
 const RUNNERS_MEMORY: u64 = 3 << 30;
 const DESCRIPTORS_PER_JOB: u64 = 64;
+const PREFLIGHT: &str = "the preflight command";
 
 /// Account names that identify nobody, and that are ordinary words in a report.
 const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
@@ -152,9 +153,10 @@ async fn prepare(
     let runner = describe(&first.identity, &redactor);
     let stage = Arc::new(Stage {
         launcher,
-        declares: first.identity.declares.clone(),
+        declares: first.identity.declares.clone().into(),
         pool: Pool::new(first, launched.elapsed()),
-        redactor,
+        redactor: redactor.into(),
+        out_of_sight: OnceLock::new(),
         trace: settings.trace.clone(),
         stalls: Stalls::watch(),
         leftovers,
@@ -184,17 +186,30 @@ async fn preflight(stage: &Arc<Stage>) -> Result<(Duration, u64), SetUpError> {
     let mut case = Case::new(Arc::clone(stage), Plan::default(), Slot::new(None), Arc::default(), Arc::default());
     let problem = match case.preflight().await {
         Ok(measured) => {
-            case.end(Verdict::Pass).await;
-            return Ok(measured);
+            case.end(Verdict::Pass, PREFLIGHT).await;
+            return Ok((measured.latency, measured.memory_bytes));
         }
-        Err(verdict) => verdict.into_reason(),
+        Err(verdict) => verdict,
     };
-    let evidence = case.end(Verdict::Error(String::new())).await.evidence;
+    let advice = match problem {
+        Verdict::Unsupported(_) if stage.launcher.reads_any_result() => {
+            "If the output is in a field of the result, name that with `--option output=FIELD`, with dots between the names \
+             of nested fields. `--option exit-code=FIELD` names the exit code."
+        }
+        Verdict::Unsupported(_) => {
+            "The adapter must give the command's output as `stdout.text`. `--trace` shows the traffic."
+        }
+        _ => {
+            "The runner must be allowed to start that program, on this machine, with this user's temp folder in reach. If it \
+             runs commands in a container, run the suite in the container too."
+        }
+    };
+    let evidence = case.end(Verdict::Error(String::new()), PREFLIGHT).await.evidence;
     let (command, reply) =
         evidence.calls.first().map_or(("", ""), |call| (&call.command, call.reply.as_deref().unwrap_or("")));
     Err(SetUpError(format!(
-        "the preflight command failed: {problem}{}{}{}\nThe runner must be allowed to start that program, on this machine, with this user's temp folder in reach. \
-         If it runs commands in a container, run the suite in the container too.",
+        "the preflight command failed: {}{}{}{}\n{advice}",
+        problem.into_reason(),
         indented("The command", command),
         indented("The runner's reply", reply),
         indented("The end of the adapter's log", &evidence.log),

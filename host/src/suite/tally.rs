@@ -1,33 +1,55 @@
-//! Folds the cases of one fixture into its result.
+//! Gathers the cases of one rule, and what was found in them.
 
 use super::Settings;
-use super::attempts::{Judged, Tried};
+use super::attempts::Judged;
+use super::causes::Place;
+use super::decision::{Certainty, is_same_miss, trusted};
 use super::selection::Selected;
-use crate::case::Verdict;
+use crate::case::{Miss, Role, Verdict};
 use crate::model::contract::fixtures::Scenario;
-use crate::model::report::{Attempt, RuleResult, Status};
+use crate::model::report::{Attempt, Evidence, Intermittent, RuleResult, Status};
 use crate::model::text::{self, Redactor};
 use crate::shell;
 use crate::wasm::Source;
 
 /// From the status that says least to the one that decides a rule whatever its other cases say.
-const PRECEDENCE: [Status; 5] = [Status::Skip, Status::Unsupported, Status::Pass, Status::Error, Status::Fail];
+const PRECEDENCE: [Status; 4] = [Status::Skip, Status::Unsupported, Status::Pass, Status::Error];
+
+/// One miss in one scenario, however often it was seen.
+#[derive(Clone)]
+pub struct Found {
+    pub scenario: String,
+    pub miss: Miss,
+    pub place: Place,
+    pub evidence: Evidence,
+    /// False for a missed bound that was seen only once.
+    pub is_confirmed: bool,
+    /// Set if the scenario also passed.
+    pub intermittent: Option<Intermittent>,
+}
+
+/// What one scenario's attempts came to.
+#[derive(Clone, Default)]
+struct Tried {
+    passes: u32,
+    misses: Vec<Miss>,
+    found: Vec<Found>,
+}
 
 pub struct Tally {
+    /// The result as it would be with no finding.
     result: RuleResult,
-    scenarios: Vec<Scenario>,
-    /// The status of each case so far, with its scenario.
-    cases: Vec<(u32, Status)>,
-    expected_cases: usize,
+    scenarios: Vec<(Scenario, Tried)>,
+    cases_left: usize,
     /// The scenario whose case speaks for the rule.
-    deciding: Option<u32>,
+    deciding: Option<usize>,
     rerun: String,
 }
 
 fn status_and_summary(verdict: &Verdict) -> (Status, String) {
     match verdict {
         Verdict::Pass | Verdict::NeedsShortSessions => (Status::Pass, String::new()),
-        Verdict::Wrong(finding) | Verdict::Late(finding) => (Status::Fail, finding.observed.clone()),
+        Verdict::Miss(miss) => (Status::Fail, miss.observed.clone()),
         Verdict::Unmet(why) => (Status::Error, format!("the set-up did not hold: {why}")),
         Verdict::Error(why) | Verdict::PackError(why) => (Status::Error, why.clone()),
         Verdict::Unsupported(why) => (Status::Unsupported, why.clone()),
@@ -35,95 +57,142 @@ fn status_and_summary(verdict: &Verdict) -> (Status, String) {
     }
 }
 
+/// The command that runs these fixtures again.
+pub fn rerun(settings: &Settings, redactor: &Redactor, pack: &Source, fixtures: &[&str]) -> String {
+    let mut which: Vec<String> = fixtures.iter().flat_map(|&id| ["--fixture".to_owned(), id.to_owned()]).collect();
+    if let Source::File(path) = pack {
+        which.extend(["--pack".to_owned(), path.display().to_string()]);
+    }
+    let word = |word: &String| {
+        let word = text::block(&redactor.apply(word), 2000);
+        word.strip_prefix("~/").map_or_else(|| shell::quote(&word), |rest| format!("~/{}", shell::quote(rest)))
+    };
+    let (before, after) = &settings.invocation;
+    before.iter().chain(&which).chain(after).map(word).collect::<Vec<_>>().join(" ")
+}
+
 impl Tally {
     pub fn new(selected: &Selected, settings: &Settings, redactor: &Redactor) -> Self {
         let fixture = selected.fixture();
-        let mut which = vec!["--fixture".to_owned(), fixture.rule.fixture.clone()];
-        if let Source::File(path) = &selected.pack.source {
-            which.extend(["--pack".to_owned(), path.display().to_string()]);
-        }
-        let (before, after) = &settings.invocation;
-        let word = |word: &String| {
-            let word = text::block(&redactor.apply(word), 2000);
-            word.strip_prefix("~/").map_or_else(|| shell::quote(&word), |rest| format!("~/{}", shell::quote(rest)))
-        };
         Self {
-            result: RuleResult { rule: fixture.rule.clone(), ..RuleResult::default() },
-            scenarios: fixture.scenarios.clone(),
-            cases: Vec::new(),
-            expected_cases: selected.cases().count() * settings.repeat as usize,
+            result: RuleResult { rule: fixture.rule.clone(), status: Status::Pass, ..RuleResult::default() },
+            scenarios: fixture.scenarios.iter().map(|scenario| (scenario.clone(), Tried::default())).collect(),
+            cases_left: selected.cases().count() * settings.repeat as usize,
             deciding: None,
-            rerun: before.iter().chain(&which).chain(after).map(word).collect::<Vec<_>>().join(" "),
+            rerun: rerun(settings, redactor, &selected.pack.source, &[&fixture.rule.fixture]),
         }
     }
 
-    /// Adds a case, and returns the result once that was the last.
-    pub fn add(&mut self, Judged { scenario, mut attempts }: Judged) -> Option<&RuleResult> {
-        let name = &self.scenarios[scenario as usize].name;
-        for Tried { ending, duration } in &attempts {
-            let (status, summary) = status_and_summary(&ending.verdict);
-            let (summary, duration_ms) = (text::line(&summary, 300), duration.as_millis() as u64);
-            self.result.duration_ms = self.result.duration_ms.max(duration_ms);
-            self.result.attempts.push(Attempt { scenario: name.clone(), status, summary, duration_ms });
-        }
-        let last = attempts.pop()?.ending;
-        let (status, summary) = status_and_summary(&last.verdict);
-        self.cases.push((scenario, status));
-        // Among equals the first scenario speaks, so that a report does not depend on timing.
-        let rank =
-            |status, scenario| (PRECEDENCE.iter().position(|&other| other == status), std::cmp::Reverse(scenario));
-        if self.deciding.is_none_or(|deciding| rank(status, scenario) > rank(self.result.status, deciding)) {
-            self.deciding = Some(scenario);
-            let result = &mut self.result;
-            (result.expected, result.observed) = match last.verdict {
-                Verdict::Wrong(finding) | Verdict::Late(finding) => (Some(finding.expected), Some(finding.observed)),
-                _ => (None, Some(summary.clone()).filter(|summary| summary.contains('\n'))),
-            };
-            (result.status, result.evidence) = (status, last.evidence);
-            // A backtrace's lines are indented, and stay in `observed`.
-            result.summary =
-                text::line(&summary.lines().filter(|line| !line.starts_with("  ")).collect::<Vec<_>>().join(" "), 500);
-        }
-        (self.cases.len() == self.expected_cases).then(|| self.close())
+    /// False for a rule that an interruption cut short.
+    pub fn is_complete(&self) -> bool {
+        self.cases_left == 0
     }
 
-    fn close(&mut self) -> &RuleResult {
-        let count = |test: &dyn Fn(u32, Status) -> bool| {
-            self.cases.iter().filter(|&&(scenario, status)| test(scenario, status)).count()
+    /// None of its scenarios applied.
+    pub fn is_beside_the_point(&self) -> bool {
+        let has_found = self.scenarios.iter().any(|(_, tried)| !tried.found.is_empty());
+        matches!(self.result.status, Status::Unsupported | Status::Skip) && !has_found
+    }
+
+    pub fn add(&mut self, Judged { scenario: index, mut attempts, decision }: Judged) {
+        let (index, result) = (index as usize, &mut self.result);
+        let (scenario, tried) = &mut self.scenarios[index];
+        self.cases_left -= 1;
+        for (ending, duration) in &attempts {
+            let (verdict, duration_ms) = (trusted(ending), duration.as_millis() as u64);
+            let (status, summary) = status_and_summary(&verdict);
+            result.duration_ms = result.duration_ms.max(duration_ms);
+            result.attempts.push(Attempt {
+                scenario: scenario.name.clone(),
+                status,
+                summary: text::line(&summary, 300),
+                duration_ms,
+            });
+            tried.passes += u32::from(verdict == Verdict::Pass);
+            tried.misses.extend(verdict.miss().cloned());
+        }
+        let (mut ending, _) = attempts.swap_remove(decision.attempt);
+        let mut miss = match trusted(&ending) {
+            Verdict::Miss(miss) if decision.certainty == Certainty::NeverAlike => {
+                let why = format!("every attempt went wrong, and no two in the same way. The last: {}", miss.observed);
+                return self.add_verdict(index, &Verdict::Error(why), ending.evidence);
+            }
+            Verdict::Miss(miss) => *miss,
+            verdict => return self.add_verdict(index, &verdict, ending.evidence),
         };
-        let is_race = |scenario: u32| self.scenarios[scenario as usize].rounds > 1;
-        let deciding = self.deciding.unwrap_or(0);
-        let status = self.result.status;
-        match status {
+        let mut place = if miss.role == Role::Claim { Place::Claim } else { Place::Step };
+        if let Some(earlier) = ending.earlier.filter(|_| decision.certainty == Certainty::OnlyOnUsedRunner) {
+            place = Place::UsedRunner { had_stop: earlier.had_stop };
+            miss.observed +=
+                &format!("; that was on a runner that had served {}, and never on a fresh one", earlier.title);
+            ending.evidence.calls.splice(..0, earlier.call);
+        }
+        let is_confirmed = decision.certainty != Certainty::SeenOnce;
+        match tried.found.iter_mut().find(|found| found.place == place && is_same_miss(&found.miss, &miss)) {
+            // Once in each of two rounds is twice.
+            Some(found) => found.is_confirmed = true,
+            None => {
+                let (scenario, evidence) = (scenario.name.clone(), ending.evidence);
+                tried.found.push(Found { scenario, miss, place, evidence, is_confirmed, intermittent: None });
+            }
+        }
+        if decision.certainty != Certainty::Settled {
+            self.add_verdict(index, &Verdict::Pass, Evidence::default());
+        }
+    }
+
+    fn add_verdict(&mut self, scenario: usize, verdict: &Verdict, evidence: Evidence) {
+        let (result, (status, summary)) = (&mut self.result, status_and_summary(verdict));
+        // Among equals the first scenario speaks, so that a report does not depend on timing.
+        let rank = |status, scenario| (PRECEDENCE.iter().position(|&it| it == status), std::cmp::Reverse(scenario));
+        if self.deciding.is_none_or(|deciding| rank(status, scenario) > rank(result.status, deciding)) {
+            self.deciding = Some(scenario);
+            result.status = status;
+            result.evidence = evidence;
+            // A backtrace's lines are indented, and stay in `observed`.
+            let unindented: Vec<&str> = summary.lines().filter(|line| !line.starts_with("  ")).collect();
+            result.summary = text::line(&unindented.join(" "), 500);
+            result.observed = Some(summary).filter(|summary| summary.contains('\n'));
+        }
+    }
+
+    /// What was found, in the order of the scenarios.
+    pub fn findings(&self) -> Vec<Found> {
+        let counted = |tried: &Tried, found: &Found| {
+            let seen = tried.misses.iter().filter(|miss| is_same_miss(miss, &found.miss)).count() as u32;
+            let of = tried.misses.len() as u32 + tried.passes;
+            Found { intermittent: (tried.passes > 0).then_some(Intermittent { seen, of }), ..found.clone() }
+        };
+        self.scenarios
+            .iter()
+            .flat_map(|(_, tried)| tried.found.iter().map(move |found| counted(tried, found)))
+            .collect()
+    }
+
+    /// The rule's result, as far as its findings do not change it.
+    pub fn result(&self) -> RuleResult {
+        let mut result = self.result.clone();
+        match result.status {
             Status::Pass => {
-                let passed = (0..self.scenarios.len() as u32)
-                    .filter(|&index| self.cases.contains(&(index, Status::Pass)))
-                    .count();
-                self.result.summary = match self.scenarios.len() {
+                let passed = self.scenarios.iter().filter(|(_, tried)| tried.passes > 0).count();
+                result.summary = match self.scenarios.len() {
                     all if all == passed => format!("held in {}", text::count(all, "scenario")),
                     all => format!("held in the {passed} of {all} scenarios that apply"),
                 };
-                if let rounds @ 1.. = count(&|scenario, status| is_race(scenario) && status == Status::Pass) {
-                    self.result.summary += &format!("; a race, seen in 0 of {rounds} rounds");
+                let races =
+                    self.scenarios.iter().filter(|(scenario, tried)| scenario.rounds > 1 && tried.misses.is_empty());
+                if let rounds @ 1.. = races.map(|(_, tried)| tried.passes).sum::<u32>() {
+                    result.summary += &format!("; a race, seen in 0 of {rounds} rounds");
                 }
             }
-            Status::Fail | Status::Error => {
-                if let rounds @ 2.. = count(&|scenario, _| scenario == deciding) {
-                    let seen = count(&|scenario, other| scenario == deciding && other == status);
-                    self.result.summary += &format!(" (in {seen} of {rounds} rounds)");
-                }
-                self.result.scenario = Some(self.scenarios[deciding as usize].name.clone());
-                self.result.rerun = Some(self.rerun.clone());
+            Status::Error => {
+                result.scenario = self.deciding.map(|index| self.scenarios[index].0.name.clone());
+                result.rerun = Some(self.rerun.clone());
             }
-            Status::Unsupported | Status::Skip => {}
+            _ => {}
         }
-        let order = |attempt: &Attempt| self.scenarios.iter().position(|scenario| scenario.name == attempt.scenario);
-        self.result.attempts.sort_by_key(order);
-        &self.result
-    }
-
-    /// `None` for a rule that an interruption cut short.
-    pub fn into_result(self) -> Option<RuleResult> {
-        (self.cases.len() == self.expected_cases).then_some(self.result)
+        let order = |attempt: &Attempt| self.scenarios.iter().position(|(it, _)| it.name == attempt.scenario);
+        result.attempts.sort_by_key(order);
+        result
     }
 }

@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows as annotations on a run.
 
-use super::standing_of;
+use super::{frequency, standing_of};
 use crate::model::report::{Level, Report, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -11,6 +11,7 @@ fn severity(result: &RuleResult) -> Option<&'static str> {
         (Status::Fail, Some(Standing::Newer)) => "notice",
         (Status::Fail, None) if result.rule.level == Level::Must => "error",
         (Status::Fail, None) => "warning",
+        _ if result.has_sighting() => "notice",
         _ => return None,
     })
 }
@@ -24,11 +25,18 @@ pub fn reports(reports: &[Report]) -> String {
         let title = escaped(&format!("{} ({})", result.rule.fixture, report.runner.title()))
             .replace(':', "%3A")
             .replace(',', "%2C");
-        let lines = [Some(result.rule.rule.clone()), Some(result.summary.clone()), standing_of(result)];
+        let cause = report.cause_of(result).map(|cause| format!("This probably follows from {}.", cause.rule.fixture));
+        let lines = [
+            Some(result.rule.rule.clone()),
+            Some(result.summary.clone()),
+            frequency(result),
+            cause,
+            standing_of(result),
+        ];
         let lines: Vec<String> = lines.iter().flatten().map(|line| escaped(line)).collect();
         Some(format!("::{} title={title}::{}\n", severity(result)?, lines.join("%0A")))
     };
-    // GitHub shows ten of each kind, so the most specific failures go first.
+    // GitHub shows ten of each kind, so the causes go first.
     let in_order = |report| {
         let rest = Report::results_other_than(report, Status::Fail);
         report.failures().into_iter().chain(rest).filter_map(move |result| annotate(report, result))

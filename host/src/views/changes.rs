@@ -22,7 +22,11 @@ fn heading(change: Change) -> &'static str {
 
 fn line(Difference { old, new, .. }: &Difference<'_>) -> Option<String> {
     let latest = new.or(*old)?;
-    let statuses: Vec<String> = [old, new].into_iter().flatten().map(|result| result.status.to_string()).collect();
+    let statuses: Vec<String> = [old, new]
+        .into_iter()
+        .flatten()
+        .map(|result| if result.is_blocked() { "blocked".into() } else { result.status.to_string() })
+        .collect();
     let revised = old.filter(|old| old.rule.revision != latest.rule.revision);
     let revised =
         revised.map_or_else(String::new, |old| format!(", revision {} to {}", old.rule.revision, latest.rule.revision));

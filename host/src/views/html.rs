@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::source_url;
-use crate::model::report::{Attempt, Evidence, Report, Rule, RuleResult, Status, Versus};
+use super::{causes, source_url};
+use crate::model::report::{Attempt, Evidence, Intermittent, Report, Rule, RuleResult, Status, Versus};
 use crate::model::text;
 
 static PAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/page");
@@ -31,11 +31,13 @@ struct Row<'a> {
     attempts: Option<&'a [Attempt]>,
     rerun: Option<&'a str>,
     cause: Option<&'a str>,
+    blocked_by: Option<&'a [String]>,
+    intermittent: Option<Intermittent>,
     baseline: Option<&'a Versus>,
 }
 
 fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
-    let cause = (result.status == Status::Fail).then(|| report.cause_of(result)).flatten();
+    let cause = report.cause_of(result);
     Row {
         rule,
         status: result.status,
@@ -45,9 +47,12 @@ fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
         expected: result.expected.as_deref(),
         observed: result.observed.as_deref(),
         evidence: &result.evidence,
-        attempts: matches!(result.status, Status::Fail | Status::Error).then_some(&result.attempts),
+        attempts: (matches!(result.status, Status::Fail | Status::Error) || result.has_sighting())
+            .then_some(&result.attempts),
         rerun: result.rerun.as_deref(),
         cause: cause.map(|cause| cause.rule.fixture.as_str()),
+        blocked_by: result.is_blocked().then_some(&result.blocked_by),
+        intermittent: result.intermittent,
         baseline: result.baseline.as_ref(),
     }
 }
@@ -96,6 +101,8 @@ fn data(reports: &[Report]) -> String {
             "title": report.runner.title(),
             "runner": report.runner,
             "exceptions": report.runner.declares.exceptions(),
+            "unpromised": report.runner.declares.unmade_promises(),
+            "causes": causes(report).iter().map(|cause| &cause.rule.fixture).collect::<Vec<_>>(),
             "system": report.system,
             "suite": report.suite,
             "partial": report.partial,

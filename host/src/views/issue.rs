@@ -17,7 +17,7 @@ pub fn bug_report(report: &Report, result: &RuleResult, repro: Option<&str>) -> 
          through the tool, and watches their processes from outside. This rule is {weight}:\n\n{}",
         code(&report.runner.title()),
         code(&rule.fixture),
-        findings(result),
+        findings(report, result),
     );
     if !rule.reason.is_empty() {
         let _ = write!(out, "Why it matters: {}\n\n", prose(rule, &rule.reason));

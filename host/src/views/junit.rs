@@ -5,7 +5,7 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{facts, process_lines, standing_of, timeline_lines};
+use super::{facts, process_lines, remarks, standing_of, timeline_lines};
 use crate::model::report::{Report, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -27,6 +27,7 @@ fn verdict(result: &RuleResult) -> Option<(&'static str, String)> {
     let element = match (result.status, result.standing()) {
         (Status::Error, _) => "error",
         (_, Some(Standing::Fixed | Standing::Lost)) => "failure",
+        (Status::Pass, _) if result.has_sighting() => "system-out",
         (Status::Pass, _) => return None,
         (Status::Fail, None | Some(Standing::New)) => "failure",
         _ => "skipped",
@@ -34,7 +35,7 @@ fn verdict(result: &RuleResult) -> Option<(&'static str, String)> {
     Some((element, if result.rule.is_outside() { text::defang(&with_standing()) } else { with_standing() }))
 }
 
-fn details(result: &RuleResult) -> String {
+fn details(report: &Report, result: &RuleResult) -> String {
     let calls = result
         .evidence
         .calls
@@ -46,24 +47,28 @@ fn details(result: &RuleResult) -> String {
         ("seen in", result.rule.sources.join(", ")),
         ("rerun", result.rerun.clone().unwrap_or_default()),
     ];
-    let labelled = facts(result).into_iter().chain(calls).chain(rest).filter(|(_, words)| !words.trim().is_empty());
+    let labelled =
+        facts(report, result).into_iter().chain(calls).chain(rest).filter(|(_, words)| !words.trim().is_empty());
     let body = labelled.fold(result.rule.rule.clone(), |all, (label, words)| format!("{all}\n{label}: {words}"));
     text::disarm(&text::block(&if result.rule.is_outside() { text::defang(&body) } else { body }, CAP))
 }
 
-fn case(xml: &mut Writer<Vec<u8>>, suite: &str, result: &RuleResult) -> io::Result<()> {
+fn case(xml: &mut Writer<Vec<u8>>, suite: &str, report: &Report, result: &RuleResult) -> io::Result<()> {
     let (name, class) = (attribute(&result.rule.fixture), attribute(&format!("{suite}.{}", result.rule.topic)));
     let time = seconds(result.duration_ms);
     let case =
         xml.create_element("testcase").with_attributes([("name", &*name), ("classname", &class), ("time", &time)]);
     let Some((element, message)) = verdict(result) else { return case.write_empty().map(drop) };
     case.write_inner_content(|xml| {
+        if element == "system-out" {
+            return xml.create_element(element).write_text_content(BytesText::new(&details(report, result))).map(drop);
+        }
         let verdict = xml.create_element(element).with_attribute(("message", &*attribute(&message)));
         if element == "skipped" {
             return verdict.write_empty().map(drop);
         }
         let kind = result.rule.level.to_string();
-        verdict.with_attribute(("type", &*kind)).write_text_content(BytesText::new(&details(result))).map(drop)
+        verdict.with_attribute(("type", &*kind)).write_text_content(BytesText::new(&details(report, result))).map(drop)
     })
     .map(drop)
 }
@@ -102,8 +107,11 @@ fn suite(xml: &mut Writer<Vec<u8>>, id: usize, report: &Report) -> io::Result<()
                     .map(drop)
             })?;
             // Viewers split a class name at its dots.
-            report.results.iter().try_for_each(|result| case(xml, &name.replace('.', "_"), result))?;
-            xml.create_element("system-out").write_empty()?;
+            let mut in_order = report.failures().into_iter().chain(report.results_other_than(Status::Fail));
+            in_order.try_for_each(|result| case(xml, &name.replace('.', "_"), report, result))?;
+            let remarks: String = remarks(report).iter().map(|(label, words)| format!("{label}: {words}\n")).collect();
+            let remarks = text::disarm(&text::block(&text::defang(&remarks), CAP));
+            xml.create_element("system-out").write_text_content(BytesText::new(&remarks))?;
             xml.create_element("system-err")
                 .write_text_content(BytesText::new(&text::disarm(&text::block(&troubles.join("\n"), CAP))))
                 .map(drop)

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use super::{baseline_lines, by_topic, facts, process_lines, source_url, timeline_lines, totals};
+use super::{by_topic, facts, process_lines, remarks, source_url, timeline_lines, totals};
 use crate::model::report::{Level, Report, Rule, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -60,6 +60,8 @@ pub(super) fn sources(rule: &Rule) -> String {
 
 pub(super) fn mark(result: &RuleResult) -> &'static str {
     match (result.status, result.rule.level) {
+        _ if result.is_blocked() => "⛔ blocked",
+        _ if result.has_sighting() => "👀 pass, but seen to miss once",
         (Status::Pass, _) => "✅ pass",
         (Status::Fail, _) if result.standing() == Some(Standing::Known) => "📌 known failure",
         (Status::Fail, Level::Must) => "❌ fail",
@@ -84,14 +86,14 @@ pub(super) fn setting(report: &Report) -> String {
     out + ".\n\n"
 }
 
-pub(super) fn findings(result: &RuleResult) -> String {
+pub(super) fn findings(report: &Report, result: &RuleResult) -> String {
     let rule = &result.rule;
     let mut out = format!("> {}\n\n", prose(rule, &rule.rule));
-    for (label, words) in facts(result) {
+    for (label, words) in facts(report, result) {
         let words = if matches!(label, "likely" | "fix" | "scenario") { prose(rule, &words) } else { code(&words) };
         let _ = writeln!(out, "- **{}{}:** {words}", label[..1].to_uppercase(), &label[1..]);
     }
-    if !rule.sources.is_empty() && result.status == Status::Fail {
+    if !rule.sources.is_empty() && result.status == Status::Fail && report.cause_of(result).is_none() {
         let _ = writeln!(out, "- **Seen in:** {}", sources(rule));
     }
     out + "\n"
@@ -128,10 +130,11 @@ pub fn report(report: &Report) -> String {
     for leftover in &report.leftovers {
         let _ = writeln!(out, "**Left behind:** {}\n", code(leftover));
     }
-    for (label, words) in baseline_lines(report) {
+    for (label, words) in remarks(report) {
         let _ = writeln!(out, "**{label}:** {}\n", code(&words));
     }
-    for result in report.failures().into_iter().chain(report.with_status(Status::Error)) {
+    let sightings = report.results.iter().filter(|result| result.has_sighting());
+    for result in report.failures().into_iter().chain(report.with_status(Status::Error)).chain(sightings) {
         // A job summary may hold 1 MiB.
         if out.len() > 850_000 {
             out += "The other failures are only in the table below.\n\n";
@@ -143,11 +146,8 @@ pub fn report(report: &Report) -> String {
             mark(result),
             code(&result.rule.fixture),
             result.rule.level,
-            findings(result)
+            findings(report, result)
         );
-        if let Some(cause) = report.cause_of(result).filter(|_| result.status == Status::Fail) {
-            let _ = writeln!(out, "This probably has the same cause as {}.\n", code(&cause.rule.fixture));
-        }
         if out.len() < 600_000 {
             let _ = write!(out, "<details><summary>Evidence</summary>\n\n{}</details>\n\n", evidence(result));
         }

@@ -3,18 +3,24 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use super::causes;
 use super::markdown::code;
 use crate::model::report::{Level, Report, RuleResult, Standing, Status};
 use crate::model::text;
 
 /// Past this many runs a table is split, so that it can still be read.
 const COLUMNS: usize = 20;
+/// A job summary may hold 1 MiB, which is about 800 runs with every rule.
+const MOST_RUNS_IN_FULL: usize = 500;
 const LEGEND: &str = "✅ pass, ❌ a `must` rule fails, ⚠️ a `should` rule fails, 📌 a known failure, ❓ could not be judged, \
+                      ⛔ blocked by another rule's failure, 👀 a pass that was seen to miss once, \
                       · unsupported or skipped. An empty cell was not run.";
 
 fn cell(result: Option<&RuleResult>) -> &'static str {
     match result.map(|result| (result.status, result.rule.level, result.standing())) {
         None => "",
+        _ if result.is_some_and(RuleResult::is_blocked) => "⛔",
+        _ if result.is_some_and(RuleResult::has_sighting) => "👀",
         Some((Status::Pass, ..)) => "✅",
         Some((Status::Fail, _, Some(Standing::Known))) => "📌",
         Some((Status::Fail, Level::Must, _)) => "❌",
@@ -58,7 +64,8 @@ fn tables(first: usize, reports: &[Report]) -> [String; 2] {
     let heading = format!("| Rule |{numbers}\n|---|{}\n", ":-:|".repeat(reports.len()));
     let mut tables = [String::new(), String::new()];
     for (rule, results) in rows {
-        let is_quiet = results.iter().flatten().all(|result| !matches!(result.status, Status::Fail | Status::Error));
+        let is_quiet =
+            results.iter().flatten().all(|it| !matches!(it.status, Status::Fail | Status::Error) && !it.has_sighting());
         let revision = if rule.revision == 1 { String::new() } else { format!(" (revision {})", rule.revision) };
         let cells: String = results.into_iter().flat_map(|result| [" ", cell(result), " |"]).collect();
         let _ = writeln!(tables[usize::from(is_quiet)], "| {}{revision} |{cells}", code(&rule.fixture));
@@ -73,13 +80,18 @@ pub fn reports(reports: &[Report]) -> String {
         text::count(reports.len(), "run")
     );
     out.extend(reports.iter().zip(1..).map(|(report, number)| run_row(number, report)));
+    out += "\n";
+    for (report, number) in reports.iter().zip(1..).filter(|_| reports.len() <= MOST_RUNS_IN_FULL) {
+        let causes: Vec<String> = causes(report).iter().map(|cause| code(&cause.rule.fixture)).collect();
+        if !causes.is_empty() {
+            let _ = writeln!(out, "- To fix in run {number}: {}", causes.join(", "));
+        }
+    }
     let _ = write!(out, "\n{LEGEND}\n\n");
-    // A job summary may hold 1 MiB, which is about 800 runs with every rule.
-    let reports_fit = reports.len() <= 500;
     for (index, reports) in reports.chunks(COLUMNS).enumerate() {
         let [troubled, quiet] = tables(index * COLUMNS + 1, reports);
         out += &troubled;
-        if !quiet.is_empty() && reports_fit {
+        if !quiet.is_empty() && reports.len() <= MOST_RUNS_IN_FULL {
             let _ =
                 write!(out, "<details><summary>The rules that none of these fails</summary>\n\n{quiet}</details>\n\n");
         }

@@ -11,6 +11,7 @@ pub mod terminal;
 mod trials;
 
 use crate::model::report::{Level, Report, RuleResult, Standing, Status};
+use crate::model::text;
 
 /// Such as "90 passed, 2 failed (1 must), 3 unsupported".
 pub fn totals(report: &Report) -> String {
@@ -20,14 +21,59 @@ pub fn totals(report: &Report) -> String {
         0 => "0 failed".into(),
         failed => format!("{failed} failed ({musts} must, {} should)", failed - musts),
     });
-    for (status, word) in
-        [(Status::Error, "could not be judged"), (Status::Unsupported, "unsupported"), (Status::Skip, "skipped")]
-    {
-        if let count @ 1.. = report.count(status) {
-            parts.push(format!("{count} {word}"));
-        }
-    }
+    let blocked = report.results.iter().filter(|result| result.is_blocked()).count();
+    let others = [
+        (blocked, "blocked"),
+        (report.count(Status::Error), "could not be judged"),
+        (report.count(Status::Unsupported) - blocked, "unsupported"),
+        (report.count(Status::Skip), "skipped"),
+    ];
+    parts.extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")));
     parts.join(", ")
+}
+
+/// The failures that no other explains, in the order in which to fix them.
+fn causes(report: &Report) -> Vec<&RuleResult> {
+    report.failures().into_iter().filter(|failure| report.cause_of(failure).is_none()).collect()
+}
+
+fn ids(results: &[&RuleResult]) -> String {
+    results.iter().map(|result| result.rule.fixture.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+/// Such as "seen in 2 of 5 attempts".
+fn frequency(result: &RuleResult) -> Option<String> {
+    result.intermittent.map(|it| format!("seen in {} of {} attempts", it.seen, it.of))
+}
+
+/// What a reader must know beside the totals, each with its label.
+fn remarks(report: &Report) -> Vec<(&'static str, String)> {
+    let cause = |cause: &RuleResult| {
+        let cleared = Some(report.cleared_by(cause).len()).filter(|&count| count > 0);
+        let notes = [
+            cause.intermittent.map(|_| "intermittent".into()),
+            cleared.map(|count| format!("should clear {count} more")),
+        ];
+        let notes = notes.into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
+        notes.map_or_else(|| cause.rule.fixture.clone(), |notes| format!("{} ({notes})", cause.rule.fixture))
+    };
+    let causes = causes(report).into_iter().filter(|cause| cause.standing() != Some(Standing::Known)).map(cause);
+    let sightings: Vec<&RuleResult> = report.results.iter().filter(|result| result.has_sighting()).collect();
+    let unsupported =
+        report.with_status(Status::Unsupported).filter(|it| !it.is_blocked() && it.rule.level == Level::Must);
+    let promises = Some(report.runner.declares.unmade_promises().join(", ")).filter(|promises| !promises.is_empty());
+    let promises = match (promises, unsupported.count()) {
+        (Some(promises), count @ 1..) => format!("{promises}. {} did not apply", text::count(count, "must rule")),
+        _ => String::new(),
+    };
+    let nothing = if report.judged_nothing() && !report.partial { "no rule passed or failed" } else { "" };
+    let remarks = [
+        ("To fix", causes.collect::<Vec<_>>().join(", ")),
+        ("Seen to miss once, and not again", ids(&sightings)),
+        ("The runner does not promise", promises),
+        ("Nothing was judged", nothing.into()),
+    ];
+    remarks.into_iter().filter(|(_, words)| !words.is_empty()).chain(baseline_lines(report)).collect()
 }
 
 /// How a result stands to the baseline, in words.
@@ -83,10 +129,14 @@ fn by_topic<T>(items: impl IntoIterator<Item = T>, topic: impl Fn(&T) -> String)
     groups
 }
 
-/// The labelled facts of a failure or an error, in the order that every view shows them.
-fn facts(result: &RuleResult) -> Vec<(&'static str, String)> {
-    let failed = |text: &String| Some(text.clone()).filter(|_| result.status == Status::Fail);
-    let observed = if result.status == Status::Fail { Some(&result.summary) } else { result.observed.as_ref() };
+/// The labelled facts of a failure, an error or a sighting, in the order that every view shows them.
+fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
+    let cause =
+        report.cause_of(result).map(|cause| format!("{}: this probably has the same cause", cause.rule.fixture));
+    // A rule's own diagnosis would be false of a failure that another explains.
+    let failed = |text: &String| Some(text.clone()).filter(|_| result.status == Status::Fail && cause.is_none());
+    let is_summarised = result.status == Status::Fail || result.status == Status::Error && result.kind.is_some();
+    let observed = result.observed.as_ref().filter(|_| !is_summarised);
     [
         (
             "from pack",
@@ -97,11 +147,14 @@ fn facts(result: &RuleResult) -> Vec<(&'static str, String)> {
                 .map(|(pack, _)| format!("{pack}: the rule and the advice are its author's words")),
         ),
         ("baseline", standing_of(result)),
+        ("see first", cause.clone()),
         ("scenario", result.scenario.clone()),
         ("expected", result.expected.clone()),
         ("observed", Some(observed.unwrap_or(&result.summary).clone())),
+        ("how often", frequency(result)),
         ("likely", failed(&result.rule.likely)),
         ("fix", failed(&result.rule.fix)),
+        ("clears", Some(ids(&report.cleared_by(result)))),
     ]
     .into_iter()
     .filter_map(|(label, text)| Some((label, text.filter(|text| !text.is_empty())?)))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{baseline_lines, by_topic, facts, process_lines, source_url, totals};
+use super::{by_topic, facts, process_lines, remarks, source_url, totals};
 use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Standing, Status};
 use crate::model::text::{self, seconds};
 
@@ -20,6 +20,8 @@ pub struct Terminal(pub Option<usize>);
 
 fn badge(result: &RuleResult) -> String {
     let (word, colour) = match (result.status, result.rule.level) {
+        _ if result.is_blocked() => ("block", AnsiColor::Yellow.on_default()),
+        _ if result.has_sighting() => ("pass?", AnsiColor::Yellow.on_default()),
         (Status::Pass, _) => ("pass", AnsiColor::Green.on_default()),
         (Status::Fail, Level::Must) => ("FAIL", AnsiColor::Red.on_default().bold()),
         (Status::Fail, Level::Should) => ("FAIL", AnsiColor::Yellow.on_default().bold()),
@@ -82,7 +84,7 @@ impl Terminal {
     pub fn row(self, result: &RuleResult) -> String {
         let id = text::line(&result.rule.fixture, 200);
         let detail = match result.status {
-            Status::Pass => seconds(Duration::from_millis(result.duration_ms)),
+            Status::Pass if !result.has_sighting() => seconds(Duration::from_millis(result.duration_ms)),
             _ => defanged(&text::line(&result.summary, 500), result.rule.is_outside()),
         };
         let room = self.0.map_or(usize::MAX, |width| width.saturating_sub(8 + id.len().max(34)));
@@ -102,16 +104,13 @@ impl Terminal {
         format!("\n{BOLD}{}{BOLD:#}\n", text::line(topic, 200))
     }
 
-    /// A failure or an error, as a bug report.
+    /// A failure, an error or a sighting, as a bug report.
     fn detail(self, report: &Report, result: &RuleResult) -> String {
         let (rule, outside) = (&result.rule, result.rule.is_outside());
         let mut out =
             format!("\n{} {BOLD}{}{BOLD:#} ({})\n", badge(result), text::line(&rule.fixture, 200), rule.level);
         out += &self.wrap(&defanged(&rule.rule, outside), INDENT, INDENT);
-        if let Some(cause) = report.cause_of(result).filter(|_| result.status == Status::Fail) {
-            out += &self.labelled("see first", &format!("{}: this probably has the same cause", cause.rule.fixture));
-        }
-        for (label, words) in facts(result) {
+        for (label, words) in facts(report, result) {
             out += &self.labelled(label, &defanged(&words, outside));
         }
         if let Some(call) = result.evidence.calls.last() {
@@ -123,7 +122,7 @@ impl Terminal {
         }
         if result.status == Status::Error {
             out += &self.labelled("log", &text::shorten(&result.evidence.log, 800));
-        } else {
+        } else if report.cause_of(result).is_none() {
             out += &self.labelled("seen in", &defanged(&rule.sources.join(", "), outside));
         }
         out + &Self(None).labelled("rerun", result.rerun.as_deref().unwrap_or(""))
@@ -137,27 +136,14 @@ impl Terminal {
             .iter()
             .copied()
             .chain(report.with_status(Status::Error))
+            .chain(report.results.iter().filter(|result| result.has_sighting()))
             .filter(|_| in_full)
             .map(|result| self.detail(report, result))
             .collect();
         out.push('\n');
         out.extend(report.leftovers.iter().map(|leftover| self.wrap(leftover, "Left behind: ", "  ")));
-        let leads: Vec<&str> = failures
-            .iter()
-            .filter(|failure| failure.baseline.is_none() && report.cause_of(failure).is_none())
-            .map(|failure| failure.rule.fixture.as_str())
-            .collect();
-        if !leads.is_empty() {
-            let rest = match failures.len() - leads.len() {
-                0 => String::new(),
-                others => format!(" ({others} more probably follow from that)"),
-            };
-            out += &self.wrap(&format!("Failed: {}{rest}", leads.join(", ")), "", "  ");
-        }
         out.extend(
-            baseline_lines(report)
-                .iter()
-                .map(|(label, words)| self.wrap(&text::defang(words), &format!("{label}: "), "  ")),
+            remarks(report).iter().map(|(label, words)| self.wrap(&text::defang(words), &format!("{label}: "), "  ")),
         );
         let partial = if report.partial { "Interrupted, so this is partial. " } else { "" };
         let took = seconds(Duration::from_millis(report.duration_ms));

@@ -9,9 +9,10 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
 
 use super::Pack;
+use super::metadata::Described;
 use crate::adapter::connection::Trace;
 use crate::case::{Case, Flow, Verdict};
-use crate::model::contract::{FixturePackPre, fixtures};
+use crate::model::contract::FixturePackPre;
 use crate::model::limits::{Exceeded, Limit, Limits, Usage};
 use crate::model::text;
 use crate::os;
@@ -27,6 +28,8 @@ pub struct Guest {
     table: ResourceTable,
     printed: MemoryOutputPipe,
     last_logged: String,
+    /// Each fixture's id beside a kind of finding that it owns, as `describe` names them.
+    owned: Vec<(String, String)>,
     trace: Option<Trace>,
     /// Each call to the host, where someone wants to know.
     pub(super) journal: Option<Vec<serde_json::Value>>,
@@ -49,6 +52,16 @@ impl Guest {
             show(trace, &line);
         }
         self.last_logged = line;
+        Ok(())
+    }
+
+    pub(super) fn note_ownership(&mut self, fixture: String, kind: String) -> Flow {
+        if self.case.is_some() {
+            return Err(Verdict::PackError("`run` called `owns`, which only `describe` may do".into()));
+        }
+        self.limits.check(Limit::TextBytes, fixture.len().max(kind.len()))?;
+        self.usage.add(&self.limits, Limit::Handles, 1)?;
+        self.owned.push((fixture, kind));
         Ok(())
     }
 
@@ -144,6 +157,7 @@ fn store(linked: &FixturePackPre<Guest>, limits: &Limits, case: Option<Case>, tr
         table,
         printed,
         last_logged,
+        owned: Vec::new(),
         trace,
         journal: None,
     };
@@ -177,13 +191,14 @@ async fn timed<T>(
     finished.unwrap_or_else(|_| Err(limits.exceeded(clock).into()))
 }
 
-pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) -> Result<fixtures::Pack, String> {
+pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) -> Result<Described, String> {
     let mut store = store(linked, limits, None, None);
     let call = async {
         linked.instantiate_async(&mut store).await?.shell_contract_suite_fixtures().call_describe(&mut store).await
     };
     let described = timed(call, limits, Limit::DescribeMs).await;
-    described.map_err(|error| match store.data().verdict_on(&error) {
+    let owned = std::mem::take(&mut store.data_mut().owned);
+    described.map(|pack| Described { pack, owned }).map_err(|error| match store.data().verdict_on(&error) {
         Verdict::PackError(problem) => problem,
         _ => "`describe` failed".into(),
     })

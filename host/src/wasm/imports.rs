@@ -6,7 +6,7 @@ use wasmtime::component::{HasSelf, Linker};
 
 use super::guest::Guest;
 use crate::case::{Flow, Verdict};
-use crate::model::contract::{FixturePack, events, output, probes, runner, scratch, script, types};
+use crate::model::contract::{FixturePack, events, figures, findings, output, probes, runner, scratch, script, types};
 
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
@@ -115,5 +115,24 @@ impl events::Host for Guest {
 
     async fn log(&mut self, line: String) -> wasmtime::Result<()> {
         Ok(Guest::log(self, line)?)
+    }
+}
+
+impl findings::Host for Guest {
+    to_case! {
+        fn missed(miss: findings::Miss) -> ();
+        fn advise(likely: String, fix: String) -> ();
+    }
+
+    async fn owns(&mut self, fixture: String, kind: String) -> wasmtime::Result<()> {
+        Ok(self.note_ownership(fixture, kind)?)
+    }
+}
+
+impl figures::Host for Guest {
+    to_case! {
+        fn runner_declares(key: String) -> bool;
+        fn of_runner(name: String) -> u64, await;
+        fn of_call(call: u32, name: String) -> u64, await;
     }
 }

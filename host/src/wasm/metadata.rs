@@ -1,6 +1,7 @@
 //! Checks what a pack says about itself, and makes it safe to show.
 
 use crate::model::contract::fixtures::{self, Scenario};
+use crate::model::kind::Kind;
 use crate::model::limits::{Limit, Limits};
 use crate::model::report::{BUILTIN, Level, Rule};
 use crate::model::text;
@@ -11,9 +12,22 @@ const MAX_ID_BYTES: usize = 64;
 pub struct Fixture {
     pub rule: Rule,
     pub scenarios: Vec<Scenario>,
+    /// The kinds of finding that it is about.
+    pub owns: Vec<Kind>,
 }
 
-pub fn check(pack: fixtures::Pack, is_builtin: bool, limits: &Limits) -> Result<(String, Vec<Fixture>), String> {
+/// What `describe` gave, before it is checked.
+pub struct Described {
+    pub pack: fixtures::Pack,
+    /// Each fixture's id beside a kind that it owns.
+    pub owned: Vec<(String, String)>,
+}
+
+pub fn check(
+    Described { pack, owned }: Described,
+    is_builtin: bool,
+    limits: &Limits,
+) -> Result<(String, Vec<Fixture>), String> {
     check_id("the pack's name", &pack.name)?;
     if pack.name == BUILTIN && !is_builtin {
         return Err(format!("the name `{BUILTIN}` is the suite's own. Give the pack another"));
@@ -34,6 +48,12 @@ pub fn check(pack: fixtures::Pack, is_builtin: bool, limits: &Limits) -> Result<
             check_fixture(fixture, &prefix, &ids, limits)
                 .map_err(|problem| format!("fixture `{}`: {problem}", fixture.id))?,
         );
+    }
+    for (id, kind) in owned {
+        let index = ids.iter().position(|known| *known == id);
+        let index =
+            index.ok_or_else(|| format!("`owns` names `{}`, which is no fixture of this pack", text::line(&id, 80)))?;
+        checked[index].owns.push(kind.parse().map_err(|problem| format!("fixture `{id}`: {problem}"))?);
     }
     Ok((pack.name, checked))
 }
@@ -79,5 +99,5 @@ fn check_fixture(fixture: &fixtures::Fixture, prefix: &str, ids: &[&str], limits
         return Err("it states no rule".into());
     }
     let scenario = |scenario: &Scenario| clean(&scenario.name).map(|name| Scenario { name, rounds: scenario.rounds });
-    Ok(Fixture { rule, scenarios: fixture.scenarios.iter().map(scenario).collect::<Result<_, _>>()? })
+    Ok(Fixture { rule, owns: Vec::new(), scenarios: fixture.scenarios.iter().map(scenario).collect::<Result<_, _>>()? })
 }

@@ -3,147 +3,147 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Imported Functions from `shell-contract:suite/scratch@1.0.0`
+// Imported Functions from `shell-contract:suite/scratch@1.1.0`
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("new-text")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("new-text")))
 extern int32_t __wasm_import_scratch_new_text(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("new-filler")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("new-filler")))
 extern int32_t __wasm_import_scratch_new_filler(int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("new-flood")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("new-flood")))
 extern int32_t __wasm_import_scratch_new_flood(int32_t, int64_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("new-variable")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("new-variable")))
 extern int32_t __wasm_import_scratch_new_variable(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("rebind")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("rebind")))
 extern int32_t __wasm_import_scratch_rebind(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("planted-variable")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("planted-variable")))
 extern int32_t __wasm_import_scratch_planted_variable(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("new-folder")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("new-folder")))
 extern int32_t __wasm_import_scratch_new_folder(int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("remove")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("remove")))
 extern void __wasm_import_scratch_remove(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/scratch@1.0.0"), __import_name__("strays")))
+__attribute__((__import_module__("shell-contract:suite/scratch@1.1.0"), __import_name__("strays")))
 extern int32_t __wasm_import_scratch_strays(void);
 
-// Imported Functions from `shell-contract:suite/script@1.0.0`
+// Imported Functions from `shell-contract:suite/script@1.1.0`
 
-__attribute__((__import_module__("shell-contract:suite/script@1.0.0"), __import_name__("compose")))
+__attribute__((__import_module__("shell-contract:suite/script@1.1.0"), __import_name__("compose")))
 extern int32_t __wasm_import_script_compose(int32_t, uint8_t *, uint8_t *, size_t);
 
-// Imported Functions from `shell-contract:suite/probes@1.0.0`
+// Imported Functions from `shell-contract:suite/probes@1.1.0`
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("new-probe")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("new-probe")))
 extern int32_t __wasm_import_probes_new_probe(uint8_t *, size_t);
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("add-step")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("add-step")))
 extern void __wasm_import_probes_add_step(int32_t, int32_t, int32_t, int32_t, int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("open-gate")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("open-gate")))
 extern void __wasm_import_probes_open_gate(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("open-gate-unseen")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("open-gate-unseen")))
 extern void __wasm_import_probes_open_gate_unseen(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("start-bystander")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("start-bystander")))
 extern void __wasm_import_probes_start_bystander(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("send-signal")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("send-signal")))
 extern void __wasm_import_probes_send_signal(int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/probes@1.0.0"), __import_name__("inspect")))
+__attribute__((__import_module__("shell-contract:suite/probes@1.1.0"), __import_name__("inspect")))
 extern void __wasm_import_probes_inspect(int32_t, uint8_t *);
 
-// Imported Functions from `shell-contract:suite/runner@1.0.0`
+// Imported Functions from `shell-contract:suite/runner@1.1.0`
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("declared")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("declared")))
 extern void __wasm_import_runner_declared(uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("use-preset")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("use-preset")))
 extern void __wasm_import_runner_use_preset(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("open")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("open")))
 extern int32_t __wasm_import_runner_open(int32_t, uint8_t *, size_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("launch")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("launch")))
 extern int32_t __wasm_import_runner_launch(int32_t, int32_t, int32_t, int32_t, int32_t, uint8_t *, size_t, int32_t, int32_t, int64_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("stop")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("stop")))
 extern void __wasm_import_runner_stop(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("finish")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("finish")))
 extern void __wasm_import_runner_finish(int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("ask")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("ask")))
 extern void __wasm_import_runner_ask(int32_t, int32_t, int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("begin-wait")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("begin-wait")))
 extern void __wasm_import_runner_begin_wait(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("peek")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("peek")))
 extern void __wasm_import_runner_peek(int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("ask-session")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("ask-session")))
 extern void __wasm_import_runner_ask_session(int32_t, int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("listed")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("listed")))
 extern void __wasm_import_runner_listed(int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("unknown-job")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("unknown-job")))
 extern int32_t __wasm_import_runner_unknown_job(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("end-runner")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("end-runner")))
 extern int32_t __wasm_import_runner_end_runner(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("break-temp")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("break-temp")))
 extern void __wasm_import_runner_break_temp(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/runner@1.0.0"), __import_name__("take-census")))
+__attribute__((__import_module__("shell-contract:suite/runner@1.1.0"), __import_name__("take-census")))
 extern void __wasm_import_runner_take_census(uint8_t *);
 
-// Imported Functions from `shell-contract:suite/output@1.0.0`
+// Imported Functions from `shell-contract:suite/output@1.1.0`
 
-__attribute__((__import_module__("shell-contract:suite/output@1.0.0"), __import_name__("measure")))
+__attribute__((__import_module__("shell-contract:suite/output@1.1.0"), __import_name__("measure")))
 extern void __wasm_import_output_measure(int32_t, int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/output@1.0.0"), __import_name__("remains-of")))
+__attribute__((__import_module__("shell-contract:suite/output@1.1.0"), __import_name__("remains-of")))
 extern void __wasm_import_output_remains_of(int32_t, int32_t, int32_t, uint8_t *);
 
-__attribute__((__import_module__("shell-contract:suite/output@1.0.0"), __import_name__("find")))
+__attribute__((__import_module__("shell-contract:suite/output@1.1.0"), __import_name__("find")))
 extern void __wasm_import_output_find(int32_t, int32_t, int32_t, uint8_t *);
 
-// Imported Functions from `shell-contract:suite/events@1.0.0`
+// Imported Functions from `shell-contract:suite/events@1.1.0`
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("expect")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("expect")))
 extern void __wasm_import_events_expect(int32_t, int32_t, int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("assume")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("assume")))
 extern void __wasm_import_events_assume(int32_t, int32_t, int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("holds")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("holds")))
 extern int32_t __wasm_import_events_holds(int32_t, int32_t, int32_t, int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("conclude")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("conclude")))
 extern void __wasm_import_events_conclude(int32_t, uint8_t *, size_t, uint8_t *, size_t);
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("linger")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("linger")))
 extern void __wasm_import_events_linger(int32_t);
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("keep-waiting")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("keep-waiting")))
 extern int32_t __wasm_import_events_keep_waiting(void);
 
-__attribute__((__import_module__("shell-contract:suite/events@1.0.0"), __import_name__("log")))
+__attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("log")))
 extern void __wasm_import_events_log(uint8_t *, size_t);
 
-// Exported Functions from `shell-contract:suite/fixtures@1.0.0`
+// Exported Functions from `shell-contract:suite/fixtures@1.1.0`
 
-__attribute__((__weak__, __export_name__("cabi_post_shell-contract:suite/fixtures@1.0.0#describe")))
+__attribute__((__weak__, __export_name__("cabi_post_shell-contract:suite/fixtures@1.1.0#describe")))
 void __wasm_export_exports_fixtures_describe_post_return(uint8_t * arg0) {
   if ((*((size_t*) (arg0 + sizeof(void*)))) > 0) {
     free(*((uint8_t **) (arg0 + 0)));
@@ -1971,7 +1971,7 @@ void events_log(fixture_pack_string_t *line) {
   __wasm_import_events_log((uint8_t *) (*line).ptr, (*line).len);
 }
 
-__attribute__((__export_name__("shell-contract:suite/fixtures@1.0.0#describe")))
+__attribute__((__export_name__("shell-contract:suite/fixtures@1.1.0#describe")))
 uint8_t * __wasm_export_exports_fixtures_describe(void) {
   exports_fixtures_pack_t ret;
   exports_fixtures_describe(&ret);
@@ -1983,7 +1983,7 @@ uint8_t * __wasm_export_exports_fixtures_describe(void) {
   return ptr;
 }
 
-__attribute__((__export_name__("shell-contract:suite/fixtures@1.0.0#run")))
+__attribute__((__export_name__("shell-contract:suite/fixtures@1.1.0#run")))
 void __wasm_export_exports_fixtures_run(int32_t arg, int32_t arg0, int32_t arg1) {
   exports_fixtures_run((uint32_t) (arg), (uint32_t) (arg0), (uint32_t) (arg1));
 }

@@ -940,7 +940,7 @@ typedef struct exports_fixtures_pack_t {
   exports_fixtures_list_fixture_t   fixtures;
 } exports_fixtures_pack_t;
 
-// Imported Functions from `shell-contract:suite/scratch@1.0.0`
+// Imported Functions from `shell-contract:suite/scratch@1.1.0`
 extern scratch_text_t scratch_new_text(scratch_sample_t sample);
 // Padding of this length, on one line or on many.
 extern scratch_text_t scratch_new_filler(uint32_t bytes, bool multi_line);
@@ -955,10 +955,10 @@ extern void scratch_remove(scratch_folder_t folder);
 // Counts the entries in the workspace that the host did not make.
 extern uint32_t scratch_strays(void);
 
-// Imported Functions from `shell-contract:suite/script@1.0.0`
+// Imported Functions from `shell-contract:suite/script@1.1.0`
 extern script_command_t script_compose(script_form_t *form);
 
-// Imported Functions from `shell-contract:suite/probes@1.0.0`
+// Imported Functions from `shell-contract:suite/probes@1.1.0`
 // The name labels the probe in reports, and goes nowhere else.
 extern probes_probe_t probes_new_probe(fixture_pack_string_t *name);
 // Adds a step to a probe that has not been started.
@@ -973,7 +973,7 @@ extern void probes_start_bystander(probes_probe_t probe);
 extern void probes_send_signal(probes_probe_t probe, probes_signal_t signal);
 extern void probes_inspect(probes_probe_t probe, probes_facts_t *ret);
 
-// Imported Functions from `shell-contract:suite/runner@1.0.0`
+// Imported Functions from `shell-contract:suite/runner@1.1.0`
 extern void runner_declared(runner_declarations_t *ret);
 extern void runner_use_preset(runner_preset_t preset);
 // The runner is asked to open it when it is first used.
@@ -1002,13 +1002,13 @@ extern bool runner_end_runner(runner_ending_t ending);
 extern void runner_break_temp(bool broken);
 extern void runner_take_census(runner_census_t *ret);
 
-// Imported Functions from `shell-contract:suite/output@1.0.0`
+// Imported Functions from `shell-contract:suite/output@1.1.0`
 extern void output_measure(output_call_t call, output_source_t source, output_size_t *ret);
 extern void output_remains_of(output_call_t call, output_source_t source, output_flood_t flood, output_remains_t *ret);
 // The offset of each occurrence, up to 64, once escape codes and carriage returns are gone.
 extern void output_find(output_call_t call, output_source_t source, output_text_t text, fixture_pack_list_u64_t *ret);
 
-// Imported Functions from `shell-contract:suite/events@1.0.0`
+// Imported Functions from `shell-contract:suite/events@1.1.0`
 // Fails the rule unless the claim is true.
 extern void events_expect(events_claim_t *claim);
 // A precondition: the case is `unmet` unless the claim is true.
@@ -1023,7 +1023,7 @@ extern bool events_keep_waiting(void);
 // Shown under `--trace`, and with a trap.
 extern void events_log(fixture_pack_string_t *line);
 
-// Exported Functions from `shell-contract:suite/fixtures@1.0.0`
+// Exported Functions from `shell-contract:suite/fixtures@1.1.0`
 void exports_fixtures_describe(exports_fixtures_pack_t *ret);
 void exports_fixtures_run(uint32_t fixture, uint32_t scenario, uint32_t round);
 

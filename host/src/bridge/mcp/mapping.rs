@@ -7,7 +7,9 @@ use crate::model::declares::{AtDeadline, CallEnv, Declares, Dialect};
 use crate::model::protocol::{Launch, Options};
 use crate::model::text::suggestion;
 
-pub const OPTIONS: [&str; 11] = [
+pub const OPTIONS: [&str; 13] = [
+    "output",
+    "exit-code",
     "tool",
     "command",
     "args",
@@ -40,6 +42,8 @@ pub struct Mapping {
     env: Option<String>,
     background: Option<String>,
     fixed: Map<String, Value>,
+    /// Fields of a result that the user has named: each one's usual name, and its path.
+    pub fields: Vec<(&'static str, String)>,
     /// The tools that read and kill a job.
     pub jobs: Option<[JobTool; 2]>,
 }
@@ -217,6 +221,10 @@ impl Mapping {
             env: tool.parameter("env", options)?,
             background: tool.parameter("background", options)?,
             fixed: fixed.map_err(|error| format!("--option arguments= takes a JSON object: {error}"))?,
+            fields: [("stdout", "output"), ("exitCode", "exit-code")]
+                .into_iter()
+                .filter_map(|(name, option)| Some((name, options.get(option)?.clone())))
+                .collect(),
             jobs: job_tool("read-tool", &READS)?.zip(job_tool("kill-tool", &KILLS)?).map(Into::into),
             command,
         };

@@ -111,7 +111,8 @@ impl Bridge for AnyServer {
 impl Shell {
     fn launch(&self, launch: &Launch, is_job: bool) -> Answer<(Outcome, Option<String>)> {
         let cwd = self.mapping.cwd.as_ref().map(|_| absolute_cwd(launch, &self.cwd)).transpose()?;
-        let reading = Reading::of(self.client.call(&self.mapping.tool, self.mapping.arguments(launch, cwd, is_job))?);
+        let reading = Reading::of(self.client.call(&self.mapping.tool, self.mapping.arguments(launch, cwd, is_job))?)
+            .with_fields(&self.mapping.fields);
         let handle = self.mapping.jobs.as_ref().and_then(|[tool, _]| reading.handle(&tool.handle));
         Ok((reading.outcome(CallStatus::Ended)?, handle))
     }

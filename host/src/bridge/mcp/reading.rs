@@ -44,6 +44,22 @@ impl Reading {
         reading
     }
 
+    /// Reads the fields at these dotted paths as if they had these names.
+    pub fn with_fields(mut self, named: &[(&str, String)]) -> Self {
+        for (name, path) in named {
+            if let Some(value) = self
+                .fields
+                .pointer(&format!("/{}", path.replace('.', "/")))
+                .cloned()
+                .filter(|_| self.fields.is_object())
+            {
+                self.fields[*name] = value;
+                self.edges.clear();
+            }
+        }
+        self
+    }
+
     fn text_field(&self, role: &str) -> Option<&str> {
         field(&self.fields, &NAMES["result"][role], Value::as_str)
     }

@@ -66,6 +66,8 @@ impl Containment {
         if let Some(limit) = program.descriptor_limit {
             setrlimit(Resource::RLIMIT_NOFILE, limit, getrlimit(Resource::RLIMIT_NOFILE)?.1)?;
         }
+        // The usual one, so that the user's own decides no verdict.
+        nix::sys::stat::umask(nix::sys::stat::Mode::from_bits_truncate(0o022));
         let mut command = Command::new(&program.path);
         command.args(&program.arguments).env_clear().envs(program.env.iter().cloned());
         command.current_dir(&program.cwd).process_group(0);

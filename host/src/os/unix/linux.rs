@@ -48,8 +48,8 @@ pub fn holdings(pid: u32) -> Holdings {
     Holdings {
         // In hundredths of a second, on every architecture that wasmtime supports.
         cpu: Duration::from_millis(times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>() * 10),
-        peak_memory_bytes: peak_kib.unwrap_or(0u64) * 1024,
-        descriptors: fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, |entries| entries.count() as u32),
+        peak_memory_bytes: peak_kib.map(|kib: u64| kib * 1024),
+        descriptors: fs::read_dir(format!("/proc/{pid}/fd")).ok().map(|entries| entries.count() as u32),
         arguments: String::from_utf8_lossy(&command_line).split('\0').map(str::to_owned).collect(),
     }
 }

@@ -86,8 +86,8 @@ pub fn holdings(pid: u32) -> Holdings {
         (usage, listed::<libc::proc_fdinfo>(|into, size| libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, into, size)))
     };
     Holdings {
-        peak_memory_bytes: usage.ri_lifetime_max_phys_footprint,
-        descriptors: descriptors.len() as u32,
+        peak_memory_bytes: Some(usage.ri_lifetime_max_phys_footprint).filter(|&bytes| bytes > 0),
+        descriptors: Some(descriptors.len() as u32).filter(|&count| count > 0),
         cpu: from_ticks(
             usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time,
         ),

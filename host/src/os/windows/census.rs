@@ -36,8 +36,8 @@ pub fn holdings(pid: u32) -> Holdings {
     // SAFETY: the call fills in `memory`, or fails and leaves it.
     unsafe { K32GetProcessMemoryInfo(process.as_raw_handle(), &mut memory, size_of_val(&memory) as u32) };
     Holdings {
-        peak_memory_bytes: memory.PeakWorkingSetSize as u64,
-        descriptors: open_files(pid).unwrap_or(0),
+        peak_memory_bytes: Some(memory.PeakWorkingSetSize as u64).filter(|&bytes| bytes > 0),
+        descriptors: open_files(pid),
         cpu: times(&process).map(|times| times.cpu).unwrap_or_default(),
         arguments: Vec::new(),
     }

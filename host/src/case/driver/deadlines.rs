@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use super::{Case, Flow, Id, Verdict, needs};
+use super::Case;
+use crate::case::handles::SessionId;
+use crate::case::verdict::{Flow, Verdict, needs};
 use crate::model::contract::runner::Way;
-use crate::model::declares::{AtDeadline, TimeoutScope};
+use crate::model::declares::{AtDeadline, LONGEST_FIXED_TIMEOUT, TimeoutScope};
 use crate::model::limits::Limit;
 
 /// A deadline that is meant to fire, before the runner's own slowness is added.
 const SHORT: Duration = Duration::from_millis(250);
 /// A deadline that is not.
 const LONG: Duration = Duration::from_secs(12);
-/// No case waits for a fixed deadline that is further off.
-pub const LONGEST_FIXED: Duration = Duration::from_secs(130);
 /// The slowest that a runner is expected to take a flood, in bytes a second.
 const SLOWEST_DRAIN: u64 = 2 << 20;
 
@@ -38,7 +38,7 @@ impl Case {
 
     pub(super) fn resolve(&self, way: Way) -> Flow<Way> {
         let declares = &self.stage.declares;
-        let soon = declares.fixed_timeout().is_none_or(|fixed| fixed <= LONGEST_FIXED);
+        let soon = declares.fixed_timeout().is_none_or(|fixed| fixed <= LONGEST_FIXED_TIMEOUT);
         let (declared, feature) = match way {
             Way::Foreground => (true, ""),
             Way::Job => (declares.jobs, "jobs"),
@@ -61,14 +61,14 @@ impl Case {
     /// Opens the session, and returns the call's real deadline and the one to send with it.
     pub(super) async fn settle_deadline(
         &mut self,
-        session: Id,
+        session: SessionId,
         way: Way,
         asked: Option<u64>,
     ) -> Flow<(Option<Duration>, Option<u64>)> {
         let fires = matches!(way, Way::Deadline | Way::JobDeadline | Way::Detach);
         let asked = asked.map(|ms| self.in_steps(Duration::from_millis(ms.min(1 << 52))));
         let wanted = match asked {
-            Some(asked) if fires => Some(asked.min(LONGEST_FIXED).max(self.short_deadline())),
+            Some(asked) if fires => Some(asked.min(LONGEST_FIXED_TIMEOUT).max(self.short_deadline())),
             None if fires => Some(self.short_deadline()),
             asked => asked,
         };
@@ -89,7 +89,7 @@ impl Case {
             let deadline = wanted.unwrap_or_else(|| self.long_deadline());
             return Ok((Some(deadline), Some(millis(deadline))));
         }
-        let deadline = self.sessions[session].deadline;
+        let deadline = self.record.sessions[session].deadline;
         if fires && !self.plan.short_sessions && deadline > wanted {
             return Err(Verdict::NeedsShortSessions);
         }

@@ -2,7 +2,8 @@
 
 use tokio::time::Instant;
 
-use super::{Case, Flow, Id, needs};
+use super::Case;
+use crate::case::verdict::{Flow, Verdict, needs};
 use crate::model::contract::events::{Claim, ProbeFolder, ProbeVariable};
 use crate::model::contract::output::Source;
 use crate::model::contract::probes::{Part, Placement, Pour, Print, Reaction, Spawn, Step, Trap};
@@ -33,43 +34,43 @@ pub enum Trait {
 
 const FLOOD_BYTES: u64 = 2 << 20;
 
-fn print(channel: Channel, text: Id) -> Step {
+fn print(channel: Channel, text: u32) -> Step {
     Step::Print(Print { channel, text, part: Part::Line })
 }
 
-fn spawn(child: Id, placement: Placement) -> Step {
+fn spawn(child: u32, placement: Placement) -> Step {
     Step::Spawn(Spawn { child, placement, keeps_stdout: false, keeps_stderr: false })
 }
 
 impl Case {
-    pub(super) fn probe_that(&mut self, steps: &[Step]) -> Flow<Id> {
+    pub(super) fn probe_that(&mut self, steps: &[Step]) -> Flow<u32> {
         let probe = self.new_probe("the probe".into())?;
         steps.iter().try_for_each(|&step| self.add_step(probe, step))?;
         Ok(probe)
     }
 
     /// Runs a probe after the forms `before`, in a session in the workspace.
-    pub(super) async fn send_probe(&mut self, probe: Id, way: Way, before: Vec<Form>, cwd: Option<Id>) -> Flow<Id> {
-        if self.sessions.items.is_empty() {
+    pub(super) async fn send_probe(&mut self, probe: u32, way: Way, before: Vec<Form>, cwd: Option<u32>) -> Flow<u32> {
+        if self.record.sessions.count() == 0 {
             let workspace = self.new_folder(Place::Workspace)?;
             self.open(workspace, Vec::new())?;
         }
         let forms = before.into_iter().chain([Form::Run(Invocation { probe, arguments: Vec::new() })]);
-        let parts = forms.map(|form| self.compose(form)).collect::<Flow<Vec<Id>>>()?;
+        let parts = forms.map(|form| self.compose(form)).collect::<Flow<Vec<u32>>>()?;
         let command = if let [only] = parts[..] { only } else { self.compose(Form::Sequence(parts))? };
         self.launch(0, command, LaunchOptions { way, cwd, env: Vec::new(), tty: false, timeout_ms: None }).await
     }
 
     /// Runs a probe to the end of its call, and returns both.
-    async fn ran(&mut self, steps: &[Step], before: Vec<Form>) -> Flow<(Id, Id)> {
+    async fn ran(&mut self, steps: &[Step], before: Vec<Form>) -> Flow<(u32, u32)> {
         let probe = self.probe_that(steps)?;
         let call = self.send_probe(probe, Way::Foreground, before, None).await?;
-        self.await_start(probe).await?;
+        self.assume(Claim::Starts(probe)).await?;
         self.finish(call).await?;
         Ok((probe, call))
     }
 
-    async fn stopped(&mut self, steps: &[Step], way: Way) -> Flow<(Id, Id)> {
+    async fn stopped(&mut self, steps: &[Step], way: Way) -> Flow<(u32, u32)> {
         let probe = self.probe_that(steps)?;
         let call = self.send_probe(probe, way, Vec::new(), None).await?;
         self.stop(call).await.map(|()| (probe, call))
@@ -84,9 +85,9 @@ impl Case {
                 let traps = [Signal::Terminate, Signal::Interrupt, Signal::Hangup]
                     .map(|signal| Step::Trap(Trap { signal, reaction: Reaction::CarryOn }));
                 let (probe, call) = self.stopped(&[&traps[..], &[Step::Gate]].concat(), Way::AnyStop).await?;
-                self.patiently(|case| case.probes[probe].ended.is_some()).await?;
-                let asked = self.calls[call].stopped.map_or_else(Instant::now, |(at, _)| at);
-                let took = self.probes[probe].ended.map(|ended| ended.saturating_duration_since(asked).as_millis());
+                self.decide(|judge| judge.patiently(judge.record.probes.get(probe)?.ended.is_some())).await?;
+                let asked = self.record.calls.get(call)?.stop.map_or_else(Instant::now, |stop| stop.at);
+                let took = self.record.probes.get(probe)?.ended.map(|ended| (ended - asked).as_millis());
                 took.map_or("(never forced)".into(), |ms| ((ms + 50) / 100 * 100).to_string())
             }
             Trait::KillsEscapees => {
@@ -106,7 +107,11 @@ impl Case {
                     return Ok("(the runner's own)".into());
                 }
                 self.open_gate(probe)?;
-                either(self.holds(Claim::Ends(probe)).await? && self.probes[probe].has_finished(), "closed", "open")
+                either(
+                    self.holds(Claim::Ends(probe)).await? && self.record.probes.get(probe)?.has_finished(),
+                    "closed",
+                    "open",
+                )
             }
             Trait::Tty => {
                 let (probe, _) = self.ran(&[], Vec::new()).await?;
@@ -118,15 +123,12 @@ impl Case {
                 let text = self.new_text(Sample::Plain)?;
                 let probe = self.probe_that(&[print(Channel::Stdout, text), Step::Pause, Step::Gate])?;
                 let job = self.send_probe(probe, Way::Job, Vec::new(), None).await?;
-                self.await_rest(probe).await?;
+                self.assume(Claim::Rests(probe)).await?;
                 self.ask(job, Request::Read).await?;
                 self.ask(job, Request::Read).await?;
-                let latest = self.calls[job].latest.as_ref().and_then(|latest| latest.as_ref().ok());
-                either(
-                    latest.is_some_and(|read| read.stdout.text.contains(&self.spelling(text))),
-                    "cumulative",
-                    "incremental",
-                )
+                let line = self.record.spelling(self.record.material.texts.check(text)?);
+                let latest = self.record.calls.get(job)?.outcome();
+                either(latest.is_some_and(|read| read.stdout.text.contains(&line)), "cumulative", "incremental")
             }
             Trait::InheritsEnv => {
                 let variable = self.planted_variable(Planted::Ordinary)?;
@@ -158,7 +160,7 @@ impl Case {
         let call = self.send_probe(probe, way, Vec::new(), None).await?;
         match self.finish(call).await {
             Ok(answer) => Ok(if answer.status == Some(Status::Running) { "detaches" } else { "kills" }.into()),
-            Err(super::Verdict::Late(_)) => Ok("(the call does not return)".into()),
+            Err(Verdict::Miss(_)) => Ok("(the call does not return)".into()),
             Err(verdict) => Err(verdict),
         }
     }
@@ -169,9 +171,12 @@ impl Case {
         let steps: Vec<Step> =
             channels.into_iter().zip(texts).flat_map(|(channel, text)| [print(channel, text), Step::Pause]).collect();
         let (_, call) = self.ran(&steps, Vec::new()).await?;
-        let places = texts.map(|text| self.occurrences(call, Source::Stdout, text).first().copied());
+        let mut places = [None; 3];
+        for (place, text) in places.iter_mut().zip(texts) {
+            *place = self.find(call, Source::Stdout, text).await?.first().copied();
+        }
         Ok(match places {
-            [_, None, _] if self.occurrences(call, Source::Stderr, texts[1]).is_empty() => "(stderr is lost)",
+            [_, None, _] if self.find(call, Source::Stderr, texts[1]).await?.is_empty() => "(stderr is lost)",
             [_, None, _] => "separate",
             _ if places.is_sorted() => "ordered",
             _ => "merged",

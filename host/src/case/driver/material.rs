@@ -1,81 +1,56 @@
 //! Host-made data: texts, floods, variables and folders.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{Case, Flow, Id, Verdict, misuse};
+use tokio::time::Instant;
+
+use super::Case;
+use super::site::WORKSPACE;
+use crate::case::record::{Folder, Text, Variable};
+use crate::case::verdict::{Flow, Verdict, misuse};
 use crate::model::contract::scratch::{Place, Planted, Sample, Shape};
 use crate::model::limits::Limit;
 use crate::os;
 use crate::probe::flood::Flood;
-use crate::scratch::{Scratch, token};
+use crate::scratch::token;
 use crate::shell::sample;
 
-const WORKSPACE: &str = "work";
 /// What one entry in scratch counts for.
 pub const ENTRY_BYTES: u64 = 4096;
 
-pub struct Text {
-    pub bytes: Vec<u8>,
-    /// It may go in a command, and not only in output.
-    typeable: bool,
-    /// It has been given to the runner, which could echo it back without running anything.
-    pub typed: bool,
-}
-
-#[derive(Clone)]
-pub struct Variable {
-    pub name: String,
-    pub value: String,
-}
-
-pub struct Folder {
-    /// As the runner is given it.
-    pub named: PathBuf,
-    /// Where that leads, from the case's folder.
-    pub real: PathBuf,
-}
-
 impl Case {
-    /// The case's folder, made when it is first needed.
-    pub(super) fn scratch(&mut self) -> Flow<&Scratch> {
-        let folder = match self.folder.take() {
-            Some(folder) => folder,
-            None => {
-                let folder = self.stage.launcher.root.child(token())?;
-                folder.dir().create_dir(WORKSPACE)?;
-                folder
-            }
-        };
-        Ok(self.folder.insert(folder))
-    }
-
-    pub fn new_text(&mut self, kind: Sample) -> Flow<Id> {
+    pub fn new_text(&mut self, kind: Sample) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
-        Ok(self.texts.add(Text { bytes: sample::instance(kind), typeable: sample::is_typeable(kind), typed: false }))
+        Ok(self.add_text(sample::instance(kind), sample::is_typeable(kind)))
     }
 
-    pub fn new_filler(&mut self, bytes: u32, multi_line: bool) -> Flow<Id> {
+    pub fn new_filler(&mut self, bytes: u32, multi_line: bool) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
         self.charge(Limit::CommandBytes, bytes.into())?;
-        Ok(self.texts.add(Text {
-            bytes: sample::filler(bytes as usize, multi_line).into(),
-            typeable: true,
-            typed: false,
-        }))
+        Ok(self.add_text(sample::filler(bytes as usize, multi_line).into(), true))
     }
 
-    /// A text that is about to be given to the runner.
-    pub(super) fn typed(&mut self, id: Id) -> Flow<String> {
-        if !self.texts.get(id)?.typeable {
+    fn add_text(&mut self, bytes: Vec<u8>, typeable: bool) -> u32 {
+        self.record.material.texts.add(Text { bytes, typeable, typed: false }).into()
+    }
+
+    /// A text on its way to the runner. One text can be used many times, so each use counts.
+    pub(super) fn spelled(&mut self, text: u32) -> Flow<String> {
+        let material = &mut self.record.material;
+        let id = material.texts.check(text)?;
+        let text = &mut material.texts[id];
+        if !text.typeable {
             return misuse("gave the runner a sample that is for output only");
         }
-        self.texts[id].typed = true;
-        Ok(String::from_utf8_lossy(&self.texts[id].bytes).into_owned())
+        text.typed = true;
+        material.bytes_typed += text.bytes.len();
+        self.budget.limits.check(Limit::CommandBytes, material.bytes_typed)?;
+        Ok(String::from_utf8_lossy(&text.bytes).into_owned())
     }
 
-    pub fn new_flood(&mut self, shape: Shape, bytes: u64) -> Flow<Id> {
+    pub fn new_flood(&mut self, shape: Shape, bytes: u64) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
-        Ok(self.floods.add(Flood::new(shape, bytes)))
+        Ok(self.record.material.floods.add(Flood::new(shape, bytes)).into())
     }
 
     fn typeable_sample(kind: Sample) -> Flow<String> {
@@ -85,29 +60,29 @@ impl Case {
         Ok(String::from_utf8_lossy(&sample::instance(kind)).into_owned())
     }
 
-    fn add_variable(&mut self, name: String, value: String) -> Flow<Id> {
+    fn add_variable(&mut self, name: String, value: String) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
-        Ok(self.variables.add(Variable { name, value }))
+        Ok(self.record.material.variables.add(Variable { name, value }).into())
     }
 
-    pub fn new_variable(&mut self, value: Sample) -> Flow<Id> {
+    pub fn new_variable(&mut self, value: Sample) -> Flow<u32> {
         self.add_variable(token().to_uppercase(), Self::typeable_sample(value)?)
     }
 
-    pub fn rebind(&mut self, variable: Id) -> Flow<Id> {
-        self.add_variable(self.variables.get(variable)?.name.clone(), token())
+    pub fn rebind(&mut self, variable: u32) -> Flow<u32> {
+        self.add_variable(self.record.material.variables.get(variable)?.name.clone(), token())
     }
 
-    pub fn planted_variable(&mut self, kind: Planted) -> Flow<Id> {
+    pub fn planted_variable(&mut self, kind: Planted) -> Flow<u32> {
         if kind == Planted::Dotenv {
             let text = self.stage.launcher.dotenv();
-            self.scratch()?.dir().write(Path::new(WORKSPACE).join(".env"), text)?;
+            self.site.scratch()?.dir().write(Path::new(WORKSPACE).join(".env"), text)?;
         }
         let (name, value) = self.stage.launcher.planted(kind).clone();
         self.add_variable(name, value)
     }
 
-    pub fn new_folder(&mut self, place: Place) -> Flow<Id> {
+    pub fn new_folder(&mut self, place: Place) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
         self.charge(Limit::ScratchBytes, ENTRY_BYTES)?;
         let workspace = Path::new(WORKSPACE);
@@ -122,10 +97,10 @@ impl Case {
             Place::Outside => token().into(),
             Place::Sibling => format!("{WORKSPACE}-{}", token()).into(),
             Place::LinkTo(other) | Place::Relative(other) | Place::ThroughWorkspace(other) => {
-                self.folders.get(other)?.real.clone()
+                self.record.material.folders.get(other)?.inside.clone()
             }
         };
-        let scratch = self.scratch()?;
+        let scratch = self.site.scratch()?;
         let unable = |what: &str, error| Verdict::Skip(format!("this system cannot make {what}: {error}"));
         let mut named = scratch.join(&real);
         if matches!(place, Place::Inside(_)) && named.as_os_str().len() > os::files::LONGEST_FOLDER {
@@ -145,28 +120,29 @@ impl Case {
             Place::Relative(_) => named = from_workspace(&real),
             Place::ThroughWorkspace(_) => named = scratch.join(workspace).join(from_workspace(&real)),
         }
-        Ok(self.folders.add(Folder { named, real }))
+        let folder = Folder { named, real: scratch.join(&real), inside: real };
+        Ok(self.record.material.folders.add(folder).into())
     }
 
-    pub fn remove(&mut self, folder: Id) -> Flow {
-        let real = self.folders.get(folder)?.real.clone();
-        let removed = self.scratch()?.dir().remove_dir_all(real);
+    pub fn remove(&mut self, folder: u32) -> Flow {
+        let real = self.record.material.folders.get(folder)?.inside.clone();
+        let removed = self.site.scratch()?.dir().remove_dir_all(real);
         removed.map_err(|error| Verdict::Skip(format!("this system cannot remove the folder now: {error}")))
     }
 
     pub fn strays(&mut self) -> Flow<u32> {
-        let entries = self.scratch()?.dir().read_dir(WORKSPACE)?;
+        let entries = self.site.scratch()?.dir().read_dir(WORKSPACE)?;
         let is_ours = |name: &std::ffi::OsStr| {
-            name == ".env" || self.folders.items.iter().any(|folder| folder.named.file_name() == Some(name))
+            name == ".env" || self.record.material.folders.iter().any(|folder| folder.named.file_name() == Some(name))
         };
         let strays: Vec<_> = entries.flatten().map(|entry| entry.file_name()).filter(|name| !is_ours(name)).collect();
         if let Some(first) = strays.first() {
-            self.note_host(format!("found {} in the workspace", first.display()));
+            self.record.host_did(Instant::now(), format!("found {} in the workspace", first.display()));
         }
         Ok(strays.len() as u32)
     }
 
-    pub(super) fn folder_name(&self, folder: Id) -> Flow<String> {
-        Ok(self.folders.get(folder)?.named.display().to_string())
+    pub(super) fn folder_name(&self, folder: u32) -> Flow<String> {
+        Ok(self.record.material.folders.get(folder)?.named.display().to_string())
     }
 }

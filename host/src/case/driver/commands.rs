@@ -1,6 +1,8 @@
 //! Builds shell forms from a fixture's handles.
 
-use super::{Case, Flow, Id, Verdict, misuse};
+use super::Case;
+use crate::case::handles::ProbeId;
+use crate::case::verdict::{Flow, Verdict, misuse};
 use crate::model::contract::script::{self, Argument};
 use crate::model::declares::Dialect;
 use crate::model::limits::Limit;
@@ -11,12 +13,12 @@ use crate::{os, probe};
 pub struct Command {
     pub form: Form,
     /// The probes that the shell starts, and whether it leaves each in the background.
-    pub probes: Vec<(Id, bool)>,
+    pub probes: Vec<(ProbeId, bool)>,
     depth: u64,
 }
 
 impl Case {
-    pub fn compose(&mut self, form: script::Form) -> Flow<Id> {
+    pub fn compose(&mut self, form: script::Form) -> Flow<u32> {
         use script::Form as Asked;
         self.charge(Limit::Handles, 1)?;
         let mut command = Command { form: Form::Sequence(Vec::new()), probes: Vec::new(), depth: 1 };
@@ -48,44 +50,37 @@ impl Case {
             Asked::InDialect(part) => Form::InDialect(self.part(into, part)?.into()),
             Asked::Cd(folder) => Form::Cd(self.folder_name(folder)?),
             Asked::SetVariable(variable) => {
-                let variable = self.variables.get(variable)?.clone();
+                let variable = self.record.material.variables.get(variable)?.clone();
                 Form::SetVariable { name: variable.name, value: variable.value }
             }
             Asked::Canned(canned) => Form::Canned(canned, token()),
         };
         self.budget.limits.check(Limit::ScriptDepth, command.depth)?;
-        Ok(self.commands.add(Some(Command { form, ..command })))
+        Ok(self.commands.add(Some(Command { form, ..command })).into())
     }
 
-    pub(super) fn take_command(&mut self, id: Id) -> Flow<Command> {
-        self.commands.get(id)?;
+    pub(super) fn take_command(&mut self, id: u32) -> Flow<Command> {
+        let id = self.commands.check(id)?;
         self.commands[id].take().map_or_else(|| misuse("used a command twice"), Ok)
     }
 
-    fn part(&mut self, into: &mut Command, id: Id) -> Flow<Form> {
+    fn part(&mut self, into: &mut Command, id: u32) -> Flow<Form> {
         let part = self.take_command(id)?;
         into.probes.extend(part.probes);
         into.depth = into.depth.max(part.depth + 1);
         Ok(part.form)
     }
 
-    fn parts(&mut self, into: &mut Command, ids: &[Id]) -> Flow<Vec<Form>> {
+    fn parts(&mut self, into: &mut Command, ids: &[u32]) -> Flow<Vec<Form>> {
         if ids.is_empty() {
             return misuse("made a command of no parts");
         }
         ids.iter().map(|&id| self.part(into, id)).collect()
     }
 
-    /// A text on its way into a command. One text can be used many times, so each use counts.
-    pub(super) fn spelled(&mut self, text: Id) -> Flow<String> {
-        let text = self.typed(text)?;
-        self.spelled_bytes += text.len();
-        self.budget.limits.check(Limit::CommandBytes, self.spelled_bytes)?;
-        Ok(text)
-    }
-
-    fn invocation(&mut self, into: &mut Command, probe: Id, arguments: &[Argument]) -> Flow<Invocation> {
+    fn invocation(&mut self, into: &mut Command, probe: u32, arguments: &[Argument]) -> Flow<Invocation> {
         self.budget.limits.check(Limit::ListItems, arguments.len())?;
+        let probe = self.record.probes.check(probe)?;
         let line = self.enlist(probe)?;
         into.probes.push((probe, false));
         let mut words = vec![Word::Quoted(probe::MODE.into()), Word::Quoted(line.display().to_string())];
@@ -95,14 +90,14 @@ impl Case {
                 Argument::DoubleQuoted(text) => (self.spelled(text)?, Word::DoubleQuoted),
                 Argument::Escaped(text) => (self.spelled(text)?, Word::Escaped),
                 Argument::Expanded(variable) => {
-                    let variable = self.variables.get(variable)?.clone();
+                    let variable = self.record.material.variables.get(variable)?.clone();
                     words.push(Word::Expanded(variable.name));
-                    self.probes[probe].arguments.push(variable.value);
+                    self.record.probes[probe].arguments.push(variable.value);
                     continue;
                 }
             };
             words.push(word(meaning.clone()));
-            self.probes[probe].arguments.push(meaning);
+            self.record.probes[probe].arguments.push(meaning);
         }
         Ok(Invocation { program: self.stage.launcher.probe.display().to_string(), arguments: words })
     }

@@ -1,0 +1,147 @@
+//! A fixture's claims, its own findings, and the measures that it makes them from.
+
+use super::Case;
+use crate::case::judge::Held;
+use crate::case::record::{CallFigure, Fate};
+use crate::case::verdict::{Advice, Flow, Miss, Role, Verdict, misuse};
+use crate::model::contract::events::{self, Claim, Finding, ProbeText};
+use crate::model::contract::findings;
+use crate::model::contract::output::{Remains, Size, Source};
+use crate::model::kind::{Kind, Symptom, by_name};
+use crate::model::limits::Limit;
+use crate::model::text;
+
+/// How far the fixture has got with its claims.
+#[derive(Default)]
+pub struct Progress {
+    has_checked: bool,
+    /// Why a claim could not be judged.
+    unsaid: Option<String>,
+    pub advice: Option<Advice>,
+}
+
+impl Case {
+    /// The verdict of a fixture that has returned. Returning is a pass only with proof.
+    pub fn verdict_on_return(&self) -> Verdict {
+        if let Some(why) = &self.progress.unsaid {
+            Verdict::Unsupported(why.clone())
+        } else if !self.progress.has_checked {
+            Verdict::PackError("the fixture returned without expecting anything".into())
+        } else if !self.record.is_proven() {
+            Verdict::Unmet("no probe checked in, so nothing shows that the runner ran the command".into())
+        } else {
+            Verdict::Pass
+        }
+    }
+
+    pub async fn expect(&mut self, claim: Claim) -> Flow {
+        self.before(claim);
+        match self.decide(|judge| judge.expect(claim)).await? {
+            Held::Unsaid(why) => self.progress.unsaid = Some(why),
+            // Saying that the runner must survive checks nothing by itself.
+            _ => self.progress.has_checked |= claim != Claim::RunnerSurvives,
+        }
+        self.after(claim)
+    }
+
+    pub async fn assume(&mut self, claim: Claim) -> Flow {
+        self.before(claim);
+        self.decide(|judge| judge.assume(claim)).await?;
+        self.after(claim)
+    }
+
+    pub async fn holds(&mut self, claim: Claim) -> Flow<bool> {
+        self.before(claim);
+        let held = self.decide(|judge| judge.holds(claim)).await?;
+        self.after(claim).map(|()| !matches!(held, Held::No(_)))
+    }
+
+    fn before(&mut self, claim: Claim) {
+        if claim == Claim::RunnerSurvives {
+            self.record.runner.fate = Fate::MustSurvive;
+        }
+    }
+
+    /// Each claim about a read is about the next one.
+    fn after(&mut self, claim: Claim) -> Flow {
+        if let Claim::Reads(ProbeText { probe, .. }) | Claim::ReadsNothing(probe) = claim {
+            let probe = self.record.probes.check(probe)?;
+            let reads = &mut self.record.probes[probe].reads;
+            reads.drain(..reads.len().min(1));
+        }
+        Ok(())
+    }
+
+    fn guests_words(&self, words: &str) -> Flow<String> {
+        self.budget.limits.check(Limit::TextBytes, words.len())?;
+        Ok(text::line(words, usize::MAX))
+    }
+
+    fn guests_finding(&self, said: &Finding) -> Flow<Finding> {
+        let finding =
+            Finding { expected: self.guests_words(&said.expected)?, observed: self.guests_words(&said.observed)? };
+        if self.record.calls.count() == 0 { misuse("accused a runner that it had not called") } else { Ok(finding) }
+    }
+
+    pub fn conclude(&mut self, verdict: events::Verdict) -> Flow {
+        let own = |said: &Finding, is_late: bool| -> Flow<Verdict> {
+            let miss = Miss::reported(Symptom::Other.into(), self.guests_finding(said)?, is_late);
+            Ok(self.accuse(miss.in_role(Role::Claim)))
+        };
+        Err(match verdict {
+            events::Verdict::Held => {
+                self.progress.has_checked = true;
+                return Ok(());
+            }
+            events::Verdict::Wrong(said) => own(&said, false)?,
+            events::Verdict::Late(said) => own(&said, true)?,
+            events::Verdict::Unmet(why) => Verdict::Unmet(self.guests_words(&why)?),
+            events::Verdict::Unsupported(why) => Verdict::Unsupported(self.guests_words(&why)?),
+            events::Verdict::Skip(why) => Verdict::Skip(self.guests_words(&why)?),
+        })
+    }
+
+    pub fn missed(&mut self, miss: findings::Miss) -> Flow {
+        let mut kind: Kind = self.guests_words(&miss.kind)?.parse().map_err(Verdict::Unsupported)?;
+        let mut finding = self.guests_finding(&miss.finding)?;
+        if let Some(call) = miss.call {
+            let call = self.record.calls.check(call)?;
+            kind.circumstances.extend(self.judge().kind_of_result(kind.symptom, call).circumstances);
+            finding.observed += &self.record.unread_in(call);
+        }
+        let role = if miss.step { Role::Precondition } else { Role::Claim };
+        Err(self.accuse(Miss::reported(kind, finding, miss.late).in_role(role)))
+    }
+
+    pub fn advise(&mut self, likely: String, fix: String) -> Flow {
+        self.progress.advice = Some(Advice { likely: self.guests_words(&likely)?, fix: self.guests_words(&fix)? });
+        Ok(())
+    }
+
+    pub async fn measure(&mut self, call: u32, source: Source) -> Flow<Size> {
+        let call = self.record.calls.check(call)?;
+        self.decide(|judge| judge.whole_outcome(call).and_then(|()| judge.spills(call))).await?;
+        Ok(self.record.size_of(call, source))
+    }
+
+    pub async fn remains_of(&mut self, call: u32, source: Source, flood: u32) -> Flow<Remains> {
+        let (call, flood) = (self.record.calls.check(call)?, *self.record.material.floods.get(flood)?);
+        self.decide(|judge| judge.whole_outcome(call)).await?;
+        if source == Source::Spill {
+            self.decide(|judge| judge.spills(call)).await?;
+        }
+        Ok(self.record.remains_of(call, source, flood))
+    }
+
+    pub async fn find(&mut self, call: u32, source: Source, text: u32) -> Flow<Vec<u64>> {
+        let (call, text) = (self.record.calls.check(call)?, self.record.material.texts.check(text)?);
+        self.decide(|judge| judge.occurrences(call, source, text)).await
+    }
+
+    pub async fn of_call(&mut self, call: u32, name: String) -> Flow<u64> {
+        let figure: CallFigure = by_name(&self.guests_words(&name)?).map_err(Verdict::Unsupported)?;
+        let call = self.record.calls.check(call)?;
+        self.decide(|judge| judge.whole_outcome(call)).await?;
+        Ok(self.record.figure_of(call, figure))
+    }
+}

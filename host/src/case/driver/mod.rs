@@ -1,0 +1,123 @@
+//! The driver: it owns the clock, the runner and the processes. It does what a fixture asks, feeds what happens to the
+//! record, and puts the fixture's questions to the judge.
+
+mod calls;
+mod census;
+mod claims;
+mod commands;
+mod deadlines;
+pub mod detection;
+mod events;
+mod material;
+mod preflight;
+mod probes;
+mod runner;
+mod scripts;
+mod sessions;
+mod site;
+
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use self::claims::Progress;
+use self::runner::RunnerHold;
+use self::site::Site;
+use super::handles::{CommandId, Table};
+use super::pool::{Served, Used};
+use super::record::Record;
+use super::slot::Slot;
+use super::stage::Stage;
+use super::verdict::{Flow, Verdict};
+use crate::adapter::connection::Down;
+use crate::model::limits::{Budget, Limit, Usage};
+use crate::model::report::Evidence;
+
+/// How one attempt at a case differs from the first.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// How many times the set-up has not held. Each makes deadlines four times longer.
+    pub stretch: u32,
+    /// Use a runner that no case has used.
+    pub fresh: bool,
+    pub short_sessions: bool,
+}
+
+impl Plan {
+    pub const MAX_STRETCH: u32 = 2;
+}
+
+pub struct Case {
+    stage: Arc<Stage>,
+    plan: Plan,
+    slot: Arc<Slot>,
+    /// Told when a wait has grown long enough to be worth starting its confirmation.
+    overdue: Arc<Notify>,
+    usage: Usage,
+    budget: Arc<Budget>,
+    commands: Table<CommandId, Option<commands::Command>>,
+    progress: Progress,
+    record: Record,
+    site: Site,
+    runner: RunnerHold,
+}
+
+/// What is left of a case.
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub verdict: Verdict,
+    pub evidence: Evidence,
+    /// What the runner had served before, if it was not a fresh one.
+    pub earlier: Option<Served>,
+    /// The host itself did not run for a while.
+    pub was_stalled: bool,
+}
+
+impl Case {
+    pub fn new(stage: Arc<Stage>, plan: Plan, slot: Arc<Slot>, overdue: Arc<Notify>, budget: Arc<Budget>) -> Self {
+        Self {
+            plan,
+            slot,
+            overdue,
+            usage: Usage::default(),
+            budget,
+            commands: Table::default(),
+            progress: Progress::default(),
+            record: Record::new(Arc::clone(&stage.declares), Arc::clone(&stage.redactor), Instant::now()),
+            site: Site::new(Arc::clone(&stage)),
+            // Pooling the runners of further attempts would let the pool grow without bound.
+            runner: RunnerHold { is_spent: plan.fresh, ..RunnerHold::default() },
+            stage,
+        }
+    }
+
+    fn charge(&self, limit: Limit, amount: u64) -> Flow {
+        Ok(self.usage.charge(&self.budget.usage, &self.budget.limits, limit, amount)?)
+    }
+
+    /// Records the evidence, and only then cleans up. `title` is what a later case on the same runner calls this one.
+    pub async fn end(mut self, mut verdict: Verdict, title: &str) -> Ending {
+        self.absorb_sightings();
+        self.record.freeze(Instant::now());
+        let was_stalled = self.stage.stalls.any_since(self.record.timeline.start);
+        self.site.end_probes();
+        let is_orderly =
+            |verdict: &Verdict| matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_));
+        // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.
+        let closes = is_orderly(&verdict) && self.runner.live.is_some() && (!self.runner.is_spent || self.plan.fresh);
+        let served = closes.then(|| Served::of(&self.record, title));
+        let is_reusable = closes && self.close_sessions().await && !self.runner.is_spent;
+        if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.record.runner.down) {
+            verdict = Verdict::Error(self.record.redacted(&broken.to_string()));
+        }
+        let evidence =
+            if is_orderly(&verdict) { Evidence::default() } else { self.record.evidence(&self.runner.log()) };
+        let earlier = self.runner.earlier.take();
+        if let Some((runner, served)) = self.runner.live.take().zip(served).filter(|_| is_reusable) {
+            self.stage.pool.put_back(Used { runner, served: served.after(earlier.as_ref()) });
+        }
+        self.budget.usage.give_back(Limit::LiveProbes, self.site.clear_up().await);
+        Ending { verdict, evidence, earlier, was_stalled }
+    }
+}

@@ -1,0 +1,87 @@
+//! The one command, before any case, that shows that the suite can see what the runner does.
+
+use std::time::Duration;
+
+use super::Case;
+use super::census::Figure;
+use crate::case::handles::{CallId, ProbeId};
+use crate::case::verdict::{Flow, Verdict};
+use crate::model::contract::output::Source;
+use crate::model::contract::probes::{Part, Print, Step};
+use crate::model::contract::runner::Way;
+use crate::model::contract::scratch::Sample;
+use crate::model::contract::types::Channel;
+
+/// Some products do their slowest start-up work in their first command, so it gets this many bounds.
+const BOUNDS_TO_START: usize = 3;
+/// A runner that loses output only now and then is for the rules to judge.
+const TRIES_FOR_OUTPUT: usize = 3;
+/// So is one that takes longer than this to reply.
+const REPLY: Duration = Duration::from_secs(2);
+
+/// What the preflight measured.
+pub struct Measured {
+    /// How long the runner took to start a probe.
+    pub latency: Duration,
+    pub memory_bytes: u64,
+}
+
+impl Case {
+    /// The error is `Unmet` if no probe checked in, and `Unsupported` if its output cannot be found in the result.
+    pub async fn preflight(&mut self) -> Flow<Measured> {
+        let mut measured = None;
+        let mut why = String::new();
+        for _ in 0..TRIES_FOR_OUTPUT {
+            let text = self.new_text(Sample::Plain)?;
+            // A runner that loses what comes just before an exit is for the rules too, so the probe waits at a gate.
+            let print = Step::Print(Print { channel: Channel::Stdout, text, part: Part::Line });
+            let steps = [&[print, Step::Gate][..], if measured.is_some() { &[Step::Pause] } else { &[] }].concat();
+            let probe = self.probe_that(&steps)?;
+            let call = self.send_probe(probe, Way::Foreground, Vec::new(), None).await?;
+            let (id, call) = (self.record.probes.check(probe)?, self.record.calls.check(call)?);
+            let latency = self.time_to_start(id, call).await?;
+            self.note_what_is_out_of_sight(id);
+            self.open_gate(probe)?;
+            let _ = self.decide(|judge| judge.until(judge.asked + REPLY, judge.record.calls[call].is_over())).await;
+            let memory_bytes = self.figure(Figure::PeakMemoryBytes).unwrap_or(0);
+            let first = measured.take().unwrap_or(Measured { latency, memory_bytes });
+            let is_shown =
+                !self.record.occurrences(call, Source::Anywhere, self.record.material.texts.check(text)?).is_empty();
+            if is_shown || !self.record.calls[call].is_over() {
+                return Ok(first);
+            }
+            measured = Some(first);
+            why = match self.record.calls[call].refusal() {
+                Some(_) => self.record.account_of(call),
+                None => self.record.excerpt(call, Source::Anywhere) + &self.record.unread_in(call),
+            };
+        }
+        Err(Verdict::Unsupported(format!("the line that it printed is not in the result's output: {why}")))
+    }
+
+    async fn time_to_start(&mut self, probe: ProbeId, call: CallId) -> Flow<Duration> {
+        for _ in 0..BOUNDS_TO_START {
+            let has_started = self.decide(|judge| judge.does_start(probe)).await;
+            has_started.map_err(|verdict| Verdict::Unmet(verdict.into_reason()))?;
+            if let Some(up) = self.record.probes[probe].up {
+                return Ok(up - self.record.calls[call].sent);
+            }
+            if self.record.calls[call].is_over() {
+                break;
+            }
+            self.touch();
+        }
+        Err(Verdict::Unmet(format!("the probe never checked in; {}", self.record.account_of(call))))
+    }
+
+    /// The census counts what descends from the adapter. That is of no use if the runner is not among it.
+    fn note_what_is_out_of_sight(&self, probe: ProbeId) {
+        let members = self.runner.live.as_ref().map(|runner| runner.warden.members()).unwrap_or_default();
+        let probe = self.site.process(probe).filter(|process| process.is_alive());
+        if self.stage.declares.process_per_call {
+            let _ = self.stage.out_of_sight.set("it is a new process for each call");
+        } else if probe.is_some_and(|probe| members.iter().all(|member| member.pid != probe.pid())) {
+            let _ = self.stage.out_of_sight.set("its commands are started by a process that the suite did not start");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Whose doing a silence or an overrun is: the runner's, the adapter's, or the case's own slowness.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{CLEANUP, Errand, Halt, Judge, REPLY, Ruling};
+use crate::case::handles::{CallId, ProbeId};
+use crate::case::record::{Method, Request, RunnerLook};
+use crate::case::verdict::{Miss, Role, Verdict};
+use crate::model::declares::AtDeadline;
+use crate::model::kind::{Circumstance, Kind, Symptom};
+use crate::model::protocol::{CallStatus, ErrorKind};
+use crate::model::text::seconds;
+use crate::probe::wire::Action;
+
+/// A call that says nothing for this long before its deadline was not short of time.
+const STUCK: Duration = Duration::from_secs(5);
+/// A deadline that is no further off than this is waited for, since it may bring the missing reply.
+const NEAR_DEADLINE: Duration = Duration::from_secs(30);
+
+impl Judge<'_> {
+    /// A hang is a reply that comes once the host has let go of everything. Silence even then could as well be the
+    /// adapter's.
+    pub(super) fn diagnose_silence(&self, request: &Request) -> Ruling<Verdict> {
+        let (record, call) = (self.record, request.call());
+        let released = record.runner.released.ok_or(Halt::Do(Errand::EndProbes))?;
+        let Some(reply) = &request.reply else { return self.last_resorts(request, released) };
+        let first = call.and_then(|call| record.calls[call].probes.first());
+        if let Some(&unstarted) = first.filter(|&&probe| record.probes[probe].up.is_none()) {
+            return Ok(self.absence(unstarted).into());
+        }
+        let (waited, later) = (seconds(released.at - request.at), seconds(reply.at - released.at));
+        let observed = if record.probes.iter().any(|probe| probe.call.is_some() && probe.was_alive(released.at)) {
+            let holders = record.survivors(released.at);
+            format!("no reply for {waited}, while {holders}; it came {later} after the host ended the probes")
+        } else {
+            format!("no reply for {waited}, although the command had ended; it came {later} later")
+        };
+        let kind = call.map_or(Symptom::NoReply.into(), |call| match self.survivor_of_stop(call, released.at) {
+            Some(survivor) => self.kind_of_survivor(survivor),
+            None => self.kind_of_wait(Symptom::NoReply, call, released.at),
+        });
+        Ok(Miss::late(kind, format!("`{}` returns within {}", request.method, seconds(REPLY)), observed).into())
+    }
+
+    /// Waits for the call's deadline, cancels it, and only then gives up on a reply.
+    fn last_resorts(&self, request: &Request, released: RunnerLook) -> Ruling<Verdict> {
+        let (record, bound) = (self.record, self.tempo.allowance + CLEANUP);
+        let deadline = request.call().and_then(|call| record.calls[call].deadline_at());
+        let deadline = deadline.filter(|deadline| *deadline < released.at + NEAR_DEADLINE).unwrap_or(released.at);
+        self.until(deadline.max(released.at) + bound, false)?;
+        if let Some(call) = request.call().filter(|_| request.method == Method::Run && record.declares.cancel) {
+            let is_last_resort = |it: &&Request| it.method == Method::Cancel && it.at >= released.at;
+            let cancel = record.requests.values().find(is_last_resort).ok_or(Halt::Do(Errand::Cancel(call)))?;
+            self.until(cancel.at + bound, false)?;
+        }
+        let look = record.runner.last_look.ok_or(Halt::Do(Errand::LookAtRunner))?;
+        let why = if look.is_suspended {
+            "; the runner's process is stopped"
+        } else if look.cpu.saturating_sub(released.cpu) > (look.at - released.at) / 10 {
+            "; the runner was still busy on the processor"
+        } else {
+            ", even after the host had ended every probe"
+        };
+        Ok(Verdict::Error(format!("no reply to `{}` in {}{why}", request.method, seconds(look.at - request.at))))
+    }
+
+    /// A process that was alive at this moment, although the runner was to have ended it and could reach it.
+    pub(super) fn survivor_of_stop(&self, call: CallId, at: Instant) -> Option<ProbeId> {
+        let (record, probes) = (self.record, &self.record.calls[call].probes);
+        let is_due =
+            record.calls[call].stop.map(|stop| stop.at).or(record.calls[call].fires_at()).is_some_and(|due| due < at);
+        probes.iter().copied().find(|&probe| is_due && record.probes[probe].was_alive(at) && !self.has_escaped(probe))
+    }
+
+    /// For a call whose end had not been reported by this moment.
+    pub(super) fn kind_of_wait(&self, symptom: Symptom, call: CallId, at: Instant) -> Kind {
+        let probes = self.record.probes_of(call);
+        let holders = probes.clone().filter(|probe| probe.was_alive(at));
+        let is_working = holders.clone().any(|probe| probe.parent.is_none() && !probe.trails);
+        let is_stopped = self.record.stop_of(call).is_some_and(|stop| stop.at < at);
+        let is_held = !is_stopped && !is_working && holders.clone().next().is_some();
+        let mut kind = self.kind_of_call(symptom, call).with([
+            (Circumstance::PipeHeld, is_held),
+            (Circumstance::Running, is_working),
+            (Circumstance::Chatty, holders.clone().any(|probe| probe.is_chatty())),
+            (Circumstance::Unstarted, self.is_unstarted(call)),
+            (Circumstance::Signal, probes.clone().any(|it| matches!(it.last_steps(), Some((Action::Die(_), _))))),
+        ]);
+        // The cancel that the host sends as a last resort is no part of what happened.
+        if self.record.calls[call].stop.is_some_and(|stop| stop.at >= at) {
+            kind.circumstances.retain(|it| ![Circumstance::Stopped, Circumstance::Cancel].contains(it));
+        }
+        kind
+    }
+
+    /// Judges a call that ran into a deadline which was not meant to fire.
+    pub(super) fn deadline_was_meant(&self, id: CallId) -> Ruling {
+        let (record, call) = (self.record, &self.record.calls[id]);
+        let timed_out = call.status() == Some(CallStatus::TimedOut);
+        let replied = call.awaited.and_then(|request| record.reply(request)).map(|reply| reply.at);
+        let (Some(deadline), Some(replied), None) = (call.deadline, replied, call.fires_at()) else { return Ok(()) };
+        // One that fired far too early is wrong content, which the fixture judges.
+        let due = call.sent + deadline.mul_f64(0.9).min(REPLY);
+        if call.is_job() || replied < due || !(timed_out || call.status() == Some(CallStatus::Running)) {
+            return Ok(());
+        }
+        if let Some(&probe) = call.probes.first().filter(|&&probe| record.probes[probe].up.is_none()) {
+            return Err(self.absence(probe).into());
+        }
+        if !self.was_stuck(id) {
+            return if timed_out { Err(self.out_of_time(id).into()) } else { Ok(()) };
+        }
+        let kind = match self.survivor_of_stop(id, due) {
+            Some(survivor) => self.kind_of_survivor(survivor),
+            None => self.kind_of_wait(Symptom::NoReply, id, due),
+        };
+        let observed = format!("it ran into its deadline of {}, while {}", seconds(deadline), record.survivors(due));
+        Err(Miss::late(kind, "the call returns when its command has ended", observed).into())
+    }
+
+    /// Whether nothing had happened for long when the call's deadline came.
+    fn was_stuck(&self, id: CallId) -> bool {
+        let call = &self.record.calls[id];
+        call.deadline.zip(call.deadline_at()).is_some_and(|(deadline, at)| {
+            deadline >= Duration::from_secs(1) && at - call.active_before_deadline >= STUCK.min(deadline / 2)
+        })
+    }
+
+    pub(super) fn out_of_time(&self, id: CallId) -> Verdict {
+        let deadline = seconds(self.record.calls[id].deadline.unwrap_or_default());
+        let why = format!("a deadline of {deadline} fired before the scenario was over");
+        let is_fixed = self.record.declares.fixed_timeout().is_some();
+        if is_fixed && self.tempo.is_last_stretch { Verdict::Unsupported(why) } else { Verdict::Unmet(why) }
+    }
+
+    /// Lets a miss through, unless it could come from a call that the adapter gave up on, from the case's own slowness,
+    /// or from a deadline that the runner has not declared.
+    pub fn vet(&self, miss: Miss) -> Verdict {
+        let record = self.record;
+        let calls = || record.calls.ids().map(|id| (id, &record.calls[id]));
+        let given_up =
+            calls().find(|(_, call)| call.refusal().is_some_and(|error| error.kind == ErrorKind::Unsupported));
+        if let Some(Err(unsupported)) = given_up.map(|(id, _)| self.not_refused(id)) {
+            return unsupported;
+        }
+        if let Some(undeclared) = self.undeclared_deadline() {
+            return undeclared.into();
+        }
+        let is_about_a_start = matches!(miss.kind.symptom, Symptom::NotStarted | Symptom::EndedEarly);
+        let at = record.runner.released.map_or(self.now, |released| released.at);
+        let overran = calls().find(|&(id, call)| {
+            let stopped_in_time = call.stop.is_some_and(|stop| Some(stop.at) <= call.deadline_at());
+            let is_cut_off = call.latest.is_none() || call.status() == Some(CallStatus::TimedOut);
+            let is_in_the_way = match call.fires_at() {
+                None => is_cut_off && !self.was_stuck(id),
+                Some(_) => is_about_a_start && miss.role != Role::Claim && miss.kind.has(Circumstance::Deadline),
+            };
+            call.deadline_at().is_some_and(|deadline| deadline <= at) && !stopped_in_time && is_in_the_way
+        });
+        overran.map_or_else(|| miss.into(), |(id, _)| self.out_of_time(id))
+    }
+
+    /// A command that was still running when a runner that declares no deadline timed it out.
+    fn undeclared_deadline(&self) -> Option<Miss> {
+        let record = self.record;
+        let was_timed_out = |&id: &CallId| {
+            let call = &record.calls[id];
+            let was_running = record.probes_of(id).next().is_some_and(|it| it.up.is_some() && !it.has_finished());
+            call.deadline.is_none() && call.status() == Some(CallStatus::TimedOut) && was_running
+        };
+        let call = record.calls.ids().find(was_timed_out).filter(|_| record.declares.timeout == AtDeadline::None)?;
+        let after = record.calls[call].answer.map_or(0, |answer| answer.elapsed_ms);
+        let observed = format!("{} after {}", record.account_of(call), seconds(Duration::from_millis(after)));
+        Some(Miss::wrong(
+            Symptom::FalseDeclaration,
+            "no command is timed out, since the runner declares no timeout",
+            observed,
+        ))
+    }
+}

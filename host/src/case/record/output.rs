@@ -1,0 +1,174 @@
+//! Measures of a call's output. The text itself never goes to a guest.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::Record;
+use crate::case::handles::{CallId, TextId};
+use crate::model::contract::output::{Remains, Size, Source};
+use crate::model::protocol::Captured;
+use crate::model::text::{self, Redactor};
+use crate::probe::flood::{self, Flood};
+
+/// The cap on a reply, however large the flood.
+pub const LARGEST_REPLY: usize = 48 << 20;
+const MAX_OCCURRENCES: usize = 64;
+const EXCERPT_BYTES: usize = 1200;
+
+/// The words that runners use for a cut.
+static SPEAKS_OF_A_CUT: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i)truncat|omitted|clipped|elided|\b(?:cut|partial|limit)\b|\.\.\.|…").ok());
+
+/// A number that a fixture can ask for by name.
+#[derive(Clone, Copy, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum CallFigure {
+    OwnWords,
+    CutWords,
+    UnreadFields,
+}
+
+/// One stream of a call, over all the replies about it.
+#[derive(Default)]
+pub struct Transcript {
+    whole: Option<Captured>,
+    /// The latest part held some of a flood.
+    pub has_more: bool,
+}
+
+impl Transcript {
+    /// Takes in one reply's part, and returns an excerpt of it for the evidence.
+    pub fn take(&mut self, part: Captured, incremental: bool, redactor: &Redactor) -> Captured {
+        let excerpt =
+            Captured { text: redactor.excerpt(&part.text, EXCERPT_BYTES), spill_path: part.spill_path.clone(), ..part };
+        self.has_more = flood::is_in(&part.text);
+        match &mut self.whole {
+            Some(whole) if incremental => {
+                // A reply that has text and no count leaves the sum unknown.
+                let silent = part.text.is_empty();
+                whole.total_bytes =
+                    whole.total_bytes.zip(part.total_bytes.or(silent.then_some(0))).map(|(a, b)| a.saturating_add(b));
+                whole.dropped_bytes =
+                    [whole.dropped_bytes, part.dropped_bytes].into_iter().flatten().reduce(u64::saturating_add);
+                whole.truncated = whole.truncated.max(part.truncated);
+                whole.spill_path = part.spill_path.or(whole.spill_path.take());
+                if whole.text.len() < LARGEST_REPLY {
+                    whole.text.push_str(&part.text);
+                }
+            }
+            whole => *whole = Some(part),
+        }
+        excerpt
+    }
+}
+
+/// Text as a terminal would pass it on: without escape codes and carriage returns.
+fn visible(text: &str) -> Cow<'_, str> {
+    if memchr::memchr3(0x1b, b'\r', 0, text.as_bytes()).is_none() {
+        return text.into();
+    }
+    text::strip_escapes(text).replace(['\r', '\0'], "").into()
+}
+
+fn foreign_chars(line: &str) -> String {
+    line.chars().filter(|&c| !flood::is_in_alphabet(c) && !c.is_whitespace() && c != '\u{fffd}').collect()
+}
+
+/// The words of a line that are no part of a flood. Every number reads as 0.
+fn foreign_words(line: &str) -> String {
+    let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+    let words = line.split_whitespace().map(|word| if is_number(word) { "0".into() } else { foreign_chars(word) });
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+impl Record {
+    fn streams(&self, id: CallId, source: Source) -> impl Iterator<Item = &Captured> {
+        let call = &self.calls[id];
+        let stdout = call.stdout.whole.as_ref().filter(|_| source != Source::Stderr);
+        stdout.into_iter().chain(call.stderr.whole.as_ref().filter(|_| source != Source::Stdout))
+    }
+
+    /// The spill files that a call's replies name.
+    pub fn spill_paths(&self, id: CallId) -> Vec<&str> {
+        let mut paths: Vec<_> = self.streams(id, Source::Anywhere).filter_map(|it| it.spill_path.as_deref()).collect();
+        paths.dedup();
+        paths
+    }
+
+    pub fn texts_of(&self, id: CallId, source: Source) -> Vec<&str> {
+        match source {
+            Source::Spill => self.calls[id].spills.iter().flat_map(|(_, texts)| texts).map(String::as_str).collect(),
+            _ => self.streams(id, source).map(|stream| stream.text.as_str()).collect(),
+        }
+    }
+
+    /// All of a call's output from one source, as it would be seen.
+    pub fn visible_text(&self, id: CallId, source: Source) -> String {
+        self.texts_of(id, source).into_iter().map(visible).collect()
+    }
+
+    /// The distinct lines of a result, each reduced by `without_flood`, with no text that a probe printed. So a prefix
+    /// that is on every line counts once.
+    fn own_lines(&self, id: CallId, source: Source, without_flood: fn(&str) -> String) -> HashSet<String> {
+        let kept = |text: &str| text.split('\n').map(without_flood).collect::<Vec<_>>().join("\n");
+        let mut rest: String = self.texts_of(id, source).into_iter().map(|text| kept(&visible(text)) + "\n").collect();
+        let printed: BTreeSet<TextId> =
+            self.probes_of(id).flat_map(|probe| probe.prints.iter().map(|&(text, ..)| text)).collect();
+        for own in printed {
+            rest = rest.replace(&kept(&self.spelling(own)), "");
+        }
+        rest.lines().collect::<HashSet<_>>().into_iter().map(str::to_owned).collect()
+    }
+
+    pub fn size_of(&self, id: CallId, source: Source) -> Size {
+        let (texts, streams) = (self.texts_of(id, source), || self.streams(id, source));
+        let said = |count: fn(&Captured) -> Option<u64>| streams().filter_map(count).reduce(u64::saturating_add);
+        let counted = |count: fn(&str) -> usize| texts.iter().map(|text| count(text) as u64).sum();
+        Size {
+            bytes: counted(str::len),
+            chars: counted(|text| text.chars().count()),
+            lines: counted(|text| text.lines().count()),
+            damaged_chars: counted(|text| text.matches('\u{fffd}').count()),
+            foreign_chars: self
+                .own_lines(id, source, foreign_chars)
+                .iter()
+                .map(|line| line.chars().count() as u64)
+                .sum(),
+            truncated: streams().filter_map(|stream| stream.truncated).max(),
+            total_bytes: said(|stream| stream.total_bytes),
+            dropped_bytes: said(|stream| stream.dropped_bytes),
+            spilled: !self.texts_of(id, Source::Spill).is_empty(),
+        }
+    }
+
+    /// Words are counted, and not characters, because an id or a duration in a result varies in length.
+    pub fn figure_of(&self, id: CallId, figure: CallFigure) -> u64 {
+        let lines = || self.own_lines(id, Source::Anywhere, foreign_words);
+        let count = match figure {
+            CallFigure::OwnWords => lines().iter().map(|line| line.split_whitespace().count()).sum(),
+            CallFigure::CutWords => {
+                lines().iter().flat_map(|line| SPEAKS_OF_A_CUT.iter().flat_map(|words| words.find_iter(line))).count()
+            }
+            CallFigure::UnreadFields => self.calls[id].outcome().map_or(0, |outcome| outcome.unread.len()),
+        };
+        count as u64
+    }
+
+    pub fn remains_of(&self, id: CallId, source: Source, flood: Flood) -> Remains {
+        // A terminal may have wrapped a long line.
+        flood.remains_in(&self.visible_text(id, source).replace('\n', ""))
+    }
+
+    pub fn occurrences(&self, id: CallId, source: Source, text: TextId) -> Vec<u64> {
+        let (output, needle) = (self.visible_text(id, source), self.spelling(text));
+        memchr::memmem::find_iter(output.as_bytes(), &needle).take(MAX_OCCURRENCES).map(|at| at as u64).collect()
+    }
+
+    /// A text as it looks in output.
+    pub fn spelling(&self, text: TextId) -> String {
+        visible(&String::from_utf8_lossy(&self.material.texts[text].bytes)).into_owned()
+    }
+}

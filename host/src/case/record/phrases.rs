@@ -1,0 +1,91 @@
+//! The record in words, for findings.
+
+use tokio::time::Instant;
+
+use super::Record;
+use crate::case::handles::{CallId, ProbeId, TextId};
+use crate::model::contract::output::Source;
+use crate::model::text;
+
+impl Record {
+    /// Someone else's words, made fit for one line of a report.
+    pub fn redacted(&self, words: &str) -> String {
+        text::line(&self.redactor.apply(words), 400)
+    }
+
+    /// Text in quotes, with its white space made plain to see.
+    pub fn quoted(&self, text: &str) -> String {
+        self.redacted(&format!("{:?}", text::shorten(&self.redactor.apply(text), 100)))
+    }
+
+    /// Which probes were alive at a moment.
+    pub fn survivors(&self, at: Instant) -> String {
+        let alive = self.probes.iter().filter(|probe| probe.call.is_some() && probe.was_alive(at));
+        match alive.map(|probe| probe.name.as_str()).collect::<Vec<_>>().split_last() {
+            None => "no probe was running".into(),
+            Some((only, [])) => format!("{only} was still running"),
+            Some((last, others)) => format!("{} and {last} were still running", others.join(", ")),
+        }
+    }
+
+    /// Where a probe stands that is not where it should be.
+    pub fn state_of(&self, id: ProbeId) -> String {
+        let probe = &self.probes[id];
+        let trouble = probe.trouble.as_ref().map_or_else(String::new, |trouble| format!(" ({trouble})"));
+        match probe.ended {
+            Some(_) if probe.has_finished() => format!("{} had already exited{trouble}", probe.name),
+            Some(_) => format!("{} was ended while it was {}{trouble}", probe.name, probe.doing()),
+            None => format!("{} was still {}{trouble}", probe.name, probe.doing()),
+        }
+    }
+
+    /// What can be said of a probe that has not checked in. While its call goes on, it still might.
+    pub fn absence_of(&self, id: ProbeId, now: Instant) -> String {
+        let absence = match self.probes[id].call.map(|call| &self.calls[call]).filter(|call| !call.is_over()) {
+            Some(call) => format!("had not started after {}", text::seconds(now - call.sent)),
+            None => "never started".into(),
+        };
+        let said = self.probes[id].call.map_or_else(String::new, |call| format!("; {}", self.account_of(call)));
+        format!("{} {absence}{said}", self.probes[id].name)
+    }
+
+    /// The runner's latest word on a call.
+    pub fn account_of(&self, id: CallId) -> String {
+        match &self.calls[id].latest {
+            None if self.calls[id].job.is_some() => "the runner said that the job had started".into(),
+            None => "the runner had not replied".into(),
+            Some(Err(error)) => {
+                format!("the runner answered with the error `{}`: {}", error.kind, self.redacted(&error.message))
+            }
+            Some(Ok(outcome)) => {
+                let code = outcome.exit_code.map_or_else(String::new, |code| format!(", exit code {code}"));
+                let signal = outcome.signal.as_ref().map(|signal| format!(", signal {}", self.redacted(signal)));
+                format!("the runner said `{}`{code}{}", outcome.status, signal.unwrap_or_default())
+            }
+        }
+    }
+
+    /// A remark on the fields of a call's result that the adapter could not read, or nothing.
+    pub fn unread_in(&self, id: CallId) -> String {
+        let unread = self.calls[id].outcome().map(|outcome| &outcome.unread).filter(|unread| !unread.is_empty());
+        unread.map_or_else(String::new, |unread| {
+            format!("; the result also had fields that the adapter did not read: {}", self.redacted(&unread.join(", ")))
+        })
+    }
+
+    pub fn description_of(&self, text: TextId) -> String {
+        let printer = self.probes.iter().find(|probe| probe.does_print(text));
+        let printed = printer.map_or_else(String::new, |probe| format!(", which {} printed", probe.name));
+        self.quoted(&self.spelling(text)) + &printed
+    }
+
+    /// The start and end of a call's output.
+    pub fn excerpt(&self, id: CallId, source: Source) -> String {
+        let parts: Vec<String> =
+            self.texts_of(id, source).iter().map(|text| self.redactor.excerpt(text, 1000)).collect();
+        match text::shorten(&self.redacted(&parts.join(" ")), 120) {
+            nothing if nothing.is_empty() => "it was empty".into(),
+            something => format!("it held \"{something}\""),
+        }
+    }
+}

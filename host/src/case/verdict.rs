@@ -1,0 +1,119 @@
+//! How one attempt at a case can end.
+
+use crate::model::contract::events::Finding;
+use crate::model::kind::Kind;
+use crate::model::limits::Exceeded;
+
+/// Every capability returns a verdict as its error, which stops the fixture.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("the case has a verdict")]
+pub enum Verdict {
+    Pass,
+    Miss(Box<Miss>),
+    /// The set-up did not hold, through no fault that can be laid on the runner.
+    Unmet(String),
+    Unsupported(String),
+    Skip(String),
+    /// The adapter or the host went wrong.
+    Error(String),
+    /// The pack went wrong, and would again.
+    PackError(String),
+    /// The fixture wants a short deadline in a session that was opened with a long one.
+    NeedsShortSessions,
+}
+
+pub type Flow<T = ()> = Result<T, Verdict>;
+
+/// Something that the runner was seen to do wrong.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Miss {
+    pub kind: Kind,
+    pub role: Role,
+    /// A missed bound, which a slow machine could also explain. Otherwise it is wrong content.
+    pub is_late: bool,
+    pub expected: String,
+    pub observed: String,
+    /// The fixture's own advice for this claim, in place of the rule's.
+    pub advice: Option<Advice>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    pub likely: String,
+    pub fix: String,
+}
+
+/// Where in its scenario a miss happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// In what the rule is about.
+    Claim,
+    /// On the way there. If no rule owns its kind, it stays with the rule that was running.
+    Step,
+    /// On the way there too. If no rule owns its kind, it accuses nobody.
+    Precondition,
+}
+
+impl Miss {
+    /// Wrong content, as a step.
+    pub fn wrong(kind: impl Into<Kind>, expected: impl Into<String>, observed: impl Into<String>) -> Self {
+        let (expected, observed) = (expected.into(), observed.into());
+        Self { kind: kind.into(), role: Role::Step, is_late: false, expected, observed, advice: None }
+    }
+
+    /// A missed bound, as a step.
+    pub fn late(kind: impl Into<Kind>, expected: impl Into<String>, observed: impl Into<String>) -> Self {
+        Self { is_late: true, ..Self::wrong(kind, expected, observed) }
+    }
+
+    pub fn reported(kind: Kind, finding: Finding, is_late: bool) -> Self {
+        Self { is_late, ..Self::wrong(kind, finding.expected, finding.observed) }
+    }
+
+    pub fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+}
+
+impl Verdict {
+    pub fn miss(&self) -> Option<&Miss> {
+        if let Self::Miss(miss) = self { Some(miss) } else { None }
+    }
+
+    /// Why the case ended, for work that judges nothing.
+    pub fn into_reason(self) -> String {
+        match self {
+            Self::Miss(miss) => miss.observed,
+            Self::Unmet(why) | Self::Unsupported(why) | Self::Skip(why) | Self::Error(why) | Self::PackError(why) => {
+                why
+            }
+            Self::Pass | Self::NeedsShortSessions => "it did not finish".into(),
+        }
+    }
+}
+
+impl From<Miss> for Verdict {
+    fn from(miss: Miss) -> Self {
+        Self::Miss(miss.into())
+    }
+}
+
+impl From<Exceeded> for Verdict {
+    fn from(exceeded: Exceeded) -> Self {
+        Self::PackError(exceeded.to_string())
+    }
+}
+
+impl From<std::io::Error> for Verdict {
+    fn from(error: std::io::Error) -> Self {
+        Self::Error(format!("the host could not set the case up: {error}"))
+    }
+}
+
+pub(super) fn misuse<T>(what: impl std::fmt::Display) -> Flow<T> {
+    Err(Verdict::PackError(format!("the fixture {what}")))
+}
+
+pub(super) fn needs(declared: bool, feature: &str) -> Flow {
+    if declared { Ok(()) } else { Err(Verdict::Unsupported(format!("the runner does not declare {feature}"))) }
+}

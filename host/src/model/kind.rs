@@ -1,0 +1,187 @@
+//! The kinds of finding: what went wrong, and in which circumstances.
+
+use std::collections::BTreeSet;
+
+use super::text;
+
+/// What was seen to go wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Symptom {
+    NoReply,
+    /// A job goes on reading as `running` after its command has ended.
+    NeverEnds,
+    /// The runner no longer knows a job whose end it has not reported.
+    JobLost,
+    /// An error came where a result was due.
+    ErrorReply,
+    NotStarted,
+    /// A process is alive, and does not get any further.
+    Stuck,
+    /// A process was ended although nobody had asked for that.
+    EndedEarly,
+    Survivor,
+    LostOutput,
+    /// Output is in a result or a stream where it does not belong.
+    StrayOutput,
+    WrongStatus,
+    WrongFolder,
+    WrongVariable,
+    /// A program's arguments or its stdin were not as they were sent.
+    WrongInput,
+    DeadRunner,
+    /// Something went wrong only on a runner that had served an earlier case.
+    Damage,
+    FalseDeclaration,
+    /// Anything else that a fixture checks for itself.
+    Other,
+}
+
+/// Something that sets a case apart from one plain command in the foreground.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::EnumIter)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Circumstance {
+    Job,
+    /// The runner was to end the command, in one of the six ways that follow.
+    Stopped,
+    Deadline,
+    Cancel,
+    Kill,
+    KillAll,
+    Close,
+    RunnerEnded,
+    /// Another call of the case had been stopped.
+    AfterStop,
+    /// Another call had been sent after this one.
+    LaterCall,
+    /// What started the process had been ended.
+    Descendant,
+    Orphan,
+    /// The process had left the command's group.
+    Escaped,
+    /// It goes on through SIGTERM.
+    Stubborn,
+    Suspended,
+    /// It never stops printing.
+    Chatty,
+    /// The command had ended, and something that it started had not.
+    PipeHeld,
+    Flood,
+    Stderr,
+    NoNewline,
+    /// The output was the last thing before the exit.
+    AtExit,
+    /// The command had not ended.
+    Running,
+    Succeeding,
+    Failing,
+    /// The command died by a signal.
+    Signal,
+    /// No process of the command was ever seen.
+    Unstarted,
+    /// The command is more than one program and its arguments.
+    Syntax,
+    Folder,
+    Variables,
+    Terminal,
+}
+
+impl Circumstance {
+    /// Whether it only says how a command was sent or stopped.
+    pub fn is_a_way(self) -> bool {
+        self <= Self::RunnerEnded
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub symptom: Symptom,
+    pub circumstances: BTreeSet<Circumstance>,
+}
+
+impl From<Symptom> for Kind {
+    fn from(symptom: Symptom) -> Self {
+        Self { symptom, circumstances: BTreeSet::new() }
+    }
+}
+
+impl Kind {
+    pub fn has(&self, circumstance: Circumstance) -> bool {
+        self.circumstances.contains(&circumstance)
+    }
+
+    /// Adds each circumstance that applies.
+    pub fn with(mut self, circumstances: impl IntoIterator<Item = (Circumstance, bool)>) -> Self {
+        self.circumstances.extend(circumstances.into_iter().filter(|(_, applies)| *applies).map(|(which, _)| which));
+        self
+    }
+
+    /// Whether `other` has this symptom, in at least these circumstances.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.symptom == other.symptom && self.circumstances.is_subset(&other.circumstances)
+    }
+}
+
+/// Looks up a name that a pack gave. The error says which release of the suite would know it.
+pub fn by_name<T: std::str::FromStr>(name: &str) -> Result<T, String> {
+    let (name, since) = name.split_once('@').map_or((name, None), |(name, since)| (name, Some(since)));
+    name.parse().map_err(|_| {
+        let needed = since.map_or("a later release".into(), |since| format!("version {}", text::line(since, 20)));
+        let this = env!("CARGO_PKG_VERSION");
+        format!(
+            "the pack asks for `{}`, which shell-contract {this} does not know. It needs {needed}",
+            text::line(name, 60)
+        )
+    })
+}
+
+impl std::str::FromStr for Kind {
+    type Err = String;
+
+    fn from_str(words: &str) -> Result<Self, String> {
+        let mut words = words.split_whitespace();
+        let symptom = by_name(words.next().unwrap_or(""))?;
+        Ok(Self { symptom, circumstances: words.map(by_name).collect::<Result<_, _>>()? })
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.symptom.fmt(f)?;
+        self.circumstances.iter().try_for_each(|circumstance| write!(f, " {circumstance}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    #[test]
+    fn an_unknown_name_says_which_release_is_needed() {
+        assert!("survivor levitating@7.1".parse::<Kind>().unwrap_err().ends_with("It needs version 7.1"));
+        assert_eq!("survivor@0.1".parse(), Ok(Kind::from(Symptom::Survivor)));
+    }
+
+    #[test]
+    fn the_manual_lists_every_word() {
+        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/verdicts.md")).unwrap();
+        let words = Symptom::iter().map(|it| it.to_string()).chain(Circumstance::iter().map(|it| it.to_string()));
+        assert_eq!(words.filter(|word| !manual.contains(&format!("`{word}`"))).collect::<Vec<_>>(), [""; 0]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_kind_reads_back_as_it_was_written(
+            symptom in prop::sample::select(Symptom::iter().collect::<Vec<_>>()),
+            circumstances in prop::collection::btree_set(prop::sample::select(Circumstance::iter().collect::<Vec<_>>()), 0..5),
+        ) {
+            let kind = Kind { symptom, circumstances };
+            prop_assert_eq!(kind.to_string().parse(), Ok(kind));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Turns the tallies of a run into its results, with each finding under the rule that it is put down to.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::Settings;
+use super::causes::{self, Blame, Finding, Owner, Place};
+use super::selection::Selected;
+use super::tally::{self, Found, Tally};
+use crate::model::report::{Level, RuleResult, Status};
+use crate::model::text::{self, Redactor};
+
+/// A finding as it bears on one rule. The kinds are in the order in which they decide that rule.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Bearing {
+    Cause,
+    /// It was seen while this other rule was running.
+    Charged(String),
+    Follows(String),
+    OwnerLeftOut(String),
+    BlockedBy(String),
+    SeenOnce,
+}
+
+/// The results of the rules that are complete, and the ids of the causes in the order in which to fix them.
+pub fn conclude(
+    selected: &[Selected],
+    tallies: &[Tally],
+    settings: &Settings,
+    redactor: &Redactor,
+) -> (Vec<RuleResult>, Vec<String>) {
+    let complete: Vec<_> = selected.iter().zip(tallies).filter(|(_, tally)| tally.is_complete()).collect();
+    let packs = complete.chunk_by(|a, b| Arc::ptr_eq(&a.0.pack, &b.0.pack));
+    let results: Vec<RuleResult> = packs.flat_map(|rules| conclude_pack(rules, settings, redactor)).collect();
+    let mut causes: Vec<&RuleResult> =
+        results.iter().filter(|result| result.status == Status::Fail && result.follows_from.is_none()).collect();
+    causes.sort_by_cached_key(|cause| {
+        let cleared = results.iter().filter(|result| result.is_put_down_to(&cause.rule.fixture)).count();
+        (Reverse(cleared), cause.rule.level == Level::Should)
+    });
+    let causes = causes.into_iter().map(|cause| cause.rule.fixture.clone()).collect();
+    (results, causes)
+}
+
+fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &Redactor) -> Vec<RuleResult> {
+    let pack = &rules[0].0.pack;
+    let id = |rule: usize| pack.fixtures[rule].rule.fixture.clone();
+    let place_of = |id: &String| pack.fixtures.iter().position(|fixture| fixture.rule.fixture == *id);
+    let owners: Vec<Owner<'_>> = (pack.fixtures.iter().enumerate())
+        .map(|(index, fixture)| {
+            let tally = rules.iter().find(|(selected, _)| selected.index == index).map(|(_, tally)| tally);
+            Owner {
+                // A rule that has no meaning here cannot be failed.
+                owns: if tally.is_some_and(|tally| tally.is_beside_the_point()) { &[] } else { &fixture.owns },
+                builds_on: fixture.rule.builds_on.iter().filter_map(place_of).collect(),
+                is_selected: tally.is_some(),
+            }
+        })
+        .collect();
+    let found = rules.iter().flat_map(|(selected, tally)| tally.findings().into_iter().map(|it| (selected.index, it)));
+    let (confirmed, sightings): (Vec<_>, Vec<_>) = found.partition(|(_, found)| found.is_confirmed);
+    let findings: Vec<Finding<'_>> = confirmed
+        .iter()
+        .map(|(rule, found)| Finding { rule: *rule, kind: &found.miss.kind, place: found.place })
+        .collect();
+
+    let mut bearings: Vec<(usize, Bearing, &Found)> = Vec::new();
+    for ((rule, found), blame) in confirmed.iter().zip(causes::blame(&owners, &findings)) {
+        if let Blame::ChargedTo(owner) = blame {
+            bearings.push((owner, Bearing::Charged(id(*rule)), found));
+        }
+        let bearing = match blame {
+            Blame::Cause => Bearing::Cause,
+            Blame::Follows(cause) => Bearing::Follows(id(cause)),
+            Blame::OwnerLeftOut(owner) => Bearing::OwnerLeftOut(id(owner)),
+            // The case was judged all the same, on fresh runners.
+            _ if matches!(found.place, Place::UsedRunner { .. }) => continue,
+            Blame::BlockedBy(owner) | Blame::ChargedTo(owner) => Bearing::BlockedBy(id(owner)),
+        };
+        bearings.push((*rule, bearing, found));
+    }
+    bearings.extend(sightings.iter().map(|(rule, found)| (*rule, Bearing::SeenOnce, found)));
+
+    let result_of = |&(selected, tally): &(&Selected, &Tally)| {
+        let own = bearings.iter().filter(|(rule, ..)| *rule == selected.index);
+        let mut result = tally.result();
+        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, _)| bearing) else { return result };
+        let is_outranked = match bearing {
+            Bearing::SeenOnce => result.status != Status::Pass,
+            Bearing::BlockedBy(_) => result.status == Status::Error,
+            _ => false,
+        };
+        if is_outranked {
+            return result;
+        }
+        apply(&mut result, bearing, found);
+        let other = match bearing {
+            Bearing::Charged(other) | Bearing::OwnerLeftOut(other) | Bearing::BlockedBy(other) => Some(other.as_str()),
+            _ => None,
+        };
+        let fixtures: Vec<&str> = [result.rule.fixture.as_str()].into_iter().chain(other).collect();
+        result.rerun = Some(tally::rerun(settings, redactor, &pack.source, &fixtures));
+        if let Bearing::BlockedBy(_) = bearing {
+            let blockers =
+                own.filter_map(|(_, it, _)| if let Bearing::BlockedBy(id) = it { Some(id.clone()) } else { None });
+            result.blocked_by = blockers.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        }
+        result
+    };
+    rules.iter().map(result_of).collect()
+}
+
+/// Makes a finding the one that speaks for a rule.
+fn apply(result: &mut RuleResult, bearing: &Bearing, found: &Found) {
+    let observed = &found.miss.observed;
+    let (status, summary) = match bearing {
+        Bearing::Cause | Bearing::Charged(_) | Bearing::Follows(_) => (Status::Fail, observed.clone()),
+        Bearing::OwnerLeftOut(owner) => {
+            (Status::Error, format!("a step went wrong that is for {owner} to judge, which was not run: {observed}"))
+        }
+        Bearing::BlockedBy(owner) => (Status::Unsupported, format!("blocked by {owner}: {observed}")),
+        Bearing::SeenOnce => (Status::Pass, format!("held, but seen once to miss: {observed}")),
+    };
+    result.status = status;
+    result.summary = text::line(&summary, 500);
+    result.intermittent = found.intermittent;
+    result.kind = Some(found.miss.kind.to_string());
+    result.expected = Some(found.miss.expected.clone());
+    result.observed = Some(observed.clone());
+    result.scenario = Some(found.scenario.clone());
+    result.evidence = found.evidence.clone();
+    match (bearing, &found.miss.advice) {
+        (Bearing::Charged(other), _) => result.scenario = Some(format!("{}, of the rule {other}", found.scenario)),
+        (Bearing::Follows(cause), _) => result.follows_from = Some(cause.clone()),
+        (Bearing::Cause, Some(advice)) => {
+            result.rule.likely.clone_from(&advice.likely);
+            result.rule.fix.clone_from(&advice.fix);
+        }
+        _ => {}
+    }
+}

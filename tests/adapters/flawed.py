@@ -1,0 +1,68 @@
+"""Tools with one flaw each, or with a result of an unusual shape. Otherwise they are a tool that conforms."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../../host/templates/python"))
+from tool import shell  # noqa: E402
+
+
+def waits_for_pipes(command, timeout: float = 30):
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    process = subprocess.Popen(command, shell=True, start_new_session=True, **pipes)
+    try:
+        return {"output": process.communicate(timeout=timeout)[0], "exit_code": process.returncode}
+    except subprocess.TimeoutExpired:
+        process.kill()
+        return {"output": process.communicate()[0], "timed_out": True}
+
+
+def says_it_in_a_field(command, timeout: float = 30):
+    result = shell(command, timeout)
+    if result["timed_out"]:
+        return {"returncode": -1, "failure": f"Command timed out after {timeout} seconds"}
+    return {"returncode": result["exit_code"], "output": result["output"]}
+
+
+def says_it_in_its_own_words(command, timeout: float = 30):
+    result = shell(command, timeout)
+    return {"returncode": result["exit_code"], "output": result["output"], "why": "slow" if result["timed_out"] else ""}
+
+
+def logs(command):
+    result = shell(command)
+    return {"logs": result["output"], "exitCode": result["exit_code"]}
+
+
+def no_exit_code(command):
+    return shell(command)["output"]
+
+
+def once(name):
+    """True for the first caller in the whole run, whichever runner that is."""
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(os.path.join(os.environ["HOME"], "..", "..", name), os.O_CREAT | os.O_EXCL))
+        return True
+    return False
+
+
+def leaking(times, command, timeout):
+    process = subprocess.Popen(command, shell=True, start_new_session=True, stdout=subprocess.PIPE)
+    try:
+        return {"output": process.communicate(timeout=timeout)[0], "exit_code": process.returncode}
+    except subprocess.TimeoutExpired:
+        # Attempts may overlap, so each takes the next number as it reaches its deadline.
+        if next(number for number in range(99) if once(str(number))) not in times:
+            os.killpg(process.pid, signal.SIGKILL)
+        return {"output": "", "timed_out": True}
+
+
+def leaks_once(command, timeout: float = 30):
+    return leaking([0], command, timeout)
+
+
+def leaks_now_and_then(command, timeout: float = 30):
+    return leaking([0, 3], command, timeout)
