@@ -29,13 +29,15 @@ def record(*strings):
 def launch(params):
     text = params.get("command") or " ".join(params["argv"])
     record(text, params.get("cwd", ""), *params.get("env", {}), *params.get("env", {}).values())
+    printed = ""
     for line in re.findall(re.escape(os.path.dirname(probe)) + r"/sc\w{10}/sc\w{10}", text):
         if os.path.exists(line + ".up"):
             done = subprocess.run([probe, "__probe", line], stdin=subprocess.DEVNULL, capture_output=True)
-            record(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+            printed = done.stdout.decode(errors="replace")
+            record(printed, done.stderr.decode(errors="replace"))
     for _, folders, files in os.walk(os.path.dirname(cwd)):
         record(*folders, *files)
-    return {"job": "j", "status": "done", "stdout": {"text": ""}}
+    return {"job": "j", "status": "done", "stdout": {"text": printed}}
 
 
 for line in sys.stdin:

@@ -128,7 +128,7 @@ fn execas_timeout_is_one_cause_and_its_buffer_is_described_as_measured() {
     rules[1..].iter().for_each(|rule| report.assert(rule, "unsupported", "blocked by timeout-process-tree"));
 
     let flood = sandbox.run(&with(&["--jobs", "1", "--fixture", "flood-memory"], &plain));
-    assert!(flood.with("fail").is_empty() && !flood.shown.contains("whole"), "{}", flood.shown);
+    assert!(flood.with("error").is_empty() && !flood.shown.contains("whole"), "{}", flood.shown);
     let cut = sandbox.run(&with(&only(&["truncation-disclosed", "limit-spares-command"]), &small));
     assert_eq!(cut.with("fail"), ["limit-spares-command"], "{}", cut.shown);
     assert_has(&cut.shown, &["declare `killsAtOutputLimit`"]);

@@ -37,5 +37,5 @@ fn a_full_baseline_still_passes_its_runner_although_failures_are_now_blocked() {
     let report = sandbox.run(&["--baseline", &baseline, "--fault", "finished-job-unreadable"]);
     assert_eq!(report.code, Some(0), "{}", report.shown);
     report.assert("invalid-bytes", "unsupported", "blocked by finished-job-readable");
-    assert_has(&sandbox.cli(&["report", &old]).stdout, &["18 failed", "To fix: ", "see first finished-job-readable"]);
+    assert_has(&sandbox.cli(&["report", &old]).stdout, &["18 failed", "Known failures: timeout-status"]);
 }

@@ -35,7 +35,7 @@ fn acp_output_limit() -> Rule {
     .because("The agent sets the limit to protect its context, and the end of the output holds the error.")
     .likely("The limit counts characters, drops the newest bytes, or cuts at a byte.")
     .fix("Drop bytes from the start until the rest fits, go on to the next character boundary, and set `truncated`.")
-    .builds_on(&["output-limit", "truncation-end", "truncation-on-character"])
+    .builds_on(&["output-limit"])
     .each(
         &[
             ("numbered lines", (Shape::Lines, 0)),
@@ -75,7 +75,7 @@ fn acp_release() -> Rule {
         .because("It is an agent's last word on a terminal, so nothing else will stop the command or free its output.")
         .likely("Release only drops the handle, or only kills the command.")
         .fix("Kill the command as `terminal/kill` would, then forget the id.")
-        .builds_on(&["background-server-lifecycle", "kill-all"])
+        .builds_on(&["background-server-lifecycle"])
         .scenario("a running command", || {
             only_for_acp();
             let command = probe("the command").idle();

@@ -36,7 +36,9 @@ const AWKWARD: [Sample; 8] = [
 ];
 
 fn expect_arguments_intact(arguments: &[Argument]) {
-    expect(witness(|command| call(command.with_arguments(arguments))).arguments_intact());
+    let command = witness(|command| call(command.with_arguments(arguments)));
+    expect(command.starts());
+    expect(command.arguments_intact());
 }
 
 /// Expects a command to start, unless the runner turns it down with an error.
@@ -63,7 +65,8 @@ fn command_ending() -> Rule {
         "A command that ends in a heredoc, a comment, `&` or a backslash runs as it does in a plain shell.",
     )
     .because("Models write files with heredocs, and wrapper text ends up inside them.")
-    .likely("The runner appends its own text to the command's last line.")
+    .builds_on(&["command-quoting", "argv-literal", "multi-line-command"])
+        .likely("The runner appends its own text to the command's last line.")
     .fix(PASS_IT_UNCHANGED)
     .seen_in(&["google-gemini/gemini-cli#25536", "zed-industries/zed#49068", "NousResearch/hermes-agent#3587"])
     .owns(&["not-started syntax"])
@@ -145,7 +148,7 @@ fn bang_literal() -> Rule {
         .likely("The shell is interactive, or the runner escapes `!` for one that is not.")
         .fix("Use a shell that is not interactive, or `set +H`, and leave the text alone.")
         .seen_in(&["microsoft/vscode#270810", "anthropics/claude-code#32864"])
-        .builds_on(&["command-quoting", "argv-literal"])
+        .builds_on(&["argv-literal", "command-quoting", "argv-literal"])
         .each(&[("in single quotes", Quoted as fn(Text) -> Argument), ("in double quotes", DoubleQuoted)], |quote| {
             expect_arguments_intact(&[quote(sample(Sample::Bang))]);
         })

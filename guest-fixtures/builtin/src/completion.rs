@@ -80,7 +80,7 @@ fn unterminated_output() -> Rule {
         .fix("Read bytes. Print a line break of your own before any marker.")
         .seen_in(&["alibaba/spring-ai-alibaba#4744", "langchain-ai/langchain#37837"])
         .builds_on(&["both-streams"])
-        .owns(&["lost-output no-newline"])
+        .owns(&["no-reply no-newline", "lost-output no-newline"])
         .each(&[("on stdout", Stdout), ("on stderr", Stderr)], |channel| {
             let text = token();
             let call = run(probe("the command").write(channel, text, Part::Bare));

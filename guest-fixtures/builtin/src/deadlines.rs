@@ -45,14 +45,17 @@ fn timeout_not_early() -> Rule {
     let lasts = |ms: u64| {
         let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
         let command = probe("the command").idle();
-        let answer = call(command).by(way).timeout_ms(ms).send().finish();
+        let call = call(command).by(way).timeout_ms(ms).send();
+        let answer = call.finish();
         only_if(answer.error.is_none(), "the runner does not take this timeout");
         let deadline = answer.timeout_ms.unwrap_or(ms);
         let is_deadlines_doing =
             matches!(answer.status, Some(Status::TimedOut | Status::Running)) || holds(command.starts());
         if is_deadlines_doing {
             let observed = format!("the runner said {answer} after {} ms", answer.elapsed_ms);
-            check(
+            let is_timed_out = matches!(answer.status, Some(Status::TimedOut | Status::Running));
+            call.check(
+                if is_timed_out { "other" } else { "ended-early" },
                 answer.elapsed_ms >= deadline * 9 / 10,
                 &format!("the command is given its {deadline} ms"),
                 &observed,

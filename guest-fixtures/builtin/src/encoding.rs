@@ -96,7 +96,7 @@ fn truncation_on_character() -> Rule {
         .likely("The cut is made at a count of bytes or UTF-16 units.")
         .fix("Move each edge of the cut to the nearest character boundary.")
 .seen_in(&["mofa-org/mofa#1064"])
-        .builds_on(&["utf8-split"])
+        .builds_on(&["acp-output-limit", "utf8-split"])
         .each(&shifts, |(shape, shift): (Shape, u64)| {
             expect(runner_survives());
             let bytes = declared().output_limit_chars.map_or(past_limit(), |_| past_limit() * 2) / 12 * 12 + shift;

@@ -94,7 +94,7 @@ fn kill_all() -> Rule {
         .because("It is the way out of a mess, and work goes on afterwards.")
         .likely("The loop stops early, or the call is the same as closing the session.")
         .fix("Stop each job as `kill` would, and leave the session open.")
-        .builds_on(&["background-server-lifecycle"])
+        .builds_on(&["acp-release", "background-server-lifecycle"])
         .owns(&["survivor kill-all"])
         .scenario("three jobs", || {
             only_if(declared().kill_all, "the runner does not declare killAll");
@@ -286,6 +286,7 @@ fn job_limit_live_only() -> Rule {
 fn job_spawn_error() -> Rule {
     must("job-spawn-error", "A job that cannot start gives the error `spawn`, or ends as `failed`.")
         .because("A job that never started must not read as running, or as some other mistake.")
+        .revision(2)
         .likely("The spawn's error arrives after the job has been recorded, and nothing listens for it.")
         .fix("Wait for the spawn before replying, or settle the job when it fails.")
         .seen_in(&["generalaction/emdash#3196"])
@@ -295,10 +296,13 @@ fn job_spawn_error() -> Rule {
             only_if(declared().jobs, "the runner does not declare jobs");
             expect(runner_survives());
             warm_up();
-            let draft =
-                if by_folder { call(probe("job")).cwd(Folder::missing()) } else { call(Canned::MissingProgram) };
+            let command = probe("job");
+            let draft = if by_folder { call(command).cwd(Folder::missing()) } else { call(Canned::MissingProgram) };
+            let job = draft.by(Way::Job).send();
+            job.finish();
+            only_if(!(by_folder && holds(command.starts())), "the job ran in another folder: see cwd-invalid");
             check_status(
-                draft.by(Way::Job).send(),
+                job,
                 "wrong-status failing",
                 "the error `spawn`, or `failed`",
                 |answer| {

@@ -133,7 +133,8 @@ fn expect_settled(job: Call) {
     job.kill();
     let again = job.read();
     let is_same = (again.status, again.exit_code, again.signalled) == (first.status, first.exit_code, first.signalled);
-    check_answer(again, is_same, &format!("after a kill it still reads as {first}"));
+    let kind = if again.error == Some(ErrorKind::UnknownJob) { "job-lost" } else { "other" };
+    job.check(kind, is_same, &format!("after a kill it still reads as {first}"), &format!("the runner said {again}"));
 }
 
 fn job_settles_once() -> Rule {
@@ -201,7 +202,7 @@ fn job_reads_add_up() -> Rule {
         let job = start(writer);
         for (_, end) in batches {
             assume(writer.rests());
-            assume(job.shows(end));
+            expect(job.shows(end));
             job.read();
             writer.go_on();
         }

@@ -45,7 +45,7 @@ fn output_before_exit() -> Rule {
         .likely("The result is built at the exit event, before the readers have caught up.")
         .fix("After the exit, read what is still in the pipes before returning.")
         .seen_in(&["anomalyco/opencode#30001"])
-        .builds_on(&["both-streams"])
+        .builds_on(&["job-reads-add-up", "both-streams"])
         .owns(&["lost-output at-exit"])
         .ways("a burst while the runner is not looking", RUN_OR_JOB, move |way| burst(way, 12 * KIB, true))
         .race("a burst larger than a pipe", 3, move |_| burst(Way::Foreground, 96 * KIB, false))
@@ -63,7 +63,7 @@ fn output_after_kill() -> Rule {
         .likely("The timeout path returns a fixed message, and drops what was captured.")
         .fix("Capture into a buffer that outlives the wait, and return it with the status.")
         .seen_in(&["NousResearch/hermes-agent#3868", "withastro/flue#630"])
-        .builds_on(&["both-streams", "timeout-child-pipe", "timeout-fires", "finished-job-readable"])
+        .builds_on(&["detach-gives-handle", "both-streams", "timeout-child-pipe", "timeout-fires", "finished-job-readable"])
         .owns(&["lost-output stopped", "job-lost kill"])
         .revision(2)
         .ways("", &[Way::AnyStop, Way::Job, Way::JobDeadline, Way::Detach], |way| {
@@ -110,7 +110,7 @@ fn both_pipes_drained() -> Rule {
         .fix("Read both at the same time, from the start.")
         .seen_in(&["nearai/ironclaw#140", "agentscope-ai/agentscope-java#2839"])
         .builds_on(&["limit-spares-command"])
-        .owns(&["no-reply flood", "stuck flood"])
+        .owns(&["no-reply flood running", "stuck flood"])
         .each(
             &[("stderr fills first", (Stderr, Stdout)), ("stdout fills first", (Stdout, Stderr))],
             |(first, second)| {
@@ -188,7 +188,7 @@ fn progress_frames() -> Rule {
         .likely("Frames use up the limit, or escape codes are stripped by a pattern that takes too much.")
         .fix("Keep the end of the output, and strip codes with a real parser, after joining the reads.")
         .seen_in(&["anomalyco/opencode#36683"])
-        .builds_on(&["tail-retrievable", "truncation-end", "limit-spares-command"])
+        .builds_on(&["acp-output-limit", "truncation-end", "tail-retrievable", "tail-retrievable", "truncation-end", "limit-spares-command"])
         .scenario("5,000 frames, then a result", || {
             let keeps_head = declared().truncation == Some(KeptEnd::Head) || declared().kills_at_output_limit;
             let frames = flood(Shape::Frames, if keeps_head { within_limit(5000 * LINE) } else { 5000 * LINE });

@@ -48,7 +48,7 @@ fn flood_memory() -> Rule {
                 check(
                     after < before + GROWTH_MIB,
                     "the runner's memory stays bounded",
-                    &format!("it grew from {before} MiB to {after} MiB {when}"),
+                    &format!("with its adapter, it grew from {before} MiB to {after} MiB {when}"),
                 );
             };
             writer.go_on();
@@ -114,7 +114,7 @@ fn truncation_disclosed() -> Rule {
         .likely("The text is sliced, and no flag or notice is added.")
         .fix("Set a flag, and put a notice where the cut is.")
         .seen_in(&["antirez/ds4#680"])
-        .builds_on(&["output-before-exit"])
+        .builds_on(&["job-reads-add-up", "output-before-exit"])
         .revision(2)
         .ways("", RUN_OR_JOB, |way| {
             let usual = Wrapping::usual(way);
@@ -139,7 +139,7 @@ fn byte_counts() -> Rule {
         .likely("Counting stops at a cap, or counts characters.")
         .fix("Count raw bytes as they are read, before anything is cut or decoded.")
         .seen_in(&["openai/codex#35421"])
-        .builds_on(&["limit-spares-command", "output-before-exit", "giant-line"])
+        .builds_on(&["job-reads-add-up", "limit-spares-command", "output-before-exit", "giant-line"])
         .ways("", RUN_OR_JOB, |way| {
             let (poured, end) = (past_limit() / 3 * 3, token());
             let (characters, printed) = (flood(Shape::ThreeByte, poured), poured + TOKEN + 1);
@@ -226,7 +226,7 @@ fn truncation_end() -> Rule {
         .because("Callers put what matters where they expect it to survive.")
         .likely("Capture stops at a cap before the cut is made, or the declaration is wrong.")
         .fix("Make the behaviour and the declaration agree.")
-        .builds_on(&["limit-spares-command", "output-before-exit"])
+        .builds_on(&["acp-output-limit", "limit-spares-command", "output-before-exit"])
         .scenario("three times the limit", || {
             let end = promised(declared().truncation, "which end it keeps");
             let (call, lines) = overflow(Shape::Lines, past_limit());
@@ -242,7 +242,7 @@ fn tail_retrievable() -> Rule {
         .likely("Only the head is kept.")
         .fix("Keep the tail too, or write everything to a file and name it.")
         .seen_in(&["The-AI-Alliance/cube-harness#368", "CalvinSturm/LocalAgent#16"])
-        .builds_on(&["truncation-end", "limit-spares-command", "output-before-exit"])
+        .builds_on(&["acp-output-limit", "truncation-end", "limit-spares-command", "output-before-exit"])
         .scenario("three times the limit", || {
             let (call, lines) = overflow(Shape::Lines, past_limit());
             let is_there = call.remains(lines).has_last || call.remains_in(Source::Spill, lines).has_last;
@@ -283,7 +283,8 @@ fn long_output_then_next_call() -> Rule {
         "After more lines than a terminal's scrollback holds, the call completes and the next one works.",
     )
     .because("Build logs are that long.")
-    .likely("The runner keeps an offset into a buffer that has since been trimmed.")
+    .owns(&["no-reply flood"])
+        .likely("The runner keeps an offset into a buffer that has since been trimmed.")
     .fix("Look for the end of the command in the stream, not in the scrollback.")
     .builds_on(&["limit-spares-command", "exit-code"])
     .scenario("20,000 lines", || {

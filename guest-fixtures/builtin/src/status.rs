@@ -19,7 +19,8 @@ fn exit_code() -> Rule {
             {
                 let command = probe("the command");
                 let call = call(if prints { command.print(token()) } else { command }.exit(code)).by(way).send();
-                expect(call.exits(code));
+                // Some runners mention the code only when it is not 0.
+                if code == 0 { expect_exit_if_told(call, 0) } else { expect(call.exits(code)) }
                 if code != 0 && call.finish().exit_code.is_none() {
                     check_status(call, "wrong-status", &format!("exit code {code}"), |_| false);
                 }

@@ -48,7 +48,8 @@ fn stdin_at_eof() -> Rule {
         "A foreground command that reads stdin gets end-of-file, unless the runner declares stdin open.",
     )
     .because("`rg`, `cat` and `ssh` all wait on an open stdin that no one will write to.")
-    .likely("The command gets a pipe that is never closed.")
+    .builds_on(&["stdin-reader-spares-next-call"])
+        .likely("The command gets a pipe that is never closed.")
     .fix("Give it the null device, or close the pipe at once. If it is open on purpose, declare `stdin` as `open`.")
     .seen_in(&["aaif-goose/goose#568"])
     .scenario("it reads to the end", || {
@@ -64,7 +65,8 @@ fn stdin_reader_spares_next_call() -> Rule {
         "A command that reads stdin cannot consume the runner's own lines, or the next command.",
     )
     .because("The session is wedged from then on.")
-    .likely("The command shares the pipe that the persistent shell reads its commands from.")
+    .revision(2)
+        .likely("The command shares the pipe that the persistent shell reads its commands from.")
     .fix("Redirect each command's stdin.")
     .seen_in(&["pensarai/apex#625"])
     .builds_on(&["next-call-after-stop"])
@@ -73,6 +75,7 @@ fn stdin_reader_spares_next_call() -> Rule {
         let way = if declared().stdin_open { foreground_stop() } else { Way::Foreground };
         let (reader, call) = reading(way, |reader| reader.read_line());
         if way == Way::Foreground {
+            only_if(has_persistent_shell() || holds(reader.reads_nothing()), "stdin has no end: see stdin-at-eof");
             expect(reader.reads_nothing());
         }
         if way == Way::Cancel {

@@ -103,7 +103,7 @@ impl Execution {
     }
 
     fn read_to_end(self: Arc<Self>, index: usize, pipe: &File) {
-        if index == 1 && has(Fault::PipeFullDeadlock) {
+        if index == 1 && !self.is_job && has(Fault::PipeFullDeadlock) {
             drop(self.await_state(FOR_EVER, |state| state.exit.is_some()));
         }
         let mut chunk = vec![0; CHUNK];

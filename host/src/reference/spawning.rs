@@ -142,7 +142,9 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
         Some(Fault::CwdUnquoted) => format!("cd \"{}\" && {{ {text}\n}}", order.cwd.display()),
         Some(Fault::RedirectsToNul) => format!("command -v chcp >nul 2>nul\n{text}"),
-        Some(Fault::RcMovesCommand) => format!("[ -f ~/.bashrc ] && . ~/.bashrc\n{text}"),
+        Some(Fault::RcMovesCommand) if std::env::home_dir().is_some_and(|home| home.join(".bashrc").exists()) => {
+            format!(". ~/.bashrc\n{text}")
+        }
         Some(Fault::PathResetOrMissing) => {
             format!("[ -f ~/.profile ] && . ~/.profile\ncd {}\n{text}", quote(&order.cwd.display().to_string()))
         }
@@ -251,7 +253,7 @@ fn isolation(is_job: bool, on_terminal: bool) -> Isolation {
         grouping,
         own_window: has(Fault::ConsoleWindowShown),
         adopts_orphans: design().declares.kills_escapees && !has(Fault::DoubleForkEscapes),
-        tied_to_thread: has(Fault::SpuriousSignalKillsChild),
+        tied_to_thread: has(Fault::SpuriousSignalKillsChild) && !on_terminal,
         ignoring: has(Fault::SignalStateInherited).then_some(Signal::BrokenPipe),
         blocking: has(Fault::SignalMaskInherited).then_some(Signal::Terminate),
     }

@@ -71,7 +71,15 @@ fn explains(rules: &[Owner<'_>], (of, cause): (usize, &Kind), finding: &Finding<
 
 /// Whether `cause` differs from a simpler form of `kind` only in how the command was sent or stopped.
 fn is_alike(cause: &Kind, kind: &Kind) -> bool {
-    cause.symptom == kind.symptom && cause.circumstances.difference(&kind.circumstances).all(|it| it.is_a_way())
+    // A job that never ends is a call that never returns, and a command that is mangled may start wrongly or not at all.
+    let symptom = |kind: &Kind| match kind.symptom {
+        Symptom::NeverEnds => Symptom::NoReply,
+        Symptom::WrongInput => Symptom::NotStarted,
+        symptom => symptom,
+    };
+    // A finding that has no kind of its own leaves only the pack's word to go by.
+    [cause, kind].iter().any(|it| it.symptom == Symptom::Other)
+        || symptom(cause) == symptom(kind) && cause.circumstances.difference(&kind.circumstances).all(|it| it.is_a_way())
 }
 
 /// The blame for each of one pack's findings, in their order.

@@ -8,8 +8,6 @@ use crate::model::protocol::{Launch, Options};
 use crate::model::text::suggestion;
 
 pub const OPTIONS: [&str; 13] = [
-    "output",
-    "exit-code",
     "tool",
     "command",
     "args",
@@ -21,6 +19,8 @@ pub const OPTIONS: [&str; 13] = [
     "read-tool",
     "kill-tool",
     "arguments",
+    "output",
+    "exit-code",
 ];
 /// Words in a tool's name, the most telling first.
 const RUNS: [&str; 8] = ["shell", "bash", "terminal", "exec", "command", "cmd", "run", "process"];

@@ -85,6 +85,7 @@ impl Judge<'_> {
             (Circumstance::PipeHeld, is_held),
             (Circumstance::Running, is_working),
             (Circumstance::Chatty, holders.clone().any(|probe| probe.is_chatty())),
+            (Circumstance::NoNewline, probes.clone().any(|probe| probe.ends_mid_line())),
             (Circumstance::Unstarted, self.is_unstarted(call)),
             (Circumstance::Signal, probes.clone().any(|it| matches!(it.last_steps(), Some((Action::Die(_), _))))),
         ]);

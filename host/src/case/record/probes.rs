@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use super::Record;
 use crate::case::handles::{CallId, ProbeId, TextId};
 use crate::model::contract::probes::{Part, Placement, Reaction};
+use crate::model::contract::scratch::Shape;
 use crate::model::contract::types::{Channel, Signal};
 use crate::model::report::Happening;
 use crate::model::text;
@@ -115,6 +116,15 @@ impl Probe {
     pub fn last_steps(&self) -> Option<(&Action, Option<&Action>)> {
         let before = self.reached?.checked_sub(1).map(|index| &self.actions[index].0);
         self.current().filter(|_| self.has_finished()).map(|last| (last, before))
+    }
+
+    pub fn ends_mid_line(&self) -> bool {
+        let is_unterminated = |(action, _): &(Action, _)| match action {
+            Action::Write { bytes, .. } => Some(!bytes.ends_with(b"\n")),
+            Action::Pour(_, flood) => Some(flood.shape != Shape::Lines),
+            _ => None,
+        };
+        self.actions.iter().rev().find_map(is_unterminated) == Some(true)
     }
 
     pub fn is_chatty(&self) -> bool {
