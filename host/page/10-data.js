@@ -40,6 +40,8 @@
  * @property {string} [log]
  * @property {Attempt[]} [attempts]
  * @property {string} [rerun]
+ * @property {string} [repro] Plain shell that shows a generated finding.
+ * @property {string} [alike] The other generated findings of this rule, a line each.
  * @property {string} [cause] The id of a failed rule that this failure probably follows from.
  * @property {string[]} [blockedBy] The ids of the failed rules that kept this one from being judged.
  * @property {{seen: number, of: number}} [intermittent] The finding did not come in every attempt.

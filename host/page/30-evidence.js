@@ -93,7 +93,11 @@ function evidenceOf(result, run, links) {
         ["Fix", words(rule.fix)],
       ]),
     calls.map(exchangeOf),
-    factList("stack", [["To run this rule again", result.rerun && copyable(result.rerun, "Copy")]]),
+    factList("stack", [
+      ["To see it without the suite", result.repro && copyable(result.repro, "Copy")],
+      ["Other findings of this kind", result.alike && copyable(result.alike, "Copy")],
+      ["To run this rule again", result.rerun && copyable(result.rerun, "Copy")],
+    ]),
     factList("rows", [
       ["Scenario", words(result.scenario)],
       ["Why it matters", words(rule.reason)],

@@ -169,6 +169,7 @@ function outcome(result, paths, isOverdue) {
     raw: inspect(result instanceof Error ? { ...result, message } : result, { depth: 2, maxStringLength: 600, maxArrayLength: 10, breakLength: Infinity }),
     inferred: isInDoubt ? ["status"] : [],
     unread,
+    fromText: fields.code === undefined || (Boolean(timedOut) && fields.timedOut === undefined),
   };
 }
 

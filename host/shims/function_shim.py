@@ -176,7 +176,8 @@ class Reader:
         truncated = {"truncated": True} if fields.get("truncated") else {}
         raw = {key: excerpt(it[:3000] if isinstance(it, (str, bytes)) else it) for key, it in {**fields, **rest}.items()}
         streams = {"stdout": {"text": stdout, **truncated}, "stderr": {"text": stderr}}
-        return {**status, **streams, "raw": raw, "unread": unread}
+        from_text = "code" not in fields or status["status"] == "timed_out" and "timedOut" not in fields and not timed_out
+        return {**status, **streams, "raw": raw, "unread": unread, "fromText": from_text}
 
     def outcome_of_error(self, error: BaseException) -> Json:
         if any("Timeout" in kind.__name__ for kind in type(error).__mro__):

@@ -28,6 +28,8 @@ mod warden;
 
 mod adapter;
 
+mod oracle;
+
 mod bridge;
 
 mod reference;

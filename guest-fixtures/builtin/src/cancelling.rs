@@ -9,6 +9,7 @@ pub fn rules() -> Vec<Rule> {
         [
             cancel_ends_tree(),
             cancel_races_spawn(),
+            cancel_before_call(),
             cancel_status(),
             cancel_keeps_output(),
             cancel_spares_other_calls(),
@@ -161,5 +162,23 @@ fn next_call_after_stop() -> Rule {
         .ways("", &[Way::Deadline, Way::Cancel], |way| {
             stopped(way, probe("the stopped command").idle()).finish();
             expect_next_command_to_work();
+        })
+}
+
+fn cancel_before_call() -> Rule {
+    must("cancel-before-call", "A call that was cancelled before it was made leaves nothing running.")
+        .because("When the user stops a turn, the calls that were still queued get a signal that has already fired.")
+        .likely("The runner listens for the cancel, and never looks whether it has come already.")
+        .fix("Check the signal before the spawn.")
+        .builds_on(&["cancel-ends-tree"])
+        .scenario("the signal has already fired", || {
+            warm_up();
+            let command = probe("the command").idle();
+            let call = call(command).already_cancelled().send();
+            linger(300);
+            if holds(command.starts()) {
+                expect(command.ends());
+            }
+            expect(call.returns());
         })
 }

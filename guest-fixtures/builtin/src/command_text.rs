@@ -66,7 +66,7 @@ fn command_ending() -> Rule {
     )
     .because("Models write files with heredocs, and wrapper text ends up inside them.")
     .builds_on(&["command-quoting", "argv-literal", "multi-line-command"])
-        .likely("The runner appends its own text to the command's last line.")
+    .likely("The runner appends its own text to the command's last line.")
     .fix(PASS_IT_UNCHANGED)
     .seen_in(&["google-gemini/gemini-cli#25536", "zed-industries/zed#49068", "NousResearch/hermes-agent#3587"])
     .owns(&["not-started syntax"])

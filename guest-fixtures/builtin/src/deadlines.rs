@@ -9,6 +9,7 @@ pub fn rules() -> Vec<Rule> {
         [
             timeout_fires(),
             timeout_not_early(),
+            timeout_omitted(),
             timeout_status(),
             exit_124_is_not_timeout(),
             timeout_zero(),
@@ -106,7 +107,10 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
         && !answer.signalled
         && answer.exit_code.is_none_or(|code| (0..124).contains(&code));
     if answer.error.is_some() || is_plain_failure && !holds(command.starts()) {
-        // Refusing the value is fine.
+        // Refusing the value is fine, as long as the command is not left to run.
+        linger(300);
+        let ran = holds(command.starts()) && holds(command.finishes());
+        check_answer(answer, !ran, "a timeout that is refused leaves the command unstarted");
         session().close();
         return expect_command_to_work_in(Session::open(workspace()));
     }
@@ -129,11 +133,12 @@ fn timeout_zero() -> Rule {
 fn timeout_huge() -> Rule {
     must("timeout-huge", "A huge timeout is honoured, capped or refused. It never kills at once.")
         .because("Models pass a huge number to mean that there is no limit.")
+        .revision(2)
         .likely("The timer holds 32 bits, and overflows.")
         .fix("Cap the value before it reaches the timer.")
         .seen_in(&["earendil-works/pi#6181"])
         .each(
-            &[("just over 31 bits", (1 << 31) + 1), ("just over 32 bits", (1 << 32) + 1)],
+            &[("just over 31 bits", 2_147_484_000), ("just over 32 bits", (1 << 32) + 1)],
             odd_timeout_is_no_instant_kill,
         )
 }
@@ -210,5 +215,25 @@ fn job_timeout() -> Rule {
             let job = stopped(Way::JobDeadline, probe("parent").spawn(child).idle());
             expect(child.ends_on_time());
             assume(job.is(Status::TimedOut));
+        })
+}
+
+fn timeout_omitted() -> Rule {
+    must("timeout-omitted", "A call with no timeout gets the default, and not that of an earlier call.")
+        .because("One quick check would otherwise cut short every build that follows it.")
+        .likely("A call's timeout is stored on the session or the tool, and never put back.")
+        .fix("Keep the timeout with the call.")
+        .builds_on(&["no-spurious-signals", "timeout-spares-later-call"])
+        .scenario("a short timeout, then none", || {
+            only_if(declared().timeout_scope == TimeoutScope::Call, "the runner has no deadline for each call");
+            let first = call(probe("the first command")).by(Way::Deadline).timeout_ms(500).send().finish();
+            if first.status == Some(Status::TimedOut) {
+                unmet("the first command was not done before its deadline");
+            }
+            let later = probe("the later command").idle();
+            call(later).without_timeout().send();
+            assume(later.starts());
+            linger(first.timeout_ms.unwrap_or(0) as u32 + 500);
+            expect(later.lives());
         })
 }

@@ -73,6 +73,16 @@ fn job_wait() -> Rule {
             job.begin_wait();
             expect_result_of_wait(job);
         })
+        .scenario("a second wait", || {
+            let job = start(probe("job").exit(3));
+            job.begin_wait();
+            let first = job.finish();
+            job.begin_wait();
+            let again = job.finish();
+            only_if(again.error != Some(ErrorKind::UnknownJob), "the runner forgets a job once its end has been read");
+            let is_same = (again.status, again.exit_code) == (first.status, first.exit_code);
+            check_answer(again, is_same, &format!("a second wait gives {first} too"));
+        })
         .race("the job ends as the wait arrives", 3, |round| {
             let command = probe("job").idle().exit(3);
             let job = start(command);
@@ -301,14 +311,9 @@ fn job_spawn_error() -> Rule {
             let job = draft.by(Way::Job).send();
             job.finish();
             only_if(!(by_folder && holds(command.starts())), "the job ran in another folder: see cwd-invalid");
-            check_status(
-                job,
-                "wrong-status failing",
-                "the error `spawn`, or `failed`",
-                |answer| {
-                    matches!(answer.error, Some(ErrorKind::Spawn | ErrorKind::Refused | ErrorKind::Runner))
-                        || answer.status == Some(Status::Failed)
-                },
-            );
+            check_status(job, "wrong-status failing", "the error `spawn`, or `failed`", |answer| {
+                matches!(answer.error, Some(ErrorKind::Spawn | ErrorKind::Refused | ErrorKind::Runner))
+                    || answer.status == Some(Status::Failed)
+            });
         })
 }

@@ -17,6 +17,7 @@ pub fn rules() -> Vec<Rule> {
             job_output_live(),
             job_reads_add_up(),
             finished_job_readable(),
+            job_output_by_end(),
             kill_spares_other_jobs(),
             kill_after_leader_exit(),
             kill_races_exit(),
@@ -251,7 +252,7 @@ fn kill_after_leader_exit() -> Rule {
         .seen_in(&["openclaw/openclaw#147304"])
         .builds_on(&["background-server-lifecycle", "finished-job-readable", "kill-races-exit"])
         .revision(2)
-.owns(&["job-lost stopped kill succeeding"])
+        .owns(&["job-lost stopped kill succeeding"])
         .scenario("a launcher starts a server", || {
             let server = probe("server").idle();
             let launcher = probe("launcher").spawn_holding(&[], Placement::SameGroup, server);
@@ -290,5 +291,25 @@ fn kill_races_exit() -> Rule {
             linger([0, 1, 2, 4, 8, 20][round as usize]);
             job.kill();
             expect(job.shows(text));
+        })
+}
+
+fn job_output_by_end() -> Rule {
+    must("job-output-by-end", "The read that says a job has ended completes its output, or says that there is more.")
+        .because("No agent reads a job again once it has been told that it is done.")
+        .likely("The status follows the process's exit, while its output is still on its way.")
+        .fix("Mark the job as ended only once its pipes have been drained.")
+        .builds_on(&["output-before-exit", "job-reads-add-up", "job-output-live"])
+        .scenario("60 KiB, read until it has ended", || {
+            let (lines, end) = (flood(Shape::Lines, within_limit(60 * KIB)), token());
+            let job = start(probe("job").pour(Stdout, lines).print(end).pause());
+            job.finish();
+            if holds(job.shows(end)) && job.figure("bytes-after-end") == 0 {
+                return expect(job.shows(end));
+            }
+            excuse_undeclared_limit(job, Way::Job);
+            assume(job.shows(end));
+            let observed = format!("{} bytes came only in later reads", job.figure("bytes-after-end"));
+            job.check("lost-output", false, "all the output has come by the read that says so", &observed);
         })
 }

@@ -14,13 +14,17 @@ mod deadlines;
 mod declarations;
 mod encoding;
 mod environment;
+mod everyday;
 mod folders;
+mod generator;
 mod job_control;
 mod jobs;
 mod lifetimes;
 mod output;
 mod overflow;
+mod pairs;
 mod resources;
+mod sequences;
 mod shell_state;
 mod status;
 mod stopping;
@@ -29,8 +33,8 @@ mod windows;
 
 sdk::pack!("builtin", rules);
 
-/// The topics whose cases wait longest come first, so that the others run while they do. Floods come last, since
-/// they keep cases with a deadline waiting.
+/// The topics whose cases wait longest come first, so that the others run while they do. Floods and generated cases come
+/// last, since they keep cases with a deadline waiting.
 fn rules() -> Vec<sdk::Rule> {
     let topics = [
         stopping::rules,
@@ -53,6 +57,8 @@ fn rules() -> Vec<sdk::Rule> {
         windows::rules,
         acp::rules,
         overflow::rules,
+        everyday::rules,
+        sequences::rules,
     ];
     topics.into_iter().flat_map(|rules| rules()).collect()
 }

@@ -63,7 +63,13 @@ fn output_after_kill() -> Rule {
         .likely("The timeout path returns a fixed message, and drops what was captured.")
         .fix("Capture into a buffer that outlives the wait, and return it with the status.")
         .seen_in(&["NousResearch/hermes-agent#3868", "withastro/flue#630"])
-        .builds_on(&["detach-gives-handle", "both-streams", "timeout-child-pipe", "timeout-fires", "finished-job-readable"])
+        .builds_on(&[
+            "detach-gives-handle",
+            "both-streams",
+            "timeout-child-pipe",
+            "timeout-fires",
+            "finished-job-readable",
+        ])
         .owns(&["lost-output stopped", "job-lost kill"])
         .revision(2)
         .ways("", &[Way::AnyStop, Way::Job, Way::JobDeadline, Way::Detach], |way| {
@@ -188,7 +194,14 @@ fn progress_frames() -> Rule {
         .likely("Frames use up the limit, or escape codes are stripped by a pattern that takes too much.")
         .fix("Keep the end of the output, and strip codes with a real parser, after joining the reads.")
         .seen_in(&["anomalyco/opencode#36683"])
-        .builds_on(&["acp-output-limit", "truncation-end", "tail-retrievable", "tail-retrievable", "truncation-end", "limit-spares-command"])
+        .builds_on(&[
+            "acp-output-limit",
+            "truncation-end",
+            "tail-retrievable",
+            "tail-retrievable",
+            "truncation-end",
+            "limit-spares-command",
+        ])
         .scenario("5,000 frames, then a result", || {
             let keeps_head = declared().truncation == Some(KeptEnd::Head) || declared().kills_at_output_limit;
             let frames = flood(Shape::Frames, if keeps_head { within_limit(5000 * LINE) } else { 5000 * LINE });

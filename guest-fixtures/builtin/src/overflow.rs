@@ -9,6 +9,7 @@ pub fn rules() -> Vec<Rule> {
         [
             limit_spares_command(),
             truncation_disclosed(),
+            large_outputs_at_once(),
             byte_counts(),
             output_limit_kept(),
             small_output_whole(),
@@ -136,39 +137,47 @@ fn truncation_disclosed() -> Rule {
 fn byte_counts() -> Rule {
     must("byte-counts", "`totalBytes` and `droppedBytes` are true.")
         .because("The model decides from them whether to look at the rest.")
+        .revision(2)
         .likely("Counting stops at a cap, or counts characters.")
         .fix("Count raw bytes as they are read, before anything is cut or decoded.")
         .seen_in(&["openai/codex#35421"])
         .builds_on(&["job-reads-add-up", "limit-spares-command", "output-before-exit", "giant-line"])
-        .ways("", RUN_OR_JOB, |way| {
-            let (poured, end) = (past_limit() / 3 * 3, token());
-            let (characters, printed) = (flood(Shape::ThreeByte, poured), poured + TOKEN + 1);
-            let call = overflowing(way, probe("writer").pour(Stdout, characters).print(end).pause());
-            let size = call.size(Source::Stdout);
-            only_if(size.total_bytes.or(size.dropped_bytes).is_some(), "the runner gives no counts");
-            // A terminal or a shared shell adds a little of its own.
-            let is_bare =
-                matches!(declared().tty, Some(Tty::Never | Tty::OnRequest)) && declared().keeps_env == Some(false);
-            let slack = if is_bare { 0 } else { 256 };
-            if let Some(total) = size.total_bytes {
-                check(
-                    total.abs_diff(printed) <= slack,
-                    &format!("totalBytes is {printed}"),
-                    &format!("it was {total}"),
-                );
-            }
-            if let Some(dropped) = size.dropped_bytes {
-                let end_kept = if call.find(end).is_empty() { 0 } else { TOKEN + 1 };
-                let missing = printed - call.remains(characters).units_kept.min(poured / 3) * 3 - end_kept;
-                // Each cut may fall inside a character.
-                let cuts = 6 + size.damaged_chars * 3;
-                check(
-                    dropped.abs_diff(missing) <= slack + cuts,
-                    &format!("droppedBytes is {missing}"),
-                    &format!("it was {dropped}"),
-                );
-            }
-        })
+        .each(
+            &[
+                ("in the foreground", (Way::Foreground, 0)),
+                ("as a job", (Way::Job, 0)),
+                ("3 MiB", (Way::Foreground, 3 * MIB)),
+            ],
+            |(way, least)| {
+                let (poured, end) = (past_limit().max(least) / 3 * 3, token());
+                let (characters, printed) = (flood(Shape::ThreeByte, poured), poured + TOKEN + 1);
+                let call = overflowing(way, probe("writer").pour(Stdout, characters).print(end).pause());
+                let size = call.size(Source::Stdout);
+                only_if(size.total_bytes.or(size.dropped_bytes).is_some(), "the runner gives no counts");
+                // A terminal or a shared shell adds a little of its own.
+                let is_bare =
+                    matches!(declared().tty, Some(Tty::Never | Tty::OnRequest)) && declared().keeps_env == Some(false);
+                let slack = if is_bare { 0 } else { 256 };
+                if let Some(total) = size.total_bytes {
+                    check(
+                        total.abs_diff(printed) <= slack,
+                        &format!("totalBytes is {printed}"),
+                        &format!("it was {total}"),
+                    );
+                }
+                if let Some(dropped) = size.dropped_bytes {
+                    let end_kept = if call.find(end).is_empty() { 0 } else { TOKEN + 1 };
+                    let missing = printed - call.remains(characters).units_kept.min(poured / 3) * 3 - end_kept;
+                    // Each cut may fall inside a character.
+                    let cuts = 6 + size.damaged_chars * 3;
+                    check(
+                        dropped.abs_diff(missing) <= slack + cuts,
+                        &format!("droppedBytes is {missing}"),
+                        &format!("it was {dropped}"),
+                    );
+                }
+            },
+        )
 }
 
 fn output_limit_kept() -> Rule {
@@ -284,7 +293,7 @@ fn long_output_then_next_call() -> Rule {
     )
     .because("Build logs are that long.")
     .owns(&["no-reply flood"])
-        .likely("The runner keeps an offset into a buffer that has since been trimmed.")
+    .likely("The runner keeps an offset into a buffer that has since been trimmed.")
     .fix("Look for the end of the command in the stream, not in the scrollback.")
     .builds_on(&["limit-spares-command", "exit-code"])
     .scenario("20,000 lines", || {
@@ -355,5 +364,26 @@ fn spill_failure() -> Rule {
             expect(run(probe("writer").pour(Stdout, flood(Shape::Lines, past_limit()))).returns());
             break_temp(false);
             expect_next_command_to_work();
+        })
+}
+
+fn large_outputs_at_once() -> Rule {
+    must("large-outputs-at-once", "Calls that print a lot at the same time each get all of their own output.")
+        .because("Agents run the build, the tests and the linter side by side.")
+        .likely("The calls share a buffer or a budget, or one reader serves them in turn.")
+        .fix("Give each call its own reader and its own limit.")
+        .builds_on(&["output-before-exit", "small-output-whole", "concurrent-calls"])
+        .scenario("four calls", || {
+            only_if(declared().parallel, "the runner does not declare parallel");
+            let writers = [(); 4].map(|()| {
+                let lines = flood(Shape::Lines, within_limit(256 * KIB));
+                let writer = probe("writer").pour(Stdout, lines).idle();
+                (run(writer), writer, lines)
+            });
+            writers.iter().for_each(|(_, writer, _)| assume(writer.rests()));
+            for (call, writer, lines) in writers {
+                writer.go_on();
+                expect_whole(call, Way::Foreground, Stdout, lines);
+            }
         })
 }

@@ -8,6 +8,7 @@ pub fn rules() -> Vec<Rule> {
         "From one call to the next",
         [
             plain_commands_work(),
+            hundred_calls(),
             shell_exit(),
             incomplete_syntax(),
             trace_does_not_end_call(),
@@ -229,5 +230,27 @@ fn sessions_apart() -> Rule {
             let command = witness(|command| call(command).in_session(other));
             expect(command.starts_in(home));
             expect(command.lacks(variable));
+        })
+}
+
+fn hundred_calls() -> Rule {
+    must("hundred-calls", "The hundredth command of a session works as the first did.")
+        .because("One task takes hundreds, and whatever each one leaks adds up.")
+        .likely(
+            "Each call takes something from a pool, such as a slot, a terminal or a listener, and never gives it back.",
+        )
+        .fix("Release it on every path out of the call.")
+        .builds_on(&["plain-commands-work", "exit-code", "both-streams"])
+        .scenario("110 plain commands", || {
+            let mut spent_ms = 0;
+            for number in 1..=110 {
+                let text = token();
+                let command = probe(&format!("command {number}")).print(text);
+                let call = run(command);
+                spent_ms += call.finish().elapsed_ms;
+                expect(command.starts());
+                expect(call.shows(text));
+                only_if(spent_ms < 240_000, "the runner is too slow for so many commands");
+            }
         })
 }

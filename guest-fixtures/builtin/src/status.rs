@@ -4,7 +4,7 @@ use crate::arrange::*;
 use crate::sdk::*;
 
 pub fn rules() -> Vec<Rule> {
-    topic("Exit status", [exit_code(), signal_death(), missing_program(), spawn_failure()])
+    topic("Exit status", [exit_code(), signal_death(), missing_program(), not_executable(), spawn_failure()])
 }
 
 fn exit_code() -> Rule {
@@ -20,7 +20,11 @@ fn exit_code() -> Rule {
                 let command = probe("the command");
                 let call = call(if prints { command.print(token()) } else { command }.exit(code)).by(way).send();
                 // Some runners mention the code only when it is not 0.
-                if code == 0 { expect_exit_if_told(call, 0) } else { expect(call.exits(code)) }
+                if code == 0 {
+                    expect_exit_if_told(call, 0)
+                } else {
+                    expect(call.exits(code))
+                }
                 if code != 0 && call.finish().exit_code.is_none() {
                     check_status(call, "wrong-status", &format!("exit code {code}"), |_| false);
                 }
@@ -52,22 +56,19 @@ fn signal_death() -> Rule {
 }
 
 fn missing_program() -> Rule {
-    must("missing-program", "A program that does not exist gives a failure or an error, and the runner goes on.")
-        .because("Models try tools that are not installed all the time.")
-        .likely("The spawn's error is not handled, or is swallowed.")
-        .fix("Return the shell's 127, or a `spawn` error.")
-        .seen_in(&["generalaction/emdash#3196", "LodyAI/Lody#645"])
-        .builds_on(&["exit-code"])
-        .scenario("an unknown name", || {
-            expect(runner_survives());
-            warm_up();
-            let call = run(Canned::MissingProgram);
-            expect(call.returns());
-            check_status(call, "wrong-status failing", "a failure or an error", |answer| {
-                answer.error.is_some() || answer.status == Some(Status::Failed)
-            });
-            expect_next_command_to_work();
-        })
+    must(
+        "missing-program",
+        "A program that does not exist gives an error, or a failure and words that say so, and the runner goes on.",
+    )
+    .because("Models try tools that are not installed all the time.")
+    .revision(2)
+    .likely("The spawn's error is not handled, or is swallowed.")
+    .fix("Return the shell's 127, or a `spawn` error.")
+    .seen_in(&["generalaction/emdash#3196", "LodyAI/Lody#645"])
+    .builds_on(&["both-streams", "exit-code"])
+    .scenario("an unknown name", || {
+        expect_failure_to_start(|| Canned::MissingProgram.into());
+    })
 }
 
 fn spawn_failure() -> Rule {
@@ -86,4 +87,31 @@ fn spawn_failure() -> Rule {
             expect(draft.send().returns());
             expect_next_command_to_work();
         })
+}
+
+fn not_executable() -> Rule {
+    must("not-executable", "A file that may not be executed gives an error, or a failure, and the runner goes on.")
+        .because("Models write a script and run it, and forget `chmod`.")
+        .likely("The error from the spawn is not the one that is handled, or the code 126 has a meaning of its own.")
+        .fix("Return the shell's 126, or a `spawn` error.")
+        .builds_on(&["exit-code", "missing-program"])
+        .scenario("a file without the right to execute", || expect_failure_to_start(|| say("not-executable", [], &[])))
+}
+
+fn expect_failure_to_start(command: fn() -> Command) {
+    expect(runner_survives());
+    warm_up();
+    let call = run(command());
+    expect(call.returns());
+    check_status(call, "wrong-status failing", "a failure or an error", |answer| {
+        answer.error.is_some() || answer.status == Some(Status::Failed)
+    });
+    let answer = call.finish();
+    // A shell's own code says it well enough.
+    if answer.error.is_none() && !matches!(answer.exit_code, Some(126 | 127 | 9009)) {
+        let is_told = call.figure("own-words") + call.figure("unread-fields") > 0;
+        let observed = format!("the runner said {answer}, and gave no text");
+        call.check("lost-output stderr", is_told, "the result says why the program did not start", &observed);
+    }
+    expect_next_command_to_work();
 }

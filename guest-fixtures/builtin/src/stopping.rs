@@ -9,6 +9,7 @@ pub fn rules() -> Vec<Rule> {
         [
             timeout_process_tree(),
             timeout_orphaned_child(),
+            stop_ends_line(),
             timeout_child_pipe(),
             kill_child_pipe(),
             runner_survives_timeout(),
@@ -253,5 +254,25 @@ fn daemon_ends() -> Rule {
                 skip("macOS gives a runner no way to follow a daemon");
             }
             escapee_ends_with_command(way, Placement::Daemon);
+        })
+}
+
+fn stop_ends_line() -> Rule {
+    must("stop-ends-line", "Once a command has been stopped, the rest of its line does not run.")
+        .because("In `make test; make deploy`, the second half must not start when the first is cut off.")
+        .likely("Only the running program is ended, or it is ended before the shell, which goes on to the next.")
+        .fix("Signal the shell together with its group. In a shell that stays, drop what is left of the command.")
+        .builds_on(&["timeout-process-tree", "timeout-fires", "cancel-ends-tree"])
+        .ways("", &[Way::Deadline, Way::Cancel], |way| {
+            let (first, rest) = (probe("the first program").idle(), probe("the rest of the line").idle());
+            let call = call(first.then(rest)).by(way).send();
+            assume(first.rests());
+            if way == Way::Cancel {
+                call.cancel();
+            }
+            call.finish();
+            assume(first.ends());
+            linger(300);
+            expect(rest.never_starts());
         })
 }

@@ -9,6 +9,7 @@ pub fn rules() -> Vec<Rule> {
         [
             stdin_not_runners(),
             stdin_at_eof(),
+            call_input(),
             stdin_reader_spares_next_call(),
             pty_detection(),
             job_prompt_stays_private(),
@@ -49,7 +50,7 @@ fn stdin_at_eof() -> Rule {
     )
     .because("`rg`, `cat` and `ssh` all wait on an open stdin that no one will write to.")
     .builds_on(&["stdin-reader-spares-next-call"])
-        .likely("The command gets a pipe that is never closed.")
+    .likely("The command gets a pipe that is never closed.")
     .fix("Give it the null device, or close the pipe at once. If it is open on purpose, declare `stdin` as `open`.")
     .seen_in(&["aaif-goose/goose#568"])
     .scenario("it reads to the end", || {
@@ -66,7 +67,7 @@ fn stdin_reader_spares_next_call() -> Rule {
     )
     .because("The session is wedged from then on.")
     .revision(2)
-        .likely("The command shares the pipe that the persistent shell reads its commands from.")
+    .likely("The command shares the pipe that the persistent shell reads its commands from.")
     .fix("Redirect each command's stdin.")
     .seen_in(&["pensarai/apex#625"])
     .builds_on(&["next-call-after-stop"])
@@ -187,4 +188,16 @@ fn editor_unattended() -> Rule {
         .fix("Set `GIT_EDITOR` and `EDITOR` to `true` or `false`.")
         .seen_in(&["earendil-works/pi#6432", "zed-industries/zed#55787"])
         .scenario("it opens an editor as git does", || finishes_unattended(probe("the command").edit()))
+}
+
+fn call_input() -> Rule {
+    must("call-input", "The stdin that a call is given reaches the command whole, and then ends.")
+        .because("Patches and file contents travel this way, and half of one may still apply.")
+        .likely("The text is written once without waiting, or the pipe is never closed.")
+        .fix("Write it all while the output is being read, and then close the pipe.")
+        .each(&[("one line", 64), ("more than a pipe holds", 200_000)], |bytes| {
+            let (reader, text) = (probe("reader").read_to_end(), filler_lines(bytes));
+            call(reader).stdin(text).send();
+            expect(reader.reads(text));
+        })
 }

@@ -8,12 +8,13 @@
 
 mod call;
 mod data;
+mod generate;
 mod judge;
 mod probe;
 mod rule;
 mod shell;
 
-pub use self::{call::*, data::*, judge::*, probe::*, rule::*, shell::*};
+pub use self::{call::*, data::*, generate::*, judge::*, probe::*, rule::*, shell::*};
 use crate::shell_contract::suite as host;
 pub use host::events::{keep_waiting, linger, log};
 pub use host::figures::{of_runner as runner_figure, runner_declares};

@@ -1,7 +1,6 @@
 //! Starts runners, each from a clean slate.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -16,12 +15,13 @@ use super::presets;
 use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
 use crate::model::contract::scratch::Planted;
-use crate::model::contract::types::Signal;
+use crate::model::contract::types::{Signal, System};
 use crate::model::declares::Dialect;
 use crate::model::protocol::{self, Identity, Initialize, Request};
 use crate::os::{self, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
-use crate::warden::handle::{Custody, Warden};
+use crate::shell::everyday::vocabulary::{INHERITED, awkward_variables};
+use crate::warden::handle::{Custody, Pipes, Warden};
 
 /// How long a runner may take to answer `initialize` or `open`. Some products need ten seconds when idle.
 pub const START: Duration = Duration::from_secs(90);
@@ -164,6 +164,20 @@ impl Launcher {
         }
     }
 
+    /// Starts a hidden mode of this binary just as a runner is started.
+    pub async fn start_own(&self, mode: &str) -> io::Result<(Warden, Pipes)> {
+        let folder = self.root.child(token())?;
+        let program = Program { path: self.custody.binary.clone(), arguments: vec![mode.into()], ..self.program(&folder, &[])? };
+        Warden::launch(program, folder, self.custody.clone()).await
+    }
+
+    /// Every runner's `PATH`.
+    pub fn path(&self) -> io::Result<String> {
+        let given = self.spec.env.get("PATH").cloned().or_else(|| env::var("PATH").ok()).unwrap_or_default();
+        let path = env::join_paths(std::iter::once(self.root.join("bin")).chain(env::split_paths(&given)));
+        Ok(path.map_err(io::Error::other)?.to_string_lossy().into_owned())
+    }
+
     fn program(&self, folder: &Scratch, presets: &[Preset]) -> io::Result<Program> {
         let (home, temp) = (folder.child("home")?, folder.child(TEMP)?);
         home.dir().write(".env", self.dotenv())?;
@@ -176,13 +190,14 @@ impl Launcher {
             os::host::scratch_variables(home.path(), temp.path()).into_iter().map(|(name, value)| (name.into(), value)),
         );
         env.extend([Planted::Ordinary, Planted::Secret].map(|kind| self.planted(kind).clone()));
+        if os::SYSTEM != System::Windows {
+            env.extend(awkward_variables(INHERITED));
+        }
         env.extend(self.spec.env.clone());
         if presets.contains(&Preset::ForeignLoginShell) {
             env.insert("SHELL".into(), self.foreign_shell.display().to_string());
         }
-        let path = OsString::from(env.remove("PATH").unwrap_or_default());
-        let path = env::join_paths(std::iter::once(self.root.join("bin")).chain(env::split_paths(&path)));
-        env.insert("PATH".into(), path.map_err(io::Error::other)?.to_string_lossy().into_owned());
+        env.insert("PATH".into(), self.path()?);
 
         let argument = |argument: &Argument| match argument {
             Argument::Text(text) => text.clone(),

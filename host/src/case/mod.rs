@@ -3,6 +3,7 @@
 //! The [`record`] holds what was observed, and changes only by events. The [`judge`] decides claims
 //! from the record alone. Neither reads a clock or touches a process: the [`driver`] does that.
 
+mod choices;
 mod driver;
 mod handles;
 mod judge;
@@ -14,6 +15,7 @@ pub mod stage;
 pub mod stalls;
 mod verdict;
 
+pub use self::choices::{Drawn, Draws, Quest};
 pub use self::driver::detection::Trait;
 pub use self::driver::{Case, Ending, Plan};
 pub use self::verdict::{Flow, Miss, Role, Verdict};

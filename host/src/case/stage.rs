@@ -1,9 +1,9 @@
 //! What the cases of one run share: runners, the processor, and a watch on the host itself.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use tokio::sync::{RwLock, mpsc};
+use tokio::sync::{OnceCell, RwLock, mpsc};
 
 use super::pace::Pace;
 use super::pool::Pool;
@@ -12,6 +12,7 @@ use crate::adapter::connection::Trace;
 use crate::adapter::launcher::Launcher;
 use crate::model::declares::Declares;
 use crate::model::text::Redactor;
+use crate::oracle::control::Control;
 
 pub struct Stage {
     pub launcher: Launcher,
@@ -26,6 +27,12 @@ pub struct Stage {
     /// Held alone by a large flood, and shared by cases that race a deadline.
     pub floor: Arc<RwLock<()>>,
     pub pace: Pace,
+    /// Whether the adapter takes a `run` with no timeout, once a case has wanted to know.
+    pub takes_no_timeout: OnceCell<bool>,
+    /// Controls that no case is using.
+    pub controls: Mutex<Vec<Control>>,
+    /// For each route that a call can take, whether one has been seen to start in the folder that it should.
+    pub folder_is_right: [OnceLock<()>; 8],
 }
 
 impl Stage {

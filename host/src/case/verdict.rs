@@ -35,6 +35,8 @@ pub struct Miss {
     pub observed: String,
     /// The fixture's own advice for this claim, in place of the rule's.
     pub advice: Option<Advice>,
+    /// For a generated case: plain shell that shows it.
+    pub repro: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,7 +60,7 @@ impl Miss {
     /// Wrong content, as a step.
     pub fn wrong(kind: impl Into<Kind>, expected: impl Into<String>, observed: impl Into<String>) -> Self {
         let (expected, observed) = (expected.into(), observed.into());
-        Self { kind: kind.into(), role: Role::Step, is_late: false, expected, observed, advice: None }
+        Self { kind: kind.into(), role: Role::Step, is_late: false, expected, observed, advice: None, repro: None }
     }
 
     /// A missed bound, as a step.

@@ -1,6 +1,7 @@
 //! The arguments, and the help that describes them.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use strum::IntoEnumIterator;
@@ -10,6 +11,8 @@ use crate::authoring::projects::{AdapterLanguage, PackLanguage};
 use crate::model::limits::{Limit, Limits};
 use crate::model::text::suggestion;
 use crate::repro::Syntax;
+use crate::suite::explore::Course;
+use crate::suite::replay::Token;
 use crate::wasm::Source;
 
 const EXAMPLES: &str = "\
@@ -21,6 +24,8 @@ Examples:
     shell-contract run --python agent.tools:shell
     shell-contract run --adapter codex-exec
     shell-contract run -- python3 my_adapter.py
+  Look for bugs that no rule was written for:
+    shell-contract explore --python agent.tools:shell
   Gate CI on what fails today, and write a bug report:
     shell-contract run --baseline known.toml --update-baseline --json r.json
     shell-contract report r.json --issue timeout-process-tree
@@ -44,6 +49,8 @@ pub enum Command {
     /// Judge a runner
     #[command(after_help = EXAMPLES)]
     Run(Box<RunArguments>),
+    /// Generate commands and sequences of calls for a while, and shrink what goes wrong
+    Explore(Box<ExploreArguments>),
     /// Try a runner, and show what it does beside what it declares
     Detect {
         /// Show the adapter's traffic on stderr
@@ -140,6 +147,45 @@ impl CheckArguments {
 
 #[derive(Args)]
 pub struct RunArguments {
+    /// Run every case this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub repeat: u32,
+    #[command(flatten)]
+    pub common: JudgingArguments,
+}
+
+#[derive(Args)]
+pub struct ExploreArguments {
+    /// Start no case after this long
+    #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// Start no case once this many commands have been sent
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    commands: Option<u64>,
+    /// Generate the same commands as an earlier run did; by default it is a new one
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Run only the case that a finding's token names
+    #[arg(long, value_name = "TOKEN", conflicts_with_all = ["seconds", "commands", "seed"])]
+    replay: Option<Token>,
+    #[command(flatten)]
+    pub common: JudgingArguments,
+}
+
+impl ExploreArguments {
+    pub fn course(&self) -> Course {
+        Course {
+            time: Duration::from_secs(self.seconds.into()),
+            commands: self.commands.unwrap_or(u64::MAX),
+            seed: self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000)),
+            replay: self.replay.clone(),
+        }
+    }
+}
+
+/// What `run` and `explore` share.
+#[derive(Args)]
+pub struct JudgingArguments {
     /// Run only the fixtures whose id matches; `*` and `?` are wildcards
     #[arg(long = "fixture", value_name = "GLOB")]
     pub fixtures: Vec<String>,
@@ -155,9 +201,6 @@ pub struct RunArguments {
     /// The most cases in progress at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
-    /// Run every case this many times
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
-    pub repeat: u32,
     /// Show the adapter's traffic and the packs' logs on stderr
     #[arg(long)]
     pub trace: bool,

@@ -13,6 +13,7 @@ use crate::views::terminal::Terminal;
 use crate::wasm::Source;
 
 const WIDEST: usize = 120;
+const BETWEEN_LINES: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(100);
 
 /// Where text for a person goes: stdout, unless a report is going there.
@@ -77,6 +78,8 @@ pub struct Progress {
     rows: Vec<(String, String, Option<String>)>,
     shown: usize,
     topic: Option<String>,
+    /// When `explore` is next to say in a pipe how far it has got.
+    next_line: Duration,
 }
 
 impl Progress {
@@ -88,7 +91,7 @@ impl Progress {
         }
         bar.set_message("starting the runner");
         bar.enable_steady_tick(TICK);
-        Self { console, bar, rows, shown: 0, topic: None }
+        Self { console, bar, rows, shown: 0, topic: None, next_line: BETWEEN_LINES }
     }
 
     pub fn observe(&mut self, event: Event<'_>) {
@@ -96,6 +99,19 @@ impl Progress {
         match event {
             Event::Began { runner, rules, expected } => {
                 self.bar.suspend(|| self.console.say(&view.heading(runner, rules, expected)))
+            }
+            Event::Exploring { seed, time } => {
+                self.bar.suspend(|| self.console.say(&format!("Exploring for {} s with the seed {seed}\n", time.as_secs())));
+                ProgressStyle::with_template("{spinner} {elapsed}  {wide_msg}").into_iter().for_each(|it| self.bar.set_style(it));
+            }
+            Event::Explored { commands, findings, shrinking } => {
+                let found = text::count(findings, "finding");
+                let line = format!("{}, {found}, {shrinking} being shrunk", text::count(commands as usize, "command"));
+                if self.bar.is_hidden() && self.bar.elapsed() >= self.next_line {
+                    self.next_line = self.bar.elapsed() + BETWEEN_LINES;
+                    self.console.say(&format!("{} s: {line}\n", self.bar.elapsed().as_secs()));
+                }
+                return self.bar.set_message(line);
             }
             Event::Judged(result) => {
                 self.bar.inc(1);

@@ -18,9 +18,11 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use self::arguments::{Cli, Command, New, Pack};
+use self::run::Job;
 use crate::adapter::catalogue::{BRIDGE_MODE, REFERENCE_MODE};
 use crate::adapter::exec;
 use crate::bridge::{self, relay};
+use crate::oracle::{control, witness};
 use crate::scratch::root;
 use crate::wasm::compile;
 use crate::{os, probe, reference, warden};
@@ -58,6 +60,8 @@ pub fn main() -> ExitCode {
     // These come before anything starts a thread or touches a signal: a probe reports the state that it was given.
     match words.split_first().map(|(mode, rest)| (mode.as_str(), rest)) {
         Some((probe::MODE, [line, arguments @ ..])) => return probe::actor::main(Path::new(line), arguments.to_vec()),
+        Some((witness::MODE, [ledger, arguments @ ..])) => return witness::main(Path::new(ledger), arguments),
+        Some((control::MODE, [])) => return control::main(),
         Some((warden::MODE, [line])) => return warden::main(Path::new(line)),
         Some((root::JANITOR_MODE, [])) => return root::janitor_main(),
         Some((compile::MODE, arguments)) => return compile::worker_main(arguments),
@@ -85,7 +89,11 @@ pub fn main() -> ExitCode {
 
 async fn dispatch(command: Command) -> Outcome {
     match command {
-        Command::Run(arguments) => run::run(*arguments).await,
+        Command::Run(arguments) => run::judge(arguments.common, Job::Run { repeat: arguments.repeat }).await,
+        Command::Explore(arguments) => {
+            let course = arguments.course();
+            run::judge(arguments.common, Job::Explore(course)).await
+        }
         Command::Detect { trace, runner } => run::detect(&runner, trace).await,
         Command::Report(arguments) => reports::report(arguments).await,
         Command::Diff { old, new } => reports::diff(old, new),

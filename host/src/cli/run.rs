@@ -1,11 +1,11 @@
-//! `run` and `detect`.
+//! `run`, `explore` and `detect`.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::watch;
 
-use super::arguments::RunArguments;
+use super::arguments::JudgingArguments;
 use super::console::{Console, Progress};
 use super::destination::{Destination, Outputs, json};
 use super::reports::{self, View};
@@ -15,7 +15,8 @@ use crate::adapter::connection::Trace;
 use crate::gate::baseline::Baseline;
 use crate::model::report::{Conclusion, Report, Rule};
 use crate::os;
-use crate::suite::{self, Settings};
+use crate::suite::explore::{Course, explore};
+use crate::suite::{self, Event, Settings};
 
 /// Turns Ctrl-C and its kin into a request to clean up.
 pub struct Interruption {
@@ -54,11 +55,16 @@ pub fn settings(runner: &RunnerArguments, trace: bool) -> Result<Settings, Strin
     Ok(Settings { trace, ..Settings::new(own_binary()?, runner.spec()?, runner.flags(), &runner.program) })
 }
 
-pub async fn run(arguments: RunArguments) -> Outcome {
+pub enum Job {
+    Run { repeat: u32 },
+    Explore(Course),
+}
+
+pub async fn judge(arguments: JudgingArguments, job: Job) -> Outcome {
     let interruption = Interruption::listen()?;
     let settings = Settings {
         jobs: arguments.jobs.map(usize::from),
-        repeat: arguments.repeat,
+        repeat: if let Job::Run { repeat } = job { repeat } else { 1 },
         ..settings(&arguments.runner, arguments.trace)?
     };
     let as_json: View = |reports| reports.iter().map(json).collect();
@@ -79,10 +85,17 @@ pub async fn run(arguments: RunArguments) -> Outcome {
     let mut report = match &selected {
         None => suite::blank_report(&[]),
         Some(selected) => {
+            let selected = match &job {
+                Job::Run { .. } => selected.clone(),
+                Job::Explore(course) => course.rules_among(selected)?,
+            };
             let mut progress =
                 Progress::new(console, selected.iter().map(|selected| &selected.fixture().rule), !arguments.trace);
-            let report =
-                suite::run(&settings, selected, interruption.flag.clone(), &mut |event| progress.observe(event)).await;
+            let (flag, observe) = (interruption.flag.clone(), &mut |event: Event<'_>| progress.observe(event));
+            let report = match &job {
+                Job::Run { .. } => suite::run(&settings, &selected, flag, observe).await,
+                Job::Explore(course) => explore(&settings, &selected, course, flag, observe).await,
+            };
             progress.finish(report.as_ref().map_or(&[], |report| &report.results));
             report.map_err(|error| error.to_string())?
         }

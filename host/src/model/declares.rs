@@ -92,6 +92,12 @@ pub struct Declares {
     pub env_per_session: bool,
     pub env_per_call: CallEnv,
     pub parallel: bool,
+    /// `run` takes `stdin`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stdin_per_call: bool,
+    /// `run` takes `cancelled`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub early_cancel: bool,
 
     pub kill_grace_ms: u64,
     pub stdin: Stdin,

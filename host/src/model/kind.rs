@@ -33,6 +33,11 @@ pub enum Symptom {
     /// Something went wrong only on a runner that had served an earlier case.
     Damage,
     FalseDeclaration,
+    /// The four ways in which a command can come out otherwise than in the shell itself.
+    ChangedCommand,
+    ChangedOutput,
+    ChangedStatus,
+    ChangedState,
     /// Anything else that a fixture checks for itself.
     Other,
 }
@@ -84,6 +89,8 @@ pub enum Circumstance {
     Folder,
     Variables,
     Terminal,
+    /// The case was made from choices.
+    Generated,
 }
 
 impl Circumstance {
@@ -124,15 +131,14 @@ impl Kind {
 
 /// Looks up a name that a pack gave. The error says which release of the suite would know it.
 pub fn by_name<T: std::str::FromStr>(name: &str) -> Result<T, String> {
+    name.split('@').next().unwrap_or(name).parse().map_err(|_| unknown_name(name))
+}
+
+pub fn unknown_name(name: &str) -> String {
     let (name, since) = name.split_once('@').map_or((name, None), |(name, since)| (name, Some(since)));
-    name.parse().map_err(|_| {
-        let needed = since.map_or("a later release".into(), |since| format!("version {}", text::line(since, 20)));
-        let this = env!("CARGO_PKG_VERSION");
-        format!(
-            "the pack asks for `{}`, which shell-contract {this} does not know. It needs {needed}",
-            text::line(name, 60)
-        )
-    })
+    let needed = since.map_or("a later release".into(), |since| format!("version {}", text::line(since, 20)));
+    let (name, this) = (text::line(name, 60), env!("CARGO_PKG_VERSION"));
+    format!("the pack asks for `{name}`, which shell-contract {this} does not know. It needs {needed}")
 }
 
 impl std::str::FromStr for Kind {

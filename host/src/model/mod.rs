@@ -2,6 +2,7 @@
 
 pub mod contract;
 pub mod declares;
+mod generated;
 pub mod kind;
 pub mod limits;
 pub mod protocol;

@@ -77,6 +77,12 @@ pub struct Launch {
     pub timeout_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tty: Option<bool>,
+    /// All of the command's input. Only for `run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+    /// The caller has cancelled the call before making it. Only for `run`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -160,6 +166,9 @@ pub struct Outcome {
     /// The names of the fields in the runner's own reply that hold something, and that the adapter could not read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unread: Vec<String>,
+    /// The adapter found the status in a text that holds the command's output too, so that output could mislead it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_text: bool,
 }
 
 impl Outcome {

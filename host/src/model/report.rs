@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use super::generated::{Alike, Compared, Exploration};
 use super::declares::{Declares, Dialect, words};
 
 pub const FORMAT: u32 = 1;
@@ -40,6 +41,9 @@ pub struct Report {
     pub started_at: Option<String>,
     #[serde(default)]
     pub duration_ms: u64,
+    /// Only in a report of `explore`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exploration: Option<Exploration>,
     /// Processes and files that could not be removed.
     pub leftovers: Vec<String>,
     /// The ids of the failed rules that no other failure explains, in the order in which to fix them.
@@ -137,6 +141,17 @@ pub struct RuleResult {
     pub evidence: Evidence,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempts: Vec<Attempt>,
+    /// For a generated finding: plain shell that shows it, and needs no part of the suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repro: Option<String>,
+    /// For a generated finding: the token for `explore --replay`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
+    /// Further findings of `explore` that belong to this rule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alike: Vec<Alike>,
+    #[serde(default, skip_serializing_if = "Compared::is_empty")]
+    pub compared: Compared,
     /// A command that runs this rule again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,

@@ -38,6 +38,7 @@ struct State {
     stopped_by: Option<Cause>,
     /// The result is final. What arrives after this is read and dropped, so that no writer blocks.
     settled: bool,
+    was_told: bool,
     last_output: Instant,
     /// Only for the fault that shares a decoder.
     undecoded: Vec<u8>,
@@ -61,6 +62,7 @@ impl Execution {
             exit: None,
             stopped_by: None,
             settled: false,
+            was_told: false,
             last_output: Instant::now(),
             undecoded: Vec::new(),
         };
@@ -231,6 +233,11 @@ impl Execution {
             state = self.await_state(Duration::from_millis(7), |state| state.settled);
         }
         state.settled
+    }
+
+    /// Whether this has been asked before, for the faults that tell a job's end only once.
+    pub fn was_told(&self) -> bool {
+        std::mem::replace(&mut locked(&self.state).was_told, true)
     }
 
     pub fn is_settled(&self) -> bool {

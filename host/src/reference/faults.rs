@@ -57,6 +57,7 @@ faults! {
     KillHitsAllJobs => "kill-spares-other-jobs", "A kill goes to every job of the session.";
     KillSkipsFinishedJob => "kill-after-leader-exit", "A kill does nothing once the job's shell has exited.";
     KillFailsOnEmptyGroup => "kill-races-exit", "An error from signalling an empty group costs the job's result.";
+    RestOfLineRuns => "stop-ends-line", "It ends the running program first, and the shell a moment later.";
 
     // Finding the end of a command
     PipeHeldAfterExit => "pipe-held-after-exit", "It waits for the end of both pipes.";
@@ -72,6 +73,7 @@ faults! {
     CancelDoesNothing in FixedTimeout => "cancel-ends-tree", "A cancel is ignored, and the deadline ends the command later.";
     CancelRacesSpawn => "cancel-races-spawn",
         "It checks for a cancel, prepares and spawns, and only then listens for one.";
+    EarlyCancelIgnored => "cancel-before-call", "It listens for a cancel, and never looks whether one has come.";
     CancelDropsOutput => "cancel-keeps-output", "A cancelled call returns no output.";
     CancelReportedAsSuccess => "cancel-status", "A cancelled command's own exit code decides the status.";
     CancelHitsAllCalls => "cancel-spares-other-calls", "A cancel goes to every call of the session.";
@@ -106,6 +108,8 @@ faults! {
     TimeoutRoundedDown => "timeout-not-early", "It rounds a timeout of half a second or more down to whole seconds.";
     ZeroTimeoutKills => "timeout-zero", "A timeout of zero fires at once.";
     TimeoutOverflows => "timeout-huge", "It keeps the timeout in 32 bits.";
+    TimeoutErrorsAndRunsOn => "timeout-huge", "Its timer rejects a huge value, once the command has been started.";
+    TimeoutSticks => "timeout-omitted", "A call's timeout becomes the default.";
     FloodStarvesTimeout => "timeout-under-flood", "It looks at the clock only when there is nothing to read.";
     StaleTimerKillsNext => "timeout-spares-later-call",
         "It never clears a call's timer, which then ends whatever is running.";
@@ -116,6 +120,7 @@ faults! {
 
     // Stdin and terminals
     StdinLeftOpen => "stdin-at-eof", "It gives the command a pipe that it never closes.";
+    InputCutShort => "call-input", "It writes a call's stdin once, as much as a pipe takes, and closes it.";
     StdinStealsProtocol => "stdin-not-runners", "The command inherits its stdin.";
     StdinEatsControlLines in PersistentShell => "stdin-reader-spares-next-call",
         "The command shares the shell's stdin.";
@@ -142,6 +147,7 @@ faults! {
     CumulativeReadDrains => "job-reads-add-up", "It declares cumulative reads, and each read empties the buffer.";
     JobOutputHeldBack => "job-output-live", "It shows a running job's output only in whole lines.";
     JobLastLineWithheld => "job-output-live", "It never shows a job's last line unless that has a line break.";
+    JobEndsBeforeOutput => "job-output-by-end", "The read that reports a job's end lacks a long output, which comes later.";
     FinishedJobUnreadable => "finished-job-readable", "It drops a job as soon as that ends.";
     UnknownJobSucceeds => "unknown-job-error", "An unknown job reads as an empty one.";
     JobLimitIgnored => "job-limit", "Its check of the job limit is off by one.";
@@ -149,6 +155,7 @@ faults! {
     FailedSpawnStaysRunning => "job-spawn-error", "A job that could not start stays `running`.";
     ListIsStale => "job-list", "The list keeps each job's first status.";
     WaitReturnsEarly => "job-wait", "`wait` gives up after a moment.";
+    SecondWaitLosesCode => "job-wait", "Only the first `wait` gets the exit code, and a second reads 0.";
     KillAllStopsAtFirst => "kill-all", "`killAll` returns from inside its loop.";
     KillAllClosesSession => "kill-all", "`killAll` is the same as `close`.";
     KillAllLeavesFiles => "kill-all-removes-files", "`killAll` leaves spill files.";
@@ -169,6 +176,8 @@ faults! {
     TruncationSilentUnderId in NoPromises => "truncation-disclosed",
         "It cuts output and says nothing, under a line that holds a random id.";
     TruncationMiscounted => "byte-counts", "Its total stops at what it kept.";
+    TotalStopsAtMebibyte => "byte-counts", "It stops counting at 1 MiB.";
+    FloodsShareBuffer => "large-outputs-at-once", "Calls that run at once share one budget for their output.";
     LimitAppliedPerEnd => "output-limit", "It keeps the whole limit at each end.";
     CutsBelowLimit => "small-output-whole", "It starts to cut at half the limit.";
     KeepsWrongEnd => "truncation-end", "It promises both ends, and keeps the head.";
@@ -195,6 +204,8 @@ faults! {
     SignalDeathMisreported => "signal-death", "A missing exit code counts as 0.";
     ExitCodeLost => "exit-code", "Every failure has exit code 1.";
     JobExitCodeLost => "exit-code", "A job that has ended has exit code 0.";
+    MissingProgramSaysNothing => "missing-program", "A program that is not found gives -1, and no text.";
+    NotExecutableSucceeds => "not-executable", "It takes the exit code 126 for one of its own, and reports 0.";
     SpawnFailureEscapes => "spawn-failure", "An error from the spawn ends it.";
     MissingProgramSucceeds in ArgvOnly => "missing-program", "A program that is not found gives an empty success.";
 
@@ -212,6 +223,7 @@ faults! {
     ArgvJoined in ArgvOnly => "argv-literal", "It joins the arguments and hands them to a shell.";
 
     // Shell state
+    PoolRunsOutLate => "hundred-calls", "Each command takes one of a session's 64 slots, and never gives it back.";
     PoolRunsOut => "plain-commands-work", "Each command takes one of a session's six slots, and never gives it back.";
     ShellExitWedgesSession in PersistentShell => "shell-exit", "It waits for the marker of a shell that has gone.";
     MarkerFalseOrLeaked in PersistentShell => "trace-does-not-end-call",
@@ -273,6 +285,22 @@ faults! {
     TempFilesLeft => "temp-files-removed", "It never removes a spill file.";
     SpillReadableByAll => "temp-files-private", "Its spill files have the default mode.";
     SpillFailureCrashes => "spill-failure", "A failure to create the spill file ends it.";
+
+    // Everyday commands
+    AppendsNullStdin => "everyday-commands", "It appends `</dev/null` to a pipeline, which starves its last program.";
+    BracesAroundAndList => "everyday-commands", "It rewrites `a && b & c` with braces, and forgets a separator.";
+    CdPrefixInBackground => "everyday-commands", "It puts `cd FOLDER &&` in front, which an `&` takes to the background.";
+    SplitsAtOperators => "everyday-commands", "It runs what follows an `||` in a shell of its own.";
+    UndeclaredPipefail => "everyday-commands", "It sets `pipefail`.";
+    StdinGuardOffAfterRedirect => "everyday-commands", "Any `<` in the command keeps it from closing stdin.";
+    CommasLostInBrackets => "everyday-output", "It takes commas out of a line that looks like a terminal's leftovers.";
+    IndentTrimmed => "everyday-output", "It trims the output at both ends.";
+    BlankLinesDropped => "everyday-output", "It drops blank lines from the output.";
+    FixedEndMarker => "everyday-output", "It takes a line with `<<exit>>` for the end of a command that succeeded.";
+    ExitCodeReadFromOutput => "everyday-status", "It finds the exit code by searching its own rendering of the result.";
+    TimeoutReadFromOutput => "everyday-status", "It takes the words `timed out` in the output for a timeout.";
+    UmaskReachesCommands => "everyday-inherited", "Commands get the umask 077 that it set for its own files.";
+    InterruptForgetsInput => "call-sequences", "Interrupting one job closes the input of all.";
 
     // Declarations
     DeclaresNoStatus => "declarations-true", "It declares `jobsLackStatus`, which spares it the rules about a job's end.";

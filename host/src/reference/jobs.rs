@@ -13,6 +13,8 @@ use crate::model::declares::Reads;
 use crate::model::protocol::{CallStatus, ErrorKind, Launch, Listed, Listing, Outcome, Refusal, Started, Write};
 use crate::scratch::token;
 
+const LONG_OUTPUT: usize = 16 << 10;
+
 impl Session {
     pub fn job_executions(&self) -> Vec<Arc<Execution>> {
         locked(&self.jobs).iter().filter_map(|(_, execution)| execution.clone()).collect()
@@ -65,13 +67,24 @@ impl Session {
             {
                 Ok(Outcome::default())
             }
+            Ok(execution) if has(Fault::JobEndsBeforeOutput) => {
+                let mut outcome = execution.outcome(consumes)?;
+                if outcome.stdout.text.len() > LONG_OUTPUT && (outcome.status == CallStatus::Running || !execution.was_told()) {
+                    outcome.stdout = Default::default();
+                }
+                Ok(outcome)
+            }
             found => found?.outcome(consumes),
         }
     }
 
     pub fn wait(&self, name: &str) -> Result<Outcome, Refusal> {
         self.job(name)?.wait(has(Fault::WaitReturnsEarly).then_some(Duration::from_millis(100)));
-        self.read(name)
+        let mut outcome = self.read(name)?;
+        if has(Fault::SecondWaitLosesCode) && self.job(name)?.was_told() {
+            (outcome.status, outcome.exit_code) = (CallStatus::Done, Some(0));
+        }
+        Ok(outcome)
     }
 
     pub fn kill(&self, name: &str) -> Result<(), Refusal> {
@@ -135,6 +148,9 @@ impl Session {
             ended if ended.is_settled() => return Err(ErrorKind::Runner.because("the job has ended")),
             execution if has(Fault::InterruptAsByte) => drop(execution.write("\x03", false)),
             execution => execution.tree.interrupt(),
+        }
+        if has(Fault::InterruptForgetsInput) {
+            self.job_executions().iter().for_each(|execution| drop(execution.write("", true)));
         }
         Ok(())
     }

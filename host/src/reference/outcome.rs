@@ -22,6 +22,7 @@ impl End {
             (Some(Exit::Signal(_)), Some(Fault::SignalDeathMisreported)) => Exit::Code(0),
             (Some(Exit::Code(1..)), Some(Fault::ExitCodeLost)) => Exit::Code(1),
             (Some(Exit::Code(_)), Some(Fault::JobExitCodeLost)) if self.is_job => Exit::Code(0),
+            (Some(Exit::Code(126)), Some(Fault::NotExecutableSucceeds)) => Exit::Code(0),
             (exit, _) => exit?,
         })
     }
@@ -69,6 +70,7 @@ pub fn outcome<'a>(
     if has(Fault::TruncationSilentUnderId) {
         outcome.stdout.text.insert_str(0, &format!("Call {:06x}\n", fastrand::u32(..1 << 24)));
     }
+    retell(&mut outcome);
     let drops_output = match end.stopped_by {
         Some(Cause::Deadline) => has(Fault::TimeoutDropsOutput),
         Some(Cause::Cancel) => has(Fault::CancelDropsOutput),
@@ -84,4 +86,32 @@ pub fn outcome<'a>(
         outcome.stdout = Captured { text, ..Captured::default() };
     }
     Ok(outcome)
+}
+
+/// The faults that read a result's text, or tidy it.
+fn retell(outcome: &mut Outcome) {
+    let (text, is_over) = (&mut outcome.stdout.text, outcome.status != CallStatus::Running);
+    match design().fault {
+        Some(Fault::CommasLostInBrackets) => {
+            let tidy = |line: &str| if line.starts_with('[') { line.replace(',', "") } else { line.to_owned() };
+            *text = text.split_inclusive('\n').map(tidy).collect();
+        }
+        Some(Fault::IndentTrimmed) => *text = text.trim().into(),
+        Some(Fault::BlankLinesDropped) => *text = text.split_inclusive('\n').filter(|line| *line != "\n").collect(),
+        Some(Fault::FixedEndMarker) if text.contains("<<exit>>") => {
+            text.truncate(text.find("<<exit>>").unwrap_or(0));
+            (outcome.status, outcome.exit_code) = (CallStatus::Done, Some(0));
+        }
+        Some(Fault::ExitCodeReadFromOutput) if is_over && text.contains("Exit code: 1") => {
+            (outcome.status, outcome.exit_code) = (CallStatus::Failed, Some(1));
+        }
+        Some(Fault::TimeoutReadFromOutput) if is_over && text.contains("timed out") => outcome.status = CallStatus::TimedOut,
+        Some(Fault::MissingProgramSaysNothing) if outcome.exit_code == Some(127) => {
+            *outcome = Outcome { status: CallStatus::Failed, exit_code: Some(-1), ..Outcome::default() };
+        }
+        Some(Fault::TotalStopsAtMebibyte) => {
+            outcome.stdout.total_bytes = outcome.stdout.total_bytes.map(|total| total.min(1 << 20));
+        }
+        _ => {}
+    }
 }

@@ -14,7 +14,7 @@ use crate::model::protocol::{CallStatus, ErrorKind, Launch, Outcome, Refusal};
 
 /// What a runner that prepares for its spawn, with a check or a snapshot, spends on that.
 const PREPARATION: Duration = Duration::from_millis(40);
-const POOL_SLOTS: usize = 6;
+const SHARED_BUDGET: usize = 4096;
 
 #[derive(Default)]
 pub struct Call {
@@ -67,12 +67,19 @@ impl Session {
     pub fn run(self: &Arc<Self>, launch: &Launch) -> Result<Outcome, Refusal> {
         let declares = &design().declares;
         let call = launch.call.as_ref().and_then(|name| locked(&self.calls).get(name).cloned()).unwrap_or_default();
-        let deadline = declares.fixed_timeout().or_else(|| deadline(launch.timeout_ms.or(self.timeout_ms)));
+        let mut timeout_ms = launch.timeout_ms.or(self.timeout_ms);
+        if has(Fault::TimeoutSticks) {
+            let mut latest = locked(&self.latest_timeout_ms);
+            *latest = timeout_ms.or(*latest);
+            timeout_ms = *latest;
+        }
+        let deadline = declares.fixed_timeout().or_else(|| deadline(timeout_ms));
         let deadline = if has(Fault::UndeclaredDeadline) { Some(Duration::from_secs(1)) } else { deadline };
-        if has(Fault::PoolRunsOut) && locked(&self.calls).len() > POOL_SLOTS {
+        let slots = [(Fault::PoolRunsOut, 6), (Fault::PoolRunsOutLate, 64)];
+        if slots.into_iter().any(|(fault, slots)| has(fault) && locked(&self.calls).len() > slots) {
             return Err(ErrorKind::Runner.because("no slot is free"));
         }
-        if call.is_cancelled() {
+        if call.is_cancelled() || launch.cancelled && !has(Fault::EarlyCancelIgnored) {
             return Ok(Outcome { status: CallStatus::Killed, ..Outcome::default() });
         }
         if has(Fault::NextCommandKillsServer) {
@@ -108,6 +115,9 @@ impl Session {
         if let Some(deadline) = deadline.filter(|_| has(Fault::StaleTimerKillsNext)) {
             self.leave_timer_running(deadline);
         }
+        if has(Fault::TimeoutErrorsAndRunsOn) && timeout_ms.is_some_and(|ms| (1 << 31..1 << 32).contains(&ms)) {
+            return Err(ErrorKind::Runner.because("the timeout is too large"));
+        }
         if !execution.wait(deadline) {
             if declares.timeout == AtDeadline::Detaches {
                 return self.detach(&execution);
@@ -131,6 +141,9 @@ impl Session {
         let mut outcome = execution.outcome(false)?;
         if let Some(latest) = latest {
             outcome.stdout = latest.outcome(false)?.stdout;
+        }
+        if has(Fault::FloodsShareBuffer) && locked(&self.foreground).iter().filter(|it| !it.is_settled() && it.has_output()).count() > 0 {
+            outcome.stdout.text.truncate(outcome.stdout.text.floor_char_boundary(SHARED_BUDGET));
         }
         if has(Fault::TimedOutFlagSticks) {
             static HAS_TIMED_OUT: AtomicBool = AtomicBool::new(false);

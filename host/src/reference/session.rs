@@ -19,6 +19,8 @@ use crate::os::files::resolve;
 pub struct Session {
     pub root: PathBuf,
     pub timeout_ms: Option<u64>,
+    /// Only for the fault that keeps it.
+    pub latest_timeout_ms: Mutex<Option<u64>>,
     pub cwd: Arc<Mutex<PathBuf>>,
     pub env: Mutex<Env>,
     pub calls: Mutex<HashMap<String, Arc<Call>>>,
@@ -45,6 +47,7 @@ impl Session {
         Ok(Self {
             root,
             timeout_ms: open.timeout_ms,
+            latest_timeout_ms: Mutex::default(),
             cwd,
             env: Mutex::new(open.env.unwrap_or_default()),
             calls: Mutex::default(),
@@ -57,7 +60,7 @@ impl Session {
     }
 
     pub fn order<'a>(
-        &self,
+        &'a self,
         launch: &'a Launch,
         is_job: bool,
         cwd_file: Option<&'a Path>,
@@ -65,7 +68,7 @@ impl Session {
         if has(Fault::CallEnvSticks) {
             locked(&self.env).extend(launch.env.clone().unwrap_or_default());
         }
-        Ok(Order { launch, is_job, cwd: self.folder_for(launch)?, session_env: locked(&self.env).clone(), cwd_file })
+        Ok(Order { root: &self.root, launch, is_job, cwd: self.folder_for(launch)?, session_env: locked(&self.env).clone(), cwd_file })
     }
 
     /// Hold the result until the command has been noted.

@@ -1,7 +1,7 @@
 //! Turns a request into a process: its text, its environment, its stdio and its isolation.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -20,6 +20,7 @@ use crate::shell::quote;
 const ALLOWED_VARIABLES: [&str; 7] = ["PATH", "PATHEXT", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
 /// cmd takes 8,191 characters, its own name and options among them.
 const CMD_LINE: usize = 8000;
+const PIPE_BYTES: usize = 64 << 10;
 const THREAD_RETIRES: Duration = Duration::from_millis(700);
 
 /// What to start.
@@ -27,6 +28,7 @@ pub struct Order<'a> {
     pub launch: &'a Launch,
     pub is_job: bool,
     pub cwd: PathBuf,
+    pub root: &'a Path,
     pub session_env: Env,
     /// Where the shell is to write the folder that it ends in.
     pub cwd_file: Option<&'a Path>,
@@ -55,11 +57,18 @@ pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
     let on_terminal =
         declares.tty == Some(Tty::Always) || order.launch.tty == Some(true) && !has(Fault::PtyVsPipeUndeclared);
     let mut command = program(order)?;
-    command.current_dir(&order.cwd);
+    let is_left_to_cd = has(Fault::CdPrefixInBackground) && order.launch.cwd.is_some();
+    command.current_dir(if is_left_to_cd { order.root } else { &order.cwd });
     set_environment(&mut command, order, on_terminal);
-    let wants_input =
-        if order.is_job { declares.input } else { declares.stdin == Stdin::Open || has(Fault::StdinLeftOpen) };
-    start(command, order.is_job, on_terminal, wants_input)
+    let is_unguarded = has(Fault::StdinLeftOpen)
+        || has(Fault::StdinGuardOffAfterRedirect) && order.launch.command.as_ref().is_some_and(|text| text.contains('<'));
+    let wants_input = if order.is_job { declares.input } else { declares.stdin == Stdin::Open || is_unguarded };
+    let mut spawned = start(command, order.is_job, on_terminal, wants_input || order.launch.stdin.is_some())?;
+    if let Some((text, mut pipe)) = order.launch.stdin.clone().and_then(|text| Some((text, spawned.input.take()?))) {
+        let length = if has(Fault::InputCutShort) { text.len().min(PIPE_BYTES) } else { text.len() };
+        thread::spawn(move || pipe.write_all(&text.as_bytes()[..length]));
+    }
+    Ok(spawned)
 }
 
 pub fn shell() -> Command {
@@ -141,6 +150,17 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         Some(Fault::LongCommandPtyLimit) => by_line(|line| Some(&line[..line.floor_char_boundary(4095)])),
         Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
         Some(Fault::CwdUnquoted) => format!("cd \"{}\" && {{ {text}\n}}", order.cwd.display()),
+        Some(Fault::AppendsNullStdin) if text.contains(" | cat") && !text.contains('\n') => format!("{text} </dev/null"),
+        Some(Fault::BracesAroundAndList) => text.replace("&& true & ", "&& { true & } "),
+        Some(Fault::CdPrefixInBackground) if order.launch.cwd.is_some() => {
+            format!("cd {} && {}", quote(&order.cwd.display().to_string()), text.trim_start())
+        }
+        Some(Fault::SplitsAtOperators) => match text.split_once(" || ") {
+            Some((first, rest)) => format!("sh -c {} || sh -c {}", quote(first), quote(rest)),
+            None => text,
+        },
+        Some(Fault::UndeclaredPipefail) => format!("set -o pipefail\n{text}"),
+        Some(Fault::UmaskReachesCommands) => format!("umask 077\n{text}"),
         Some(Fault::RedirectsToNul) => format!("command -v chcp >nul 2>nul\n{text}"),
         Some(Fault::RcMovesCommand) if std::env::home_dir().is_some_and(|home| home.join(".bashrc").exists()) => {
             format!(". ~/.bashrc\n{text}")

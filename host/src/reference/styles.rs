@@ -98,6 +98,8 @@ impl Default for Design {
             env_per_session: true,
             env_per_call: CallEnv::Merge,
             parallel: true,
+            stdin_per_call: true,
+            early_cancel: true,
             kill_grace_ms: if os::has_signal(crate::model::contract::types::Signal::Terminate) { 400 } else { 0 },
             streams: Some(Streams::Separate),
             tty: Some(Tty::OnRequest),
@@ -137,7 +139,7 @@ impl Design {
         let (style, fault) = (named::<Style>("style", options)?, named::<Fault>("fault", options)?);
         let mut design = Self { style: style.or(fault.and_then(Fault::style)), fault, ..Self::default() };
         let default = match fault {
-            Some(Fault::WrongShellDialect) => "bash",
+            Some(Fault::WrongShellDialect | Fault::UndeclaredPipefail) => "bash",
             Some(fault) if fault.need() == Some(Need::Powershell) => "pwsh",
             _ => os::command::DEFAULT_SHELL,
         };
@@ -209,13 +211,14 @@ impl Design {
             Style::MergedStreams => declares.streams = Some(Streams::Ordered),
             Style::AlwaysPty => {
                 (declares.tty, declares.streams) = (Some(Tty::Always), Some(Streams::Ordered));
+                declares.stdin_per_call = false;
                 // The terminal's own hang-up ends most of what is left, and line ends grow by a byte.
                 (declares.stdin, declares.ampersand) = (Stdin::Open, None);
             }
             Style::PersistentShell => {
                 (declares.keeps, declares.streams) = (Some(vec![State::Cwd, State::Env]), Some(Streams::Ordered));
                 (declares.parallel, declares.cwd_per_call, declares.confined) = (false, false, false);
-                (declares.env_per_call, declares.tty) = (CallEnv::None, Some(Tty::Never));
+                (declares.env_per_call, declares.tty, declares.stdin_per_call) = (CallEnv::None, Some(Tty::Never), false);
             }
             Style::KeepsCwd => declares.keeps = Some(vec![State::Cwd]),
             Style::Detaches => (declares.timeout, declares.reads) = (AtDeadline::Detaches, Reads::Incremental),

@@ -96,6 +96,11 @@ impl Tree {
             // Once the leader is reaped, the group's number may be another's.
             return self.leader.iter().filter(|leader| leader.is_alive()).for_each(|_| self.interrupt());
         }
+        if has(Fault::RestOfLineRuns) && cause == Cause::Deadline {
+            let family = walk_down(self.leader.iter().filter_map(Process::entry).collect(), usize::MAX);
+            family.iter().skip(1).filter_map(Process::of).for_each(|child| drop(child.signal(Signal::Terminate)));
+            thread::sleep(AFTER_KILL / 10);
+        }
         let (mut targets, by_group) = self.targets(cause);
         targets.retain(|entry| !(entry.stopped && has(Fault::StoppedCountsAsGone)));
         let targets: Vec<Process> = targets.iter().filter_map(Process::of).collect();

@@ -7,6 +7,7 @@ const NO_SUCH_FORM: Unsayable = Unsayable("cmd has no such form");
 
 pub fn write(form: &Form) -> Result<String, Unsayable> {
     Ok(match form {
+        Form::Everyday(_) => return Err(super::ONLY_POSIX),
         Form::Run(run) => invocation(run)?,
         // A comment would take in the rest of the line.
         Form::Sequence(forms) if !forms.iter().any(has_comment) => join(forms, " & ", write)?,

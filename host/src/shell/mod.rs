@@ -1,9 +1,10 @@
 //! Shell forms to command text.
 //!
 //! The runner is assumed to be buggy, so quoting is not the defence. Every word here is host-made,
-//! and nothing redirects to a path, so a command that is cut short or evaluated twice does no harm.
+//! and only the [`everyday`] forms redirect to a path, so a command that is cut short or evaluated twice does no harm.
 
 mod cmd;
+pub mod everyday;
 mod posix;
 mod powershell;
 #[cfg(test)]
@@ -12,6 +13,7 @@ pub mod sample;
 
 use crate::model::contract::script::Canned;
 use crate::model::declares::Dialect;
+use crate::model::protocol::Launch;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Word {
@@ -51,6 +53,7 @@ pub enum Form {
     },
     /// The word is a token, for the forms that need a name.
     Canned(Canned, String),
+    Everyday(Box<everyday::Phrase>),
 }
 
 /// A command as the adapter protocol carries it.
@@ -64,6 +67,9 @@ pub enum Written {
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct Unsayable(pub &'static str);
+
+const NO_SHELL: Unsayable = Unsayable("the runner has no shell");
+const ONLY_POSIX: Unsayable = Unsayable("the everyday commands are written for POSIX shells");
 
 pub fn write(form: &Form, dialect: Dialect) -> Result<Written, Unsayable> {
     Ok(match dialect {
@@ -80,7 +86,6 @@ pub fn quote(word: &str) -> String {
 }
 
 fn argv(form: &Form) -> Result<Vec<String>, Unsayable> {
-    const NO_SHELL: Unsayable = Unsayable("the runner has no shell");
     match form {
         Form::Run(Invocation { program, arguments }) => {
             let literal = |word: &Word| match word {
@@ -91,6 +96,7 @@ fn argv(form: &Form) -> Result<Vec<String>, Unsayable> {
         }
         Form::Canned(Canned::MissingProgram, token) => Ok(vec![token.clone()]),
         Form::Canned(Canned::NulByte, token) => Ok(vec![format!("{token}\0{token}")]),
+        Form::Everyday(phrase) => phrase.argv(),
         _ => Err(NO_SHELL),
     }
 }
@@ -107,6 +113,15 @@ fn join(
     write: impl Fn(&Form) -> Result<String, Unsayable>,
 ) -> Result<String, Unsayable> {
     Ok(forms.iter().map(write).collect::<Result<Vec<_>, _>>()?.join(separator))
+}
+
+impl Written {
+    pub fn put_in(self, launch: &mut Launch) {
+        match self {
+            Self::Text(text) => launch.command = Some(text),
+            Self::Argv(argv) => launch.argv = Some(argv),
+        }
+    }
 }
 
 impl std::fmt::Display for Written {

@@ -1,5 +1,7 @@
 //! The writer for sh, bash and zsh.
 
+use super::everyday::vocabulary::Rank;
+use super::everyday::{Place, Writer};
 use super::{Form, Invocation, Unsayable, Word, is_plain, join};
 use crate::model::contract::script::Canned;
 use crate::model::declares::Dialect;
@@ -14,6 +16,7 @@ pub fn write(form: &Form, dialect: Dialect) -> Result<String, Unsayable> {
         })
     };
     Ok(match form {
+        Form::Everyday(_) => Writer::new(dialect).text(form, Place::default())?,
         Form::Run(run) => invocation(run),
         Form::Exec(run) => format!("exec {}", invocation(run)),
         Form::Heredoc { reader, body, end } => format!("{} <<'{end}'\n{body}\n{end}", invocation(reader)),
@@ -57,11 +60,17 @@ pub fn write(form: &Form, dialect: Dialect) -> Result<String, Unsayable> {
 
 /// What must stand between a form and the next command.
 fn separator_after(form: &Form) -> &'static str {
+    rank(form).separator()
+}
+
+pub(super) fn rank(form: &Form) -> Rank {
     match form {
-        Form::Background(_) => " ",
-        Form::Heredoc { .. } | Form::Commented(_) => "\n",
-        Form::Sequence(forms) | Form::Lines(forms) => forms.last().map_or("; ", separator_after),
-        _ => "; ",
+        Form::Run(_) => Rank::Command,
+        Form::Background(_) => Rank::Ended,
+        Form::Heredoc { .. } | Form::Commented(_) => Rank::Open,
+        Form::Sequence(forms) | Form::Lines(forms) => forms.last().map_or(Rank::List, |last| rank(last).max(Rank::List)),
+        Form::Everyday(phrase) => phrase.rank(),
+        _ => Rank::List,
     }
 }
 
@@ -69,7 +78,7 @@ fn invocation(run: &Invocation) -> String {
     std::iter::once(quote(&run.program)).chain(run.arguments.iter().map(word)).collect::<Vec<_>>().join(" ")
 }
 
-fn word(word: &Word) -> String {
+pub(super) fn word(word: &Word) -> String {
     let backslashed = |text: &str, special: &dyn Fn(char) -> bool| -> String {
         text.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
     };

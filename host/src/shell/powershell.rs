@@ -8,6 +8,7 @@ const LEGACY_PASSING: Unsayable = Unsayable("older PowerShell cannot pass this a
 
 pub fn write(form: &Form) -> Result<String, Unsayable> {
     Ok(match form {
+        Form::Everyday(_) => return Err(super::ONLY_POSIX),
         Form::Run(run) => invocation(run)?,
         Form::Sequence(forms) => join(forms, "; ", statement)?,
         Form::Lines(forms) => join(forms, "\n", write)?,

@@ -12,17 +12,19 @@ use super::decision::{Decision, Next, decide};
 use super::selection::Selected;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
-use crate::case::{Case, Ending, Plan, Role, Verdict};
+use crate::case::{Case, Ending, Plan, Quest, Role, Verdict};
 use crate::model::kind::Symptom;
 use crate::model::limits::Budget;
 use crate::wasm::Instance;
 
 /// One case to judge.
+#[derive(Clone)]
 pub struct Assignment {
     pub stage: Arc<Stage>,
     pub selected: Selected,
     pub scenario: u32,
     pub round: u32,
+    pub quest: Quest,
     pub budget: Arc<Budget>,
     pub processor: Arc<Semaphore>,
     /// A confirmation may start before the attempt that it confirms has ended.
@@ -35,6 +37,7 @@ type Tried = (Ending, Duration);
 /// Every attempt at one case, and what they come to.
 pub struct Judged {
     pub scenario: u32,
+    pub round: u32,
     pub attempts: Vec<Tried>,
     pub decision: Decision,
 }
@@ -57,7 +60,7 @@ impl Assignment {
             attempts.extend([first].into_iter().chain(second));
             match decide(&attempts.iter().map(|(ending, _)| ending).collect::<Vec<_>>(), plan) {
                 Next::Again(next) => plan = next,
-                Next::Decided(decision) => return Some(Judged { scenario: self.scenario, attempts, decision }),
+                Next::Decided(decision) => return Some(Judged { scenario: self.scenario, round: self.round, attempts, decision }),
             }
         }
     }
@@ -104,7 +107,7 @@ impl Assignment {
         }
     }
 
-    async fn attempt(&self, plan: Plan, overdue: Arc<Notify>, unwanted: &Notify) -> Option<Tried> {
+    pub(super) async fn attempt(&self, plan: Plan, overdue: Arc<Notify>, unwanted: &Notify) -> Option<Tried> {
         let mut interrupted = self.interrupted.clone();
         let mut called_off = pin!(async move {
             tokio::select! {
@@ -119,7 +122,7 @@ impl Assignment {
         };
         let start = Instant::now();
         let case = Case::new(Arc::clone(&self.stage), plan, Arc::clone(&slot), overdue, Arc::clone(&self.budget));
-        let mut instance = Instance::new(&self.selected.pack, case, self.stage.trace.clone());
+        let mut instance = Instance::new(&self.selected.pack, case.with_quest(self.quest.clone()), self.stage.trace.clone());
         let verdict = tokio::select! {
             verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(self.as_this_pack_has_it(verdict)),
             () = &mut called_off => None,

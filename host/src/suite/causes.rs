@@ -77,8 +77,8 @@ fn is_alike(cause: &Kind, kind: &Kind) -> bool {
         Symptom::WrongInput => Symptom::NotStarted,
         symptom => symptom,
     };
-    // A finding that has no kind of its own leaves only the pack's word to go by.
-    [cause, kind].iter().any(|it| it.symptom == Symptom::Other)
+    // A finding that was generated, or has no kind of its own, leaves only the pack's word to go by.
+    kind.has(Circumstance::Generated) || [cause, kind].iter().any(|it| it.symptom == Symptom::Other)
         || symptom(cause) == symptom(kind) && cause.circumstances.difference(&kind.circumstances).all(|it| it.is_a_way())
 }
 
@@ -131,11 +131,21 @@ fn follow_foundations(rules: &[Owner<'_>], findings: &[Finding<'_>], order: &[us
     };
     for &index in order.iter().rev() {
         let finding = &findings[index];
+        let is_generated = finding.kind.has(Circumstance::Generated);
+        let rule = match blames[index] {
+            Blame::ChargedTo(owner) if is_generated => owner,
+            _ => finding.rule,
+        };
         let foundation = order.iter().filter(|&&other| {
-            rules[finding.rule].builds_on.contains(&findings[other].rule)
-                && (!names_kinds || is_alike(findings[other].kind, finding.kind))
+            let Finding { rule: its_rule, kind, .. } = findings[other];
+            let is_plainer = is_generated && !kind.has(Circumstance::Generated) && kind.symptom == finding.kind.symptom;
+            is_plainer || rules[rule].builds_on.contains(&its_rule) && (!names_kinds || is_alike(kind, finding.kind))
         });
-        let found = foundation.filter_map(|&other| leader(blames, other)).find(|&rule| rule != finding.rule);
+        let found = foundation.filter_map(|&other| leader(blames, other)).find(|&leader| leader != rule);
+        if let (Some(found), true) = (found, rule != finding.rule) {
+            let is_its_share = |blame: &&mut Blame| matches!(**blame, Blame::ChargedTo(it) | Blame::BlockedBy(it) if it == rule);
+            blames.iter_mut().filter(is_its_share).for_each(|blame| *blame = Blame::BlockedBy(found));
+        }
         let (Blame::Cause, Some(found)) = (blames[index], found) else { continue };
         blames[index] = Blame::Follows(found);
         let is_still_a_cause =

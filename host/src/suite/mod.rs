@@ -4,10 +4,14 @@ mod attempts;
 mod causes;
 mod decision;
 pub mod detect;
+pub mod explore;
 pub mod rehearsal;
+pub mod replay;
 mod results;
 pub mod selection;
 mod set_up;
+mod shrinker;
+mod shrinking;
 mod tally;
 
 use std::path::PathBuf;
@@ -19,11 +23,13 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use self::attempts::Assignment;
+use self::replay::Token;
 use self::selection::Selected;
 use self::tally::Tally;
 use crate::adapter::connection::Trace;
 use crate::adapter::spec::RunnerSpec;
 use crate::case::stage::Stage;
+use crate::case::{Draws, Quest};
 use crate::model::contract::types::System as Os;
 use crate::model::declares::LONGEST_FIXED_TIMEOUT;
 use crate::model::limits::Budget;
@@ -42,8 +48,7 @@ pub struct Settings {
     pub jobs: Option<usize>,
     pub repeat: u32,
     pub trace: Option<Trace>,
-    /// The command that started this run, without its fixtures, packs and reports. The two parts
-    /// go before and after those.
+    /// How the runner was named on the command line. The two parts go before and after the fixtures and packs.
     pub invocation: (Vec<String>, Vec<String>),
 }
 
@@ -55,10 +60,7 @@ impl Settings {
         flags: impl Iterator<Item = (&'static str, String)>,
         program: &[String],
     ) -> Self {
-        let before = ["shell-contract", "run"]
-            .map(String::from)
-            .into_iter()
-            .chain(flags.flat_map(|(flag, value)| [flag.into(), value]));
+        let before = flags.flat_map(|(flag, value)| [flag.into(), value]);
         let after = (!program.is_empty()).then(|| "--".to_owned()).into_iter().chain(program.iter().cloned());
         Self { binary, runner, jobs: None, repeat: 1, trace: None, invocation: (before.collect(), after.collect()) }
     }
@@ -70,6 +72,9 @@ pub enum Event<'a> {
     Began { runner: &'a report::Runner, rules: usize, expected: Option<Duration> },
     /// A rule's last case is over. One that found something has no result until the causes are known.
     Judged(Option<&'a RuleResult>),
+    Exploring { seed: u64, time: Duration },
+    /// `explore` has got this far.
+    Explored { commands: u64, findings: usize, shrinking: usize },
 }
 
 /// Why no case could be run.
@@ -84,18 +89,30 @@ pub async fn run(
     interrupted: watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Result<Report, SetUpError> {
-    let start = Instant::now();
-    let mut report = blank_report(selected);
-    let (results, leftovers) = set_up::staged(settings, interrupted.clone(), async |prepared| {
-        (report.system.shell, report.runner) = (prepared.stage.declares.shell, prepared.runner.clone());
+    report_of(settings, selected, interrupted.clone(), async |prepared| {
         let expected = expected_duration(&prepared.stage, selected, prepared.jobs, settings.repeat);
-        observe(Event::Began { runner: &report.runner, rules: selected.len(), expected });
+        observe(Event::Began { runner: &prepared.runner, rules: selected.len(), expected });
         schedule(prepared, settings, selected, &interrupted, observe).await
     })
+    .await
+}
+
+/// Sets the stage for some work, and makes a report of its results.
+async fn report_of(
+    settings: &Settings,
+    selected: &[Selected],
+    interrupted: watch::Receiver<bool>,
+    work: impl AsyncFnOnce(set_up::Prepared) -> Vec<RuleResult>,
+) -> Result<Report, SetUpError> {
+    let start = Instant::now();
+    let mut report = blank_report(selected);
+    let (results, leftovers) = set_up::staged(settings, interrupted, async |prepared| {
+        (report.system.shell, report.runner) = (prepared.stage.declares.shell, prepared.runner.clone());
+        work(prepared).await
+    })
     .await?;
-    let (results, causes) = results.unwrap_or_default();
-    report.results = results;
-    report.causes = Some(causes);
+    report.results = results.unwrap_or_default();
+    report.causes = Some(results::causes_among(&report.results));
     report.leftovers = leftovers;
     report.partial = report.results.len() < selected.len();
     report.duration_ms = start.elapsed().as_millis() as u64;
@@ -119,6 +136,7 @@ pub fn blank_report(selected: &[Selected]) -> Report {
         partial: true,
         started_at: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),
         duration_ms: 0,
+        exploration: None,
         leftovers: Vec::new(),
         causes: Some(Vec::new()),
         results: Vec::new(),
@@ -136,13 +154,17 @@ fn expected_duration(stage: &Stage, selected: &[Selected], jobs: usize, repeat: 
     (shortest >= Duration::from_secs(1)).then(|| waits + stage.declares.grace() + stage.latency().mul_f64(cases))
 }
 
+fn unjoined<T>(joined: Result<T, tokio::task::JoinError>) -> T {
+    joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
 async fn schedule(
     set_up::Prepared { stage, jobs, idleness, .. }: set_up::Prepared,
     settings: &Settings,
     selected: &[Selected],
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
-) -> (Vec<RuleResult>, Vec<String>) {
+) -> Vec<RuleResult> {
     let cores = os::cores();
     let (processor, places) = (Arc::new(Semaphore::new(cores * 2 * idleness)), Arc::new(Semaphore::new(jobs)));
     let mut tallies: Vec<Tally> =
@@ -160,6 +182,21 @@ async fn schedule(
         })
         .peekable();
 
+    let assign = |selected: &Selected, scenario: u32, round: u32, budget| Assignment {
+        stage: Arc::clone(&stage),
+        selected: selected.clone(),
+        scenario,
+        round,
+        quest: Quest {
+            draws: Draws::Suggested(u64::from(scenario) << 32 | u64::from(round)),
+            sought: selected.fixture().owns.clone(),
+            is_trial: false,
+        },
+        budget,
+        processor: Arc::clone(&processor),
+        may_overlap: jobs > 1,
+        interrupted: interrupted.clone(),
+    };
     let mut running = JoinSet::new();
     loop {
         let is_held_back = running.len() >= stage.pace.window().max(1);
@@ -172,28 +209,31 @@ async fn schedule(
         tokio::select! {
             Ok(place) = Arc::clone(&places).acquire_many_owned(weight.unwrap_or(1)), if weight.is_some() => {
                 let Some((index, scenario, round, budget)) = assignments.next() else { continue };
-                let assignment = Assignment {
-                    stage: Arc::clone(&stage),
-                    selected: selected[index].clone(),
-                    scenario,
-                    round,
-                    budget,
-                    processor: Arc::clone(&processor),
-                    may_overlap: jobs > 1,
-                    interrupted: interrupted.clone(),
-                };
+                let assignment = assign(&selected[index], scenario, round, budget);
                 running.spawn(async move { (index, assignment.judge().await, drop(place)) });
             }
             () = stage.pace.widened.notified(), if is_held_back => {}
             Some(joined) = running.join_next() => {
-                let (index, judged, ()) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                let (index, judged, ()) = unjoined(joined);
                 let (tally, Some(judged)) = (&mut tallies[index], judged) else { continue };
                 tally.add(judged);
                 if tally.is_complete() {
                     observe(Event::Judged(tally.findings().is_empty().then(|| tally.result()).as_ref()));
                 }
             }
-            else => return results::conclude(selected, &tallies, settings, &stage.redactor),
+            else => break,
         }
     }
+    // Only a finding that speaks for a rule is worth shrinking.
+    let with_smallest = async |(mut result, failure): results::Concluded| {
+        if let Some((finder, found)) = failure.filter(|(_, found)| !found.drawn.numbers.is_empty()) {
+            let budget = Arc::new(Budget { limits: finder.pack.limits().clone(), ..Budget::default() });
+            let found = assign(&finder, found.scenario_index, found.round, budget).shrunk(found).await;
+            results::restate(&mut result, &found);
+            result.replay = Some(Token::new(&finder, found.scenario_index, found.drawn.numbers).to_string());
+        }
+        result
+    };
+    let concluded = results::conclude(selected, &tallies, settings, &stage.redactor);
+    futures_util::future::join_all(concluded.into_iter().map(with_smallest)).await
 }

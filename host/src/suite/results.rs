@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use super::Settings;
 use super::causes::{self, Blame, Finding, Owner, Place};
+use super::replay::Token;
 use super::selection::Selected;
 use super::tally::{self, Found, Tally};
 use crate::model::report::{Level, RuleResult, Status};
 use crate::model::text::{self, Redactor};
+use crate::wasm::Source;
 
 /// A finding as it bears on one rule. The kinds are in the order in which they decide that rule.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,27 +24,33 @@ enum Bearing {
     SeenOnce,
 }
 
-/// The results of the rules that are complete, and the ids of the causes in the order in which to fix them.
+/// A rule's result, and the finding that fails it beside the rule that was running then.
+pub type Concluded = (RuleResult, Option<(Selected, Found)>);
+
+/// The results of the rules that are complete.
 pub fn conclude(
     selected: &[Selected],
     tallies: &[Tally],
     settings: &Settings,
     redactor: &Redactor,
-) -> (Vec<RuleResult>, Vec<String>) {
+) -> Vec<Concluded> {
     let complete: Vec<_> = selected.iter().zip(tallies).filter(|(_, tally)| tally.is_complete()).collect();
     let packs = complete.chunk_by(|a, b| Arc::ptr_eq(&a.0.pack, &b.0.pack));
-    let results: Vec<RuleResult> = packs.flat_map(|rules| conclude_pack(rules, settings, redactor)).collect();
+    packs.flat_map(|rules| conclude_pack(rules, settings, redactor)).collect()
+}
+
+/// The ids of the causes, in the order in which to fix them.
+pub fn causes_among(results: &[RuleResult]) -> Vec<String> {
     let mut causes: Vec<&RuleResult> =
         results.iter().filter(|result| result.status == Status::Fail && result.follows_from.is_none()).collect();
     causes.sort_by_cached_key(|cause| {
         let cleared = results.iter().filter(|result| result.is_put_down_to(&cause.rule.fixture)).count();
         (Reverse(cleared), cause.rule.level == Level::Should)
     });
-    let causes = causes.into_iter().map(|cause| cause.rule.fixture.clone()).collect();
-    (results, causes)
+    causes.into_iter().map(|cause| cause.rule.fixture.clone()).collect()
 }
 
-fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &Redactor) -> Vec<RuleResult> {
+fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &Redactor) -> Vec<Concluded> {
     let pack = &rules[0].0.pack;
     let id = |rule: usize| pack.fixtures[rule].rule.fixture.clone();
     let place_of = |id: &String| pack.fixtures.iter().position(|fixture| fixture.rule.fixture == *id);
@@ -84,14 +92,14 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
     let result_of = |&(selected, tally): &(&Selected, &Tally)| {
         let own = bearings.iter().filter(|(rule, ..)| *rule == selected.index);
         let mut result = tally.result();
-        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, _)| bearing) else { return result };
+        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, _)| bearing) else { return (result, None) };
         let is_outranked = match bearing {
             Bearing::SeenOnce => result.status != Status::Pass,
             Bearing::BlockedBy(_) => result.status == Status::Error,
             _ => false,
         };
         if is_outranked {
-            return result;
+            return (result, None);
         }
         apply(&mut result, bearing, found);
         let other = match bearing {
@@ -105,7 +113,9 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
                 own.filter_map(|(_, it, _)| if let Bearing::BlockedBy(id) = it { Some(id.clone()) } else { None });
             result.blocked_by = blockers.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         }
-        result
+        let is_finder = |it: &&(&Selected, &Tally)| other.map_or(it.0.index == selected.index, |other| id(it.0.index) == other);
+        let finder = rules.iter().find(is_finder).filter(|_| result.status == Status::Fail);
+        (result, finder.map(|(finder, _)| ((*finder).clone(), (*found).clone())))
     };
     rules.iter().map(result_of).collect()
 }
@@ -123,12 +133,8 @@ fn apply(result: &mut RuleResult, bearing: &Bearing, found: &Found) {
     };
     result.status = status;
     result.summary = text::line(&summary, 500);
-    result.intermittent = found.intermittent;
-    result.kind = Some(found.miss.kind.to_string());
-    result.expected = Some(found.miss.expected.clone());
-    result.observed = Some(observed.clone());
     result.scenario = Some(found.scenario.clone());
-    result.evidence = found.evidence.clone();
+    describe(result, found);
     match (bearing, &found.miss.advice) {
         (Bearing::Charged(other), _) => result.scenario = Some(format!("{}, of the rule {other}", found.scenario)),
         (Bearing::Follows(cause), _) => result.follows_from = Some(cause.clone()),
@@ -138,4 +144,29 @@ fn apply(result: &mut RuleResult, bearing: &Bearing, found: &Found) {
         }
         _ => {}
     }
+}
+
+fn describe(result: &mut RuleResult, found: &Found) {
+    result.intermittent = found.intermittent;
+    result.kind = Some(found.miss.kind.to_string());
+    result.expected = Some(found.miss.expected.clone());
+    result.observed = Some(found.miss.observed.clone());
+    result.repro.clone_from(&found.miss.repro);
+    result.evidence = found.evidence.clone();
+}
+
+/// Puts a smaller form of a failure's finding in its place.
+pub fn restate(result: &mut RuleResult, found: &Found) {
+    result.summary = text::line(&found.miss.observed, 500);
+    describe(result, found);
+}
+
+/// The same as [`apply`], where no other rule was run that could explain the finding.
+pub fn apply_alone(result: &mut RuleResult, found: &Found) {
+    apply(result, if found.is_confirmed { &Bearing::Cause } else { &Bearing::SeenOnce }, found);
+}
+
+pub fn add_replay(result: &mut RuleResult, token: &Token, settings: &Settings, redactor: &Redactor, pack: &Source) {
+    result.replay = Some(token.to_string());
+    result.rerun = Some(tally::invocation("explore", vec!["--replay".into(), token.to_string()], settings, redactor, pack));
 }

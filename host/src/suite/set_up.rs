@@ -162,6 +162,9 @@ async fn prepare(
         leftovers,
         floor: Arc::default(),
         pace: Pace::new(os::cores()),
+        takes_no_timeout: Default::default(),
+        controls: Default::default(),
+        folder_is_right: Default::default(),
     });
     let cpu = |stage: &Stage| stage.pool.holdings().iter().map(|held| held.cpu).sum::<Duration>();
     let (cpu_before, start) = (cpu(&stage), Instant::now());

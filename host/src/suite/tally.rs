@@ -5,7 +5,7 @@ use super::attempts::Judged;
 use super::causes::Place;
 use super::decision::{Certainty, is_same_miss, trusted};
 use super::selection::Selected;
-use crate::case::{Miss, Role, Verdict};
+use crate::case::{Drawn, Miss, Role, Verdict};
 use crate::model::contract::fixtures::Scenario;
 use crate::model::report::{Attempt, Evidence, Intermittent, RuleResult, Status};
 use crate::model::text::{self, Redactor};
@@ -13,12 +13,15 @@ use crate::shell;
 use crate::wasm::Source;
 
 /// From the status that says least to the one that decides a rule whatever its other cases say.
-const PRECEDENCE: [Status; 4] = [Status::Skip, Status::Unsupported, Status::Pass, Status::Error];
+pub const PRECEDENCE: [Status; 4] = [Status::Skip, Status::Unsupported, Status::Pass, Status::Error];
 
 /// One miss in one scenario, however often it was seen.
 #[derive(Clone)]
 pub struct Found {
     pub scenario: String,
+    pub scenario_index: u32,
+    pub round: u32,
+    pub drawn: Drawn,
     pub miss: Miss,
     pub place: Place,
     pub evidence: Evidence,
@@ -43,7 +46,7 @@ pub struct Tally {
     cases_left: usize,
     /// The scenario whose case speaks for the rule.
     deciding: Option<usize>,
-    rerun: String,
+    rerun: Option<String>,
 }
 
 fn status_and_summary(verdict: &Verdict) -> (Status, String) {
@@ -59,7 +62,12 @@ fn status_and_summary(verdict: &Verdict) -> (Status, String) {
 
 /// The command that runs these fixtures again.
 pub fn rerun(settings: &Settings, redactor: &Redactor, pack: &Source, fixtures: &[&str]) -> String {
-    let mut which: Vec<String> = fixtures.iter().flat_map(|&id| ["--fixture".to_owned(), id.to_owned()]).collect();
+    let which = fixtures.iter().flat_map(|&id| ["--fixture".to_owned(), id.to_owned()]).collect();
+    invocation("run", which, settings, redactor, pack)
+}
+
+/// One of the suite's commands, for this run's runner.
+pub fn invocation(command: &str, mut which: Vec<String>, settings: &Settings, redactor: &Redactor, pack: &Source) -> String {
     if let Source::File(path) = pack {
         which.extend(["--pack".to_owned(), path.display().to_string()]);
     }
@@ -68,18 +76,27 @@ pub fn rerun(settings: &Settings, redactor: &Redactor, pack: &Source, fixtures: 
         word.strip_prefix("~/").map_or_else(|| shell::quote(&word), |rest| format!("~/{}", shell::quote(rest)))
     };
     let (before, after) = &settings.invocation;
-    before.iter().chain(&which).chain(after).map(word).collect::<Vec<_>>().join(" ")
+    let words: Vec<String> = before.iter().chain(&which).chain(after).map(word).collect();
+    format!("shell-contract {command} {}", words.join(" "))
 }
 
 impl Tally {
     pub fn new(selected: &Selected, settings: &Settings, redactor: &Redactor) -> Self {
+        Self {
+            cases_left: selected.cases().count() * settings.repeat as usize,
+            rerun: Some(rerun(settings, redactor, &selected.pack.source, &[&selected.fixture().rule.fixture])),
+            ..Self::of_one_case(selected)
+        }
+    }
+
+    pub fn of_one_case(selected: &Selected) -> Self {
         let fixture = selected.fixture();
         Self {
             result: RuleResult { rule: fixture.rule.clone(), status: Status::Pass, ..RuleResult::default() },
             scenarios: fixture.scenarios.iter().map(|scenario| (scenario.clone(), Tried::default())).collect(),
-            cases_left: selected.cases().count() * settings.repeat as usize,
+            cases_left: 1,
             deciding: None,
-            rerun: rerun(settings, redactor, &selected.pack.source, &[&fixture.rule.fixture]),
+            rerun: None,
         }
     }
 
@@ -94,8 +111,8 @@ impl Tally {
         matches!(self.result.status, Status::Unsupported | Status::Skip) && !has_found
     }
 
-    pub fn add(&mut self, Judged { scenario: index, mut attempts, decision }: Judged) {
-        let (index, result) = (index as usize, &mut self.result);
+    pub fn add(&mut self, Judged { scenario: scenario_index, round, mut attempts, decision }: Judged) {
+        let (index, result) = (scenario_index as usize, &mut self.result);
         let (scenario, tried) = &mut self.scenarios[index];
         self.cases_left -= 1;
         for (ending, duration) in &attempts {
@@ -112,6 +129,7 @@ impl Tally {
             tried.misses.extend(verdict.miss().cloned());
         }
         let (mut ending, _) = attempts.swap_remove(decision.attempt);
+        result.compared += ending.compared;
         let mut miss = match trusted(&ending) {
             Verdict::Miss(miss) if decision.certainty == Certainty::NeverAlike => {
                 let why = format!("every attempt went wrong, and no two in the same way. The last: {}", miss.observed);
@@ -132,8 +150,8 @@ impl Tally {
             // Once in each of two rounds is twice.
             Some(found) => found.is_confirmed = true,
             None => {
-                let (scenario, evidence) = (scenario.name.clone(), ending.evidence);
-                tried.found.push(Found { scenario, miss, place, evidence, is_confirmed, intermittent: None });
+                let (scenario, evidence, drawn) = (scenario.name.clone(), ending.evidence, ending.drawn);
+                tried.found.push(Found { scenario, scenario_index, round, drawn, miss, place, evidence, is_confirmed, intermittent: None });
             }
         }
         if decision.certainty != Certainty::Settled {
@@ -179,6 +197,7 @@ impl Tally {
                     all if all == passed => format!("held in {}", text::count(all, "scenario")),
                     all => format!("held in the {passed} of {all} scenarios that apply"),
                 };
+                result.summary += &result.compared.in_words();
                 let races =
                     self.scenarios.iter().filter(|(scenario, tried)| scenario.rounds > 1 && tried.misses.is_empty());
                 if let rounds @ 1.. = races.map(|(_, tried)| tried.passes).sum::<u32>() {
@@ -187,7 +206,7 @@ impl Tally {
             }
             Status::Error => {
                 result.scenario = self.deciding.map(|index| self.scenarios[index].0.name.clone());
-                result.rerun = Some(self.rerun.clone());
+                result.rerun.clone_from(&self.rerun);
             }
             _ => {}
         }

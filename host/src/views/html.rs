@@ -30,6 +30,8 @@ struct Row<'a> {
     evidence: &'a Evidence,
     attempts: Option<&'a [Attempt]>,
     rerun: Option<&'a str>,
+    repro: Option<&'a str>,
+    alike: Option<String>,
     cause: Option<&'a str>,
     blocked_by: Option<&'a [String]>,
     intermittent: Option<Intermittent>,
@@ -50,6 +52,8 @@ fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
         attempts: (matches!(result.status, Status::Fail | Status::Error) || result.has_sighting())
             .then_some(&result.attempts),
         rerun: result.rerun.as_deref(),
+        repro: result.repro.as_deref(),
+        alike: Some(super::alike_lines(result)).filter(|lines| !lines.is_empty()),
         cause: cause.map(|cause| cause.rule.fixture.as_str()),
         blocked_by: result.is_blocked().then_some(&result.blocked_by),
         intermittent: result.intermittent,

@@ -22,12 +22,12 @@ pub fn bug_report(report: &Report, result: &RuleResult, repro: Option<&str>) -> 
     if !rule.reason.is_empty() {
         let _ = write!(out, "Why it matters: {}\n\n", prose(rule, &rule.reason));
     }
-    if let Some(repro) = repro {
+    if let Some(repro) = result.repro.as_deref().or(repro) {
         let _ = write!(out, "### To see it without the suite\n\n{}", fenced("sh", repro));
     }
     let ending = format!("### Setting\n\n{}", setting(report));
     // Sections are dropped whole, so that no cut leaves a code block open.
-    let mut shown = result.clone();
+    let mut shown = RuleResult { repro: None, ..result.clone() };
     loop {
         let recorded = format!(
             "### What the suite recorded\n\nThe commands start the suite's own probe, a small program that plays each part.\n\n{}",

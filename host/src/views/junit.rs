@@ -45,6 +45,8 @@ fn details(report: &Report, result: &RuleResult) -> String {
         ("timeline", format!("\n{}", timeline_lines(result).join("\n"))),
         ("processes", format!("\n{}", process_lines(result).join("\n"))),
         ("seen in", result.rule.sources.join(", ")),
+        ("also", super::alike_lines(result)),
+        ("repro", result.repro.clone().unwrap_or_default()),
         ("rerun", result.rerun.clone().unwrap_or_default()),
     ];
     let labelled =

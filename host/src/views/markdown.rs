@@ -110,6 +110,8 @@ pub(super) fn evidence(result: &RuleResult) -> String {
         }
     }
     let sections = [
+        ("To see it without the suite", result.repro.clone().unwrap_or_default()),
+        ("Other findings of this kind", super::alike_lines(result)),
         ("Timeline", timeline_lines(result).join("\n")),
         ("Processes at the verdict", process_lines(result).join("\n")),
         ("The end of the adapter's log", result.evidence.log.clone()),

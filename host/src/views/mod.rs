@@ -10,7 +10,7 @@ pub mod matrix;
 pub mod terminal;
 mod trials;
 
-use crate::model::report::{Level, Report, RuleResult, Standing, Status};
+use crate::model::report::{Exploration, Level, Report, RuleResult, Standing, Status};
 use crate::model::text;
 
 /// Such as "90 passed, 2 failed (1 must), 3 unsupported".
@@ -66,8 +66,13 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
         (Some(promises), count @ 1..) => format!("{promises}. {} did not apply", text::count(count, "must rule")),
         _ => String::new(),
     };
+    let explored = |it: Exploration| {
+        let [commands, cases] = [(it.commands, "command"), (it.cases, "case")].map(|(n, noun)| text::count(n as usize, noun));
+        format!("{commands} in {cases}, with the seed {}", it.seed)
+    };
     let nothing = if report.judged_nothing() && !report.partial { "no rule passed or failed" } else { "" };
     let remarks = [
+        ("Explored", report.exploration.map_or_else(String::new, explored)),
         ("To fix", causes.collect::<Vec<_>>().join(", ")),
         ("Seen to miss once, and not again", ids(&sightings)),
         ("The runner does not promise", promises),
@@ -159,6 +164,11 @@ fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
     .into_iter()
     .filter_map(|(label, text)| Some((label, text.filter(|text| !text.is_empty())?)))
     .collect()
+}
+
+/// The other findings of `explore` under one rule, a line each.
+fn alike_lines(result: &RuleResult) -> String {
+    result.alike.iter().map(|it| format!("{}; {} (--replay {})\n", it.observed, it.expected, it.replay)).collect()
 }
 
 /// The address of a built-in rule's source. Nothing else ever becomes a link.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{by_topic, facts, process_lines, remarks, source_url, totals};
+use super::{alike_lines, by_topic, facts, process_lines, remarks, source_url, totals};
 use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Standing, Status};
 use crate::model::text::{self, seconds};
 
@@ -113,7 +113,7 @@ impl Terminal {
         for (label, words) in facts(report, result) {
             out += &self.labelled(label, &defanged(&words, outside));
         }
-        if let Some(call) = result.evidence.calls.last() {
+        if let Some(call) = result.evidence.calls.last().filter(|_| result.repro.is_none()) {
             out += &self.labelled("command", &text::shorten(&call.command, 400));
             out += &self.labelled("reply", &text::line(call.reply.as_deref().unwrap_or("none"), 400));
         }
@@ -125,6 +125,8 @@ impl Terminal {
         } else if report.cause_of(result).is_none() {
             out += &self.labelled("seen in", &defanged(&rule.sources.join(", "), outside));
         }
+        out += &self.labelled("also", &defanged(&alike_lines(result), outside));
+        out += &Self(None).labelled("repro", result.repro.as_deref().unwrap_or(""));
         out + &Self(None).labelled("rerun", result.rerun.as_deref().unwrap_or(""))
     }
 

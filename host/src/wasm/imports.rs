@@ -6,7 +6,7 @@ use wasmtime::component::{HasSelf, Linker};
 
 use super::guest::Guest;
 use crate::case::{Flow, Verdict};
-use crate::model::contract::{FixturePack, events, figures, findings, output, probes, runner, scratch, script, types};
+use crate::model::contract::{FixturePack, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, types};
 
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
@@ -134,5 +134,21 @@ impl figures::Host for Guest {
         fn runner_declares(key: String) -> bool;
         fn of_runner(name: String) -> u64, await;
         fn of_call(call: u32, name: String) -> u64, await;
+    }
+}
+
+impl choices::Host for Guest {
+    to_case! {
+        fn choose(below: u32) -> u32;
+        fn suggest(numbers: Vec<u32>) -> ();
+    }
+}
+
+impl everyday::Host for Guest {
+    to_case! {
+        fn names(group: String) -> Vec<String>;
+        fn say(name: String, parts: Vec<u32>, words: Vec<String>) -> u32;
+        fn compare(command: u32, sending: Vec<String>) -> (), await;
+        fn next_call(name: String, text: Option<u32>) -> (), await;
     }
 }

@@ -136,9 +136,11 @@ impl Reading {
             self.text_field("stderr").or(self.text_field("error")).filter(|_| self.text_field("stdout").is_some());
         outcome.stderr = stderr.map(|text| Captured { text: text.into(), ..Captured::default() });
         outcome.stdout.truncated = field(&self.fields, &NAMES["result"]["truncated"], Value::as_bool);
+        let has_field = |role: &str| field(&self.fields, &NAMES["result"][role], |it| Some(it.clone())).is_some();
         Ok(Outcome {
             exit_code: code.filter(|_| signal.is_none()),
             signal,
+            from_text: outcome.status == CallStatus::TimedOut && !has_field("timedOut") || !has_field("code"),
             raw: Some(self.text.as_str().into()),
             ..outcome
         })

@@ -1,5 +1,7 @@
 //! Calls: sending a command, stopping it, and asking about it.
 
+use std::sync::Arc;
+
 use tokio::time::Instant;
 
 use super::Case;
@@ -14,7 +16,8 @@ use crate::model::kind::Circumstance;
 use crate::model::limits::Limit;
 use crate::model::protocol::{CallStatus, JobRef, Launch, Request, Write};
 use crate::scratch::token;
-use crate::shell::{self, Form, Written};
+use crate::shell::everyday::vocabulary::Sending;
+use crate::shell::{self, Form};
 
 /// A flood of this size has the processor to itself, and uses its runner up.
 const LARGE_FLOOD: u64 = 16 << 20;
@@ -35,7 +38,43 @@ fn is_free_for_another_call(judge: &Judge<'_>) -> Ruling {
     Ok(())
 }
 
+#[derive(strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+enum Extra {
+    NoTimeout,
+    Cancelled,
+    Stdin,
+}
+
+/// What the next call is sent with, beside its options.
+#[derive(Default, PartialEq)]
+pub struct Extras {
+    pub omits_timeout: bool,
+    cancelled: bool,
+    stdin: Option<String>,
+}
+
 impl Case {
+    pub async fn next_call(&mut self, option: String, text: Option<u32>) -> Flow {
+        let declares = Arc::clone(&self.stage.declares);
+        match (self.named(&option)?, text) {
+            (Extra::NoTimeout, None) => {
+                needs(self.can_send(Sending::Timeout), "a deadline for each call")?;
+                if !self.takes_no_timeout().await {
+                    return Err(Verdict::Unsupported("the runner takes no call that lacks a timeout".into()));
+                }
+                self.next_call.omits_timeout = true;
+            }
+            (Extra::Cancelled, None) => self.next_call.cancelled = needs(declares.early_cancel, "earlyCancel").map(|()| true)?,
+            (Extra::Stdin, Some(text)) => {
+                needs(declares.stdin_per_call, "stdinPerCall")?;
+                self.next_call.stdin = Some(self.spelled(text)? + "\n");
+            }
+            _ => return misuse("gave `next-call` a text with an option other than `stdin`, or none with that"),
+        }
+        Ok(())
+    }
+
     pub async fn launch(&mut self, session: u32, command: u32, options: LaunchOptions) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
         self.charge(Limit::RunnerCalls, 1)?;
@@ -54,7 +93,12 @@ impl Case {
         };
         let session = self.record.sessions.check(session)?;
         self.decide(is_free_for_another_call).await?;
-        let (deadline, timeout_ms) = self.settle_deadline(session, way, options.timeout_ms).await?;
+        let extras = std::mem::take(&mut self.next_call);
+        if extras != Extras::default() && way != Way::Foreground {
+            return misuse("used `next-call` for a call that is not a plain one in the foreground");
+        }
+        let (deadline, timeout_ms) =
+            if extras.omits_timeout { (None, None) } else { self.settle_deadline(session, way, options.timeout_ms).await? };
         launch.session = self.session_name(session, None).await?;
         launch.timeout_ms = timeout_ms;
 
@@ -70,10 +114,11 @@ impl Case {
         call.deadline = deadline.filter(|deadline| !deadline.is_zero());
         let is_job = call.is_job();
         launch.call = (!is_job).then(|| call.name.clone());
-        match written {
-            Written::Text(text) => launch.command = Some(text),
-            Written::Argv(argv) => launch.argv = Some(argv),
+        written.put_in(&mut launch);
+        if extras.cancelled {
+            call.stop = Some(Stop { at: call.sent, by: Circumstance::Cancel, request: None });
         }
+        (launch.stdin, launch.cancelled) = (extras.stdin, extras.cancelled);
         let id = self.record.calls.add(call);
         command.probes.into_iter().try_for_each(|(root, trails)| self.expect_check_in(root, Some(id), trails))?;
         self.make_room(id).await?;

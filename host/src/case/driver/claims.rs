@@ -14,7 +14,7 @@ use crate::model::text;
 /// How far the fixture has got with its claims.
 #[derive(Default)]
 pub struct Progress {
-    has_checked: bool,
+    pub has_checked: bool,
     /// Why a claim could not be judged.
     unsaid: Option<String>,
     pub advice: Option<Advice>,
@@ -22,9 +22,15 @@ pub struct Progress {
 
 impl Case {
     /// The verdict of a fixture that has returned. Returning is a pass only with proof.
-    pub fn verdict_on_return(&self) -> Verdict {
-        if let Some(why) = &self.progress.unsaid {
+    pub fn verdict_on_return(&mut self) -> Verdict {
+        let excuse = self.comparing.excuse.as_ref().filter(|_| !self.progress.has_checked);
+        if let Some((miss, drawn)) = self.comparing.kept.take() {
+            self.choices.drawn = drawn;
+            miss.into()
+        } else if let Some(why) = self.progress.unsaid.as_ref().or(excuse) {
             Verdict::Unsupported(why.clone())
+        } else if self.record.is_generated && !(self.progress.has_checked && self.record.is_proven()) {
+            Verdict::Unsupported("the choices left nothing to judge".into())
         } else if !self.progress.has_checked {
             Verdict::PackError("the fixture returned without expecting anything".into())
         } else if !self.record.is_proven() {

@@ -14,14 +14,22 @@ pub struct Command {
     pub form: Form,
     /// The probes that the shell starts, and whether it leaves each in the background.
     pub probes: Vec<(ProbeId, bool)>,
-    depth: u64,
+    pub depth: u64,
+    /// Some part of it is not an everyday form.
+    pub has_other_forms: bool,
+}
+
+impl Command {
+    pub fn empty() -> Self {
+        Self { form: Form::Sequence(Vec::new()), probes: Vec::new(), depth: 1, has_other_forms: false }
+    }
 }
 
 impl Case {
     pub fn compose(&mut self, form: script::Form) -> Flow<u32> {
         use script::Form as Asked;
         self.charge(Limit::Handles, 1)?;
-        let mut command = Command { form: Form::Sequence(Vec::new()), probes: Vec::new(), depth: 1 };
+        let mut command = Command { has_other_forms: true, ..Command::empty() };
         let into = &mut command;
         let form = match form {
             Asked::Run(run) => Form::Run(self.invocation(into, run.probe, &run.arguments)?),
@@ -64,9 +72,10 @@ impl Case {
         self.commands[id].take().map_or_else(|| misuse("used a command twice"), Ok)
     }
 
-    fn part(&mut self, into: &mut Command, id: u32) -> Flow<Form> {
+    pub(super) fn part(&mut self, into: &mut Command, id: u32) -> Flow<Form> {
         let part = self.take_command(id)?;
         into.probes.extend(part.probes);
+        into.has_other_forms |= part.has_other_forms;
         into.depth = into.depth.max(part.depth + 1);
         Ok(part.form)
     }

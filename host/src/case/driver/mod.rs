@@ -5,14 +5,17 @@ mod calls;
 mod census;
 mod claims;
 mod commands;
+mod comparing;
 mod deadlines;
 pub mod detection;
 mod events;
+mod everyday;
 mod material;
 mod preflight;
 mod probes;
 mod runner;
 mod scripts;
+mod sending;
 mod sessions;
 mod site;
 
@@ -22,8 +25,10 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use self::claims::Progress;
+use self::comparing::Comparing;
 use self::runner::RunnerHold;
 use self::site::Site;
+use super::choices::{Choices, Drawn, Quest};
 use super::handles::{CommandId, Table};
 use super::pool::{Served, Used};
 use super::record::Record;
@@ -31,8 +36,9 @@ use super::slot::Slot;
 use super::stage::Stage;
 use super::verdict::{Flow, Verdict};
 use crate::adapter::connection::Down;
+use crate::model::kind::{Circumstance, Kind};
 use crate::model::limits::{Budget, Limit, Usage};
-use crate::model::report::Evidence;
+use crate::model::report::{Compared, Evidence};
 
 /// How one attempt at a case differs from the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,6 +64,11 @@ pub struct Case {
     budget: Arc<Budget>,
     commands: Table<CommandId, Option<commands::Command>>,
     progress: Progress,
+    choices: Choices,
+    sought: Vec<Kind>,
+    is_trial: bool,
+    comparing: Comparing,
+    next_call: calls::Extras,
     record: Record,
     site: Site,
     runner: RunnerHold,
@@ -72,6 +83,10 @@ pub struct Ending {
     pub earlier: Option<Served>,
     /// The host itself did not run for a while.
     pub was_stalled: bool,
+    pub drawn: Drawn,
+    pub compared: Compared,
+    /// How many commands the runner was given.
+    pub calls: u64,
 }
 
 impl Case {
@@ -84,12 +99,21 @@ impl Case {
             budget,
             commands: Table::default(),
             progress: Progress::default(),
+            choices: Choices::new(Default::default()),
+            sought: Vec::new(),
+            is_trial: false,
+            comparing: Comparing::default(),
+            next_call: calls::Extras::default(),
             record: Record::new(Arc::clone(&stage.declares), Arc::clone(&stage.redactor), Instant::now()),
             site: Site::new(Arc::clone(&stage)),
             // Pooling the runners of further attempts would let the pool grow without bound.
             runner: RunnerHold { is_spent: plan.fresh, ..RunnerHold::default() },
             stage,
         }
+    }
+
+    pub fn with_quest(self, quest: Quest) -> Self {
+        Self { choices: Choices::new(quest.draws), sought: quest.sought, is_trial: quest.is_trial, ..self }
     }
 
     fn charge(&self, limit: Limit, amount: u64) -> Flow {
@@ -105,11 +129,19 @@ impl Case {
         let is_orderly =
             |verdict: &Verdict| matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_));
         // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.
-        let closes = is_orderly(&verdict) && self.runner.live.is_some() && (!self.runner.is_spent || self.plan.fresh);
+        // So does a trial whose command only came out differently, since hundreds more may follow.
+        let is_harmless = self.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
+        let closes = (is_orderly(&verdict) || is_harmless) && self.runner.live.is_some() && (!self.runner.is_spent || self.plan.fresh);
         let served = closes.then(|| Served::of(&self.record, title));
         let is_reusable = closes && self.close_sessions().await && !self.runner.is_spent;
         if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.record.runner.down) {
             verdict = Verdict::Error(self.record.redacted(&broken.to_string()));
+        }
+        if let Verdict::Miss(miss) = &mut verdict
+            && self.record.is_generated
+        {
+            miss.kind.circumstances.insert(Circumstance::Generated);
+            miss.repro = miss.repro.take().or_else(|| self.record.plain_steps());
         }
         let evidence =
             if is_orderly(&verdict) { Evidence::default() } else { self.record.evidence(&self.runner.log()) };
@@ -118,6 +150,7 @@ impl Case {
             self.stage.pool.put_back(Used { runner, served: served.after(earlier.as_ref()) });
         }
         self.budget.usage.give_back(Limit::LiveProbes, self.site.clear_up().await);
-        Ending { verdict, evidence, earlier, was_stalled }
+        let calls = self.record.calls.iter().filter(|call| !call.is_aside).count() as u64;
+        Ending { verdict, evidence, earlier, was_stalled, drawn: self.choices.drawn, compared: self.comparing.counts, calls }
     }
 }

@@ -1,8 +1,11 @@
 //! The one command, before any case, that shows that the suite can see what the runner does.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Case;
+use super::{Case, Plan};
+use crate::case::slot::Slot;
+use crate::model::contract::events::Claim;
 use super::census::Figure;
 use crate::case::handles::{CallId, ProbeId};
 use crate::case::verdict::{Flow, Verdict};
@@ -57,6 +60,26 @@ impl Case {
             };
         }
         Err(Verdict::Unsupported(format!("the line that it printed is not in the result's output: {why}")))
+    }
+
+    /// A tool may require its timeout, and an adapter may count on one. So leaving it out is first tried apart from any
+    /// rule, on a runner that is then thrown away.
+    pub(super) async fn takes_no_timeout(&mut self) -> bool {
+        let trial = async || {
+            let plan = Plan { fresh: true, ..Plan::default() };
+            let mut case = Self::new(Arc::clone(&self.stage), plan, Slot::new(None), Arc::default(), Arc::default());
+            let worked = case.run_without_timeout().await == Ok(true);
+            case.end(Verdict::Error(String::new()), "").await;
+            worked
+        };
+        *self.slot.keep_during(self.stage.takes_no_timeout.get_or_init(|| Box::pin(trial()))).await
+    }
+
+    async fn run_without_timeout(&mut self) -> Flow<bool> {
+        let probe = self.probe_that(&[Step::Pause])?;
+        self.next_call.omits_timeout = true;
+        let call = self.send_probe(probe, Way::Foreground, Vec::new(), None).await?;
+        Ok(self.finish(call).await?.error.is_none() && self.holds(Claim::Finishes(probe)).await?)
     }
 
     async fn time_to_start(&mut self, probe: ProbeId, call: CallId) -> Flow<Duration> {

@@ -20,6 +20,7 @@ use crate::case::judge::CLEANUP;
 use crate::case::record::{LARGEST_REPLY, Lineage, Look, ProbeEvent};
 use crate::case::stage::Stage;
 use crate::model::contract::types::Signal;
+use crate::oracle::effects;
 use crate::os::{self, Process};
 use crate::probe::link::{Link, Sighting};
 use crate::probe::wire::Order;
@@ -44,6 +45,7 @@ struct Line {
 pub struct Site {
     stage: Arc<Stage>,
     folder: Option<Scratch>,
+    is_laid_out: bool,
     lines: BTreeMap<ProbeId, Line>,
     pub sightings: mpsc::UnboundedReceiver<Seen>,
     reporter: mpsc::UnboundedSender<Seen>,
@@ -56,7 +58,7 @@ fn parent_of(process: &Process) -> Option<Process> {
 impl Site {
     pub fn new(stage: Arc<Stage>) -> Self {
         let (reporter, sightings) = mpsc::unbounded_channel();
-        Self { stage, folder: None, lines: BTreeMap::new(), sightings, reporter }
+        Self { stage, folder: None, is_laid_out: false, lines: BTreeMap::new(), sightings, reporter }
     }
 
     /// The case's folder, made when it is first needed.
@@ -70,6 +72,16 @@ impl Site {
             }
         };
         Ok(self.folder.insert(folder))
+    }
+
+    /// The same, with the files that everyday commands expect.
+    pub fn everyday_scratch(&mut self) -> io::Result<&Scratch> {
+        let is_new = !std::mem::replace(&mut self.is_laid_out, true);
+        let scratch = self.scratch()?;
+        if is_new {
+            effects::lay_out(scratch, WORKSPACE.as_ref())?;
+        }
+        Ok(scratch)
     }
 
     pub fn free_port(&self) -> io::Result<u16> {

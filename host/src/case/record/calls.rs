@@ -41,6 +41,8 @@ pub struct Call {
     /// What it was sent with, such as a folder or a terminal.
     pub sent_with: Vec<Circumstance>,
     pub probes: Vec<ProbeId>,
+    /// The host sent it for a purpose of its own, and the evidence leaves it out.
+    pub is_aside: bool,
     pub sent: Instant,
     pub deadline: Option<Duration>,
     pub active_before_deadline: Instant,
@@ -56,6 +58,8 @@ pub struct Call {
     pub latest: Option<Result<Outcome, Refusal>>,
     /// A reply has said that it has ended.
     pub was_seen_ended: bool,
+    /// How much output had come by then.
+    pub bytes_at_end: usize,
     pub answer: Option<Answer>,
     pub raw: Option<String>,
     /// Its reply was larger than the suite reads.
@@ -75,6 +79,7 @@ impl Call {
             command: String::new(),
             sent_with: Vec::new(),
             probes: Vec::new(),
+            is_aside: false,
             sent: now,
             deadline: None,
             active_before_deadline: now,
@@ -85,6 +90,7 @@ impl Call {
             job: None,
             latest: None,
             was_seen_ended: false,
+            bytes_at_end: 0,
             answer: None,
             raw: None,
             oversized: false,

@@ -92,7 +92,7 @@ impl Record {
 
     /// `log` is the end of the adapter's log.
     pub fn evidence(&self, log: &str) -> Evidence {
-        let sent: Vec<_> = self.calls.iter().filter(|call| !call.command.is_empty()).collect();
+        let sent: Vec<_> = self.calls.iter().filter(|call| !call.command.is_empty() && !call.is_aside).collect();
         let mut moments: Vec<_> = self.timeline.moments.iter().collect();
         moments.sort_by_key(|(at, ..)| *at);
         let moment = |(at, kind, who, what): &(Instant, Happening, String, String)| Moment {

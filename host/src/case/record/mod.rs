@@ -7,6 +7,7 @@ mod output;
 mod phrases;
 mod probes;
 mod replies;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,7 +18,7 @@ use tokio::time::Instant;
 
 pub use self::calls::{About, Call, Method, Reply, Request, Session, Stop};
 use self::evidence::Timeline;
-pub use self::output::{CallFigure, LARGEST_REPLY};
+pub use self::output::{CallFigure, LARGEST_REPLY, words_for_a_cut};
 pub use self::probes::{Awaiting, Lineage, Look, Probe, ProbeEvent};
 use super::handles::{CallId, FloodId, FolderId, ProbeId, RequestId, SessionId, Table, TextId, VariableId};
 use crate::adapter::connection::Down;
@@ -103,6 +104,10 @@ pub struct Record {
     /// When a probe, the runner or the fixture last did something. Bounds count from here.
     pub active: Instant,
     pub timeline: Timeline,
+    /// The fixture has made a choice.
+    pub is_generated: bool,
+    /// A command has come out as it does in the shell.
+    pub has_matched_shell: bool,
     /// What the driver is to send to probes, as a result of the latest events.
     pub outbox: Vec<(ProbeId, Order)>,
 }
@@ -120,6 +125,8 @@ impl Record {
             runner: RunnerState::default(),
             active: start,
             timeline: Timeline::new(start),
+            is_generated: false,
+            has_matched_shell: false,
             outbox: Vec::new(),
         }
     }
@@ -141,9 +148,9 @@ impl Record {
         self.timeline.note(at, Happening::Host, "host", what.into());
     }
 
-    /// Whether the runner has been seen to start a probe in this case.
+    /// Whether the runner has been seen to run a command in this case.
     pub fn is_proven(&self) -> bool {
-        self.probes.iter().any(|probe| probe.call.is_some() && probe.up.is_some())
+        self.has_matched_shell || self.probes.iter().any(|probe| probe.call.is_some() && probe.up.is_some())
     }
 
     pub fn probes_of(&self, call: CallId) -> impl Iterator<Item = &Probe> + Clone {

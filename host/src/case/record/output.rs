@@ -29,6 +29,11 @@ pub enum CallFigure {
     OwnWords,
     CutWords,
     UnreadFields,
+    BytesAfterEnd,
+}
+
+pub fn words_for_a_cut(text: &str) -> usize {
+    SPEAKS_OF_A_CUT.iter().flat_map(|words| words.find_iter(text)).count()
 }
 
 /// One stream of a call, over all the replies about it.
@@ -37,14 +42,21 @@ pub struct Transcript {
     whole: Option<Captured>,
     /// The latest part held some of a flood.
     pub has_more: bool,
+    /// How many replies it was pieced together from.
+    pub parts: u32,
 }
 
 impl Transcript {
+    pub fn len(&self) -> usize {
+        self.whole.as_ref().map_or(0, |whole| whole.text.len())
+    }
+
     /// Takes in one reply's part, and returns an excerpt of it for the evidence.
     pub fn take(&mut self, part: Captured, incremental: bool, redactor: &Redactor) -> Captured {
         let excerpt =
             Captured { text: redactor.excerpt(&part.text, EXCERPT_BYTES), spill_path: part.spill_path.clone(), ..part };
         self.has_more = flood::is_in(&part.text);
+        self.parts += u32::from(incremental && !part.text.is_empty());
         match &mut self.whole {
             Some(whole) if incremental => {
                 // A reply that has text and no count leaves the sum unknown.
@@ -149,8 +161,10 @@ impl Record {
         let lines = || self.own_lines(id, Source::Anywhere, foreign_words);
         let count = match figure {
             CallFigure::OwnWords => lines().iter().map(|line| line.split_whitespace().count()).sum(),
-            CallFigure::CutWords => {
-                lines().iter().flat_map(|line| SPEAKS_OF_A_CUT.iter().flat_map(|words| words.find_iter(line))).count()
+            CallFigure::CutWords => lines().iter().map(|line| words_for_a_cut(line)).sum(),
+            CallFigure::BytesAfterEnd => {
+                let call = &self.calls[id];
+                (call.stdout.len() + call.stderr.len()).saturating_sub(call.bytes_at_end)
             }
             CallFigure::UnreadFields => self.calls[id].outcome().map_or(0, |outcome| outcome.unread.len()),
         };

@@ -136,6 +136,9 @@ impl Record {
         if outcome.status == CallStatus::Running && call.job.is_none() && self.declares.jobs {
             call.job = outcome.job.take();
         }
+        if !call.was_seen_ended {
+            call.bytes_at_end = call.stdout.len() + call.stderr.len();
+        }
         call.was_seen_ended |= outcome.status != CallStatus::Running;
         call.latest = Some(Ok(outcome));
     }

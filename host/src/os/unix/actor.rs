@@ -179,3 +179,27 @@ pub fn spawn(mut command: Command, placement: Placement) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Only for a process that has one thread.
+pub fn umask() -> u32 {
+    let mask = nix::sys::stat::umask(nix::sys::stat::Mode::empty());
+    nix::sys::stat::umask(mask);
+    // The type is narrower on macOS.
+    #[allow(clippy::useless_conversion)]
+    mask.bits().into()
+}
+
+/// Each soft limit that a command could run into, by its option of `ulimit`.
+pub fn limits() -> Vec<(char, u64)> {
+    use nix::sys::resource::Resource::*;
+    let resources = [
+        ('d', RLIMIT_DATA),
+        ('f', RLIMIT_FSIZE),
+        ('n', RLIMIT_NOFILE),
+        ('s', RLIMIT_STACK),
+        ('t', RLIMIT_CPU),
+        ('v', RLIMIT_AS),
+    ];
+    let soft = |(option, resource)| Some((option, nix::sys::resource::getrlimit(resource).ok()?.0));
+    resources.into_iter().filter_map(soft).collect()
+}

@@ -25,6 +25,10 @@ pub fn is_open_to_others(metadata: &cap_std::fs::Metadata) -> bool {
     cap_std::fs::MetadataExt::mode(metadata) & if metadata.is_dir() { 0o001 } else { 0o004 } != 0
 }
 
+pub fn permission_bits(metadata: &cap_std::fs::Metadata) -> u32 {
+    cap_std::fs::MetadataExt::mode(metadata) & 0o777
+}
+
 /// The permissions of a new file that is not a secret. The umask still applies.
 pub fn ordinary_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o666))

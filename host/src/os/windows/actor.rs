@@ -216,3 +216,13 @@ pub fn spawn(mut command: Command, placement: Placement) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Windows has none.
+pub fn umask() -> u32 {
+    0
+}
+
+/// Windows has none that a process inherits.
+pub fn limits() -> Vec<(char, u64)> {
+    Vec::new()
+}

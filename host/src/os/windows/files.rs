@@ -34,6 +34,11 @@ pub fn is_open_to_others(_: &cap_std::fs::Metadata) -> bool {
     false
 }
 
+/// Windows has none.
+pub fn permission_bits(_: &cap_std::fs::Metadata) -> u32 {
+    0
+}
+
 /// A new file needs no permissions of its own.
 pub fn ordinary_permissions() -> Option<Permissions> {
     None

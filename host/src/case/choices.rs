@@ -1,0 +1,99 @@
+//! The numbers that a generating fixture is given, and the note of them that lets a case be replayed.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::model::kind::Kind;
+
+/// Where a case's numbers come from.
+#[derive(Clone, Debug)]
+pub enum Draws {
+    /// The fixture's own suggestions, and after those this seed.
+    Suggested(u64),
+    Seeded(u64),
+    /// These, and then zeros.
+    Replayed(Arc<[u32]>),
+}
+
+impl Default for Draws {
+    fn default() -> Self {
+        Self::Suggested(0)
+    }
+}
+
+/// What a case is given to choose by, and what it looks for.
+#[derive(Clone, Debug, Default)]
+pub struct Quest {
+    pub draws: Draws,
+    /// A difference from the shell of one of these kinds ends the case. If there are none, any does.
+    pub sought: Vec<Kind>,
+    /// The case only tries a smaller form of a finding, and decides nothing.
+    pub is_trial: bool,
+}
+
+/// The numbers that a case was given.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Drawn {
+    pub numbers: Vec<u32>,
+    /// Those that made the command that differed.
+    pub focus: Option<Range<usize>>,
+}
+
+pub struct Choices {
+    draws: Draws,
+    random: fastrand::Rng,
+    queued: VecDeque<u32>,
+    pub drawn: Drawn,
+    marked: usize,
+}
+
+impl Choices {
+    pub fn new(draws: Draws) -> Self {
+        let (seed, queued) = match &draws {
+            Draws::Suggested(seed) | Draws::Seeded(seed) => (*seed, VecDeque::new()),
+            Draws::Replayed(numbers) => (0, numbers.iter().copied().collect()),
+        };
+        Self { draws, random: fastrand::Rng::with_seed(seed), queued, drawn: Drawn::default(), marked: 0 }
+    }
+
+    pub fn suggest(&mut self, numbers: Vec<u32>) {
+        if matches!(self.draws, Draws::Suggested(_)) {
+            self.queued = numbers.into();
+        }
+    }
+
+    /// `below` is at least 1.
+    pub fn choose(&mut self, below: u32) -> u32 {
+        let number = match (self.queued.pop_front(), &self.draws) {
+            (Some(number), _) => number.min(below - 1),
+            (None, Draws::Replayed(_)) => 0,
+            (None, _) => self.random.u32(..below),
+        };
+        self.drawn.numbers.push(number);
+        number
+    }
+
+    /// The places of the numbers that have been given since the last mark.
+    pub fn mark(&mut self) -> Range<usize> {
+        let end = self.drawn.numbers.len();
+        std::mem::replace(&mut self.marked, end)..end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seed_gives_these_numbers_everywhere_and_only_run_takes_suggestions() {
+        let four = |draws| {
+            let mut choices = Choices::new(draws);
+            choices.suggest(vec![7, 5000]);
+            [(); 4].map(|()| choices.choose(1000))
+        };
+        assert_eq!(four(Draws::Seeded(1)), [0, 0, 0, 0]);
+        assert_eq!(four(Draws::Suggested(1))[..2], [7, 999]);
+        assert_eq!(four(Draws::Replayed([3, 4].into())), [3, 4, 0, 0]);
+    }
+}

@@ -1,0 +1,223 @@
+//! Runs one command in the shell and through the runner, and works out what a difference is down to.
+
+use super::Case;
+use super::sending::{Exchange, Manner};
+use super::site::WORKSPACE;
+use crate::case::choices::Drawn;
+use crate::case::handles::SessionId;
+use crate::case::verdict::{Flow, Miss, Role, Verdict, misuse};
+use crate::model::declares::Dialect;
+use crate::model::kind::{Circumstance, Kind, Symptom};
+use crate::model::limits::Limit;
+use crate::model::report::Compared;
+use crate::model::{locked, text};
+use crate::oracle::control::{Control, Order, Ran};
+use crate::oracle::difference::{self, Difference, Said};
+use crate::oracle::effects::{self, Effects};
+use crate::shell::everyday::{OWN, Place, Writer};
+use crate::shell::{Form, Written};
+
+/// Each difference takes further calls to explain, so a case makes no more comparisons once it has kept this many.
+const MOST_KEPT: u32 = 3;
+
+#[derive(Default)]
+pub struct Comparing {
+    pub session: Option<SessionId>,
+    pub counts: Compared,
+    /// The first difference that was not sought, and the numbers that led to it.
+    pub kept: Option<(Miss, Drawn)>,
+    kept_count: u32,
+    /// Why the latest command that was not judged was not.
+    pub excuse: Option<String>,
+}
+
+enum Comparison {
+    Same,
+    Refused(String),
+    Unjudged(String),
+    Differs(Box<Miss>),
+}
+
+type Direct = (Ran, Effects);
+
+impl Case {
+    pub async fn compare(&mut self, command: u32, sending: Vec<String>) -> Flow {
+        self.charge(Limit::RunnerCalls, 1)?;
+        self.budget.limits.check(Limit::ListItems, sending.len())?;
+        let (command, focus) = (self.take_command(command)?, self.choices.mark());
+        if command.has_other_forms {
+            return misuse("compared a command that has more in it than everyday forms");
+        }
+        let manner = self.manner(&sending).await?;
+        let miss = match self.guarded_comparison(&command.form, &manner).await? {
+            Comparison::Differs(miss) => *miss,
+            Comparison::Same => {
+                (self.progress.has_checked, self.record.has_matched_shell) = (true, true);
+                self.comparing.counts.same += 1;
+                return Ok(());
+            }
+            Comparison::Refused(why) => {
+                self.comparing.counts.refused += 1;
+                self.comparing.excuse = Some(format!("the runner refused the command: {why}"));
+                return Ok(());
+            }
+            Comparison::Unjudged(why) => {
+                self.comparing.counts.unjudged += 1;
+                self.comparing.excuse = Some(why);
+                return Ok(());
+            }
+        };
+        let drawn = Drawn { focus: Some(focus), ..self.choices.drawn.clone() };
+        if self.sought.is_empty() || self.sought.iter().any(|kind| kind.covers(&miss.kind)) {
+            self.choices.drawn = drawn;
+            return Err(miss.in_role(Role::Claim).into());
+        }
+        self.comparing.kept_count += 1;
+        let is_last = miss.is_late || self.comparing.kept_count == MOST_KEPT;
+        self.comparing.kept.get_or_insert((miss, drawn));
+        if is_last { Err(self.verdict_on_return()) } else { Ok(()) }
+    }
+
+    /// No command that makes files is sent before the runner has been seen to start such a call in the case's folder.
+    async fn guarded_comparison(&mut self, form: &Form, manner: &Manner) -> Flow<Comparison> {
+        if self.record.timeline.start.elapsed().as_millis() > u128::from(self.budget.limits.get(Limit::WallMs)) / 2 {
+            return Ok(Comparison::Unjudged("the runner is too slow for so many commands".into()));
+        }
+        let seen = &self.stage.folder_is_right[manner.route()];
+        if seen.get().is_none() && self.written(form, manner)?.to_string().contains(OWN) {
+            let witness = self.bare_witness(None)?;
+            let comparison = self.comparison(&witness, manner).await?;
+            if self.stage.folder_is_right[manner.route()].get().is_none() {
+                return Ok(comparison);
+            }
+        }
+        self.comparison(form, manner).await
+    }
+
+    fn written(&self, form: &Form, manner: &Manner) -> Flow<Written> {
+        let (dialect, place) = (self.stage.declares.shell, Place::with_open_stdin(manner.is_stdin_open));
+        let written = match (form, dialect) {
+            (Form::Everyday(phrase), Dialect::None) if !manner.is_stdin_open || !phrase.reads() => {
+                phrase.argv().map(Written::Argv)
+            }
+            (_, Dialect::None) => return Ok(Written::Argv(vec!["true".into()])),
+            _ => Writer::new(dialect).text(form, place).map(Written::Text),
+        };
+        written.map_err(|why| Verdict::Unsupported(why.to_string()))
+    }
+
+    async fn comparison(&mut self, form: &Form, manner: &Manner) -> Flow<Comparison> {
+        let (written, dialect) = (self.written(form, manner)?, self.stage.declares.shell);
+        let direct = match self.run_directly(&written, manner, dialect).await? {
+            Ok(direct) => direct,
+            Err(why) => return Ok(Comparison::Unjudged(format!("the shell itself could not run the command: {why}"))),
+        };
+        let (mut difference, is_late) = match self.exchange(&written, manner, &direct.0).await? {
+            Exchange::Refused(why) => return Ok(Comparison::Refused(why)),
+            Exchange::Broken(runner) => {
+                let shell = "the command ends at once".into();
+                (Difference { symptom: Symptom::ChangedCommand, shell, runner, look: None }, true)
+            }
+            Exchange::Replied(said, through) => {
+                if direct.1.starts.first().is_some_and(|it| through.starts.first().is_some_and(|own| own.folder == it.folder)) {
+                    let _ = self.stage.folder_is_right[manner.route()].set(());
+                }
+                let Some(difference) = difference::between((&direct.0, &direct.1), (&said, &through)) else {
+                    return Ok(Comparison::Same);
+                };
+                if difference::is_refusal(&direct.0, &said, &through) {
+                    return Ok(Comparison::Refused(self.record.redacted(&said.streams.join(" "))));
+                }
+                match self.explain(difference, &direct, (said, through), manner).await? {
+                    Some(difference) => (difference, false),
+                    None => return Ok(Comparison::Same),
+                }
+            }
+        };
+        // A runner that declares `sh` may well run bash.
+        for dialect in [dialect].into_iter().chain((dialect == Dialect::Sh).then_some(Dialect::Bash)) {
+            if self.run_directly(&written, manner, dialect).await?.is_ok_and(|again| again != direct) {
+                return Ok(Comparison::Unjudged("the shell itself does not do the same every time".into()));
+            }
+        }
+        if difference.symptom == Symptom::ChangedOutput {
+            difference.runner += &self.record.calls.ids().next_back().map(|it| self.record.unread_in(it)).unwrap_or_default();
+        }
+        Ok(Comparison::Differs(self.miss_for(form, manner, &difference, is_late).into()))
+    }
+
+    /// Has the witness print the same output and exit in the same way. If that goes wrong too, the runner mishandles such
+    /// a result or such a call. If not, it must have changed the command.
+    async fn explain(
+        &mut self,
+        difference: Difference,
+        (ran, direct): &Direct,
+        (mut said, through): (Said, Effects),
+        manner: &Manner,
+    ) -> Flow<Option<Difference>> {
+        if difference.symptom == Symptom::ChangedState {
+            return Ok(Some(difference));
+        }
+        effects::stock_replay(self.site.scratch()?, [&ran.stdout, &ran.stderr])?;
+        let witness = self.bare_witness(Some(ran.code))?;
+        let written = self.written(&witness, manner)?;
+        let Ok(replayed) = self.run_directly(&written, manner, self.stage.declares.shell).await? else {
+            return Ok(Some(difference));
+        };
+        let calls = self.record.calls.count();
+        let exchange = self.exchange(&written, manner, ran).await?;
+        self.record.calls.iter_mut().skip(calls).for_each(|call| call.is_aside = true);
+        let Exchange::Replied(again, effects) = exchange else { return Ok(Some(difference)) };
+        said.is_on_terminal |= again.is_on_terminal;
+        let Some(difference) = difference::between((ran, direct), (&said, &through)) else { return Ok(None) };
+        let is_about_result = difference.symptom != Symptom::ChangedCommand;
+        Ok(Some(match difference::between((&replayed.0, &replayed.1), (&again, &effects)) {
+            Some(state) if state.symptom == Symptom::ChangedState => Difference { look: None, ..state },
+            Some(other) if is_about_result && other.symptom != Symptom::ChangedCommand => difference,
+            _ => Difference { symptom: Symptom::ChangedCommand, ..difference },
+        }))
+    }
+
+    async fn run_directly(&mut self, written: &Written, manner: &Manner, dialect: Dialect) -> Flow<Result<Direct, String>> {
+        let shell = dialect.to_string();
+        let argv = match written {
+            Written::Argv(argv) => argv.clone(),
+            Written::Text(text) => vec![shell.clone(), "-c".into(), text.clone()],
+        };
+        let session = &self.record.sessions[manner.session];
+        let order = Order {
+            argv,
+            cwd: manner.cwd.as_ref().unwrap_or(&session.cwd).into(),
+            env: session.env.iter().filter(|_| !manner.replaces_env).chain(&manner.env).map(|(a, b)| (a.clone(), b.clone())).collect(),
+            replaces_env: manner.replaces_env,
+            stdin: manner.stdin.clone(),
+        };
+        let idle = locked(&self.stage.controls).pop();
+        let mut control = match idle {
+            Some(control) => control,
+            None => self.slot.keep_during(Control::start(&self.stage.launcher)).await?,
+        };
+        let ran = self.slot.keep_during(control.run(&order)).await?;
+        locked(&self.stage.controls).push(control);
+        let effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
+        // Each shell words its own complaints differently.
+        let complains = |ran: &Ran| ran.stderr.lines().any(|line| line.starts_with(&format!("{shell}:")) && line.contains(char::is_numeric));
+        Ok(ran.and_then(|ran| if complains(&ran) { Err(text::line(&ran.stderr, 200)) } else { Ok((ran, effects)) }))
+    }
+
+    fn miss_for(&self, form: &Form, manner: &Manner, difference: &Difference, is_late: bool) -> Miss {
+        let (after, in_place) = match difference.look.as_deref() {
+            Some(look) if look.starts_with('\n') => (look, None),
+            look => ("", look),
+        };
+        let place = Place::with_open_stdin(manner.is_stdin_open);
+        let command = Writer::plain(self.stage.declares.shell, in_place).text(form, place).unwrap_or_default();
+        let words = |words: &str| text::block(&self.record.redactor.apply(words), 1000);
+        let (expected, observed) = (format!("as in the shell, {}", difference.shell), &difference.runner);
+        let shown = text::shorten(&command.replace('\n', "⏎"), 200);
+        let observed = format!("for `{shown}`{}, {observed}", manner.in_words());
+        let kind = Kind::from(difference.symptom).with([(Circumstance::Generated, true)]);
+        let repro = Some(manner.repro(&command, self.comparing.counts.total()) + after);
+        Miss { is_late, repro, ..Miss::wrong(kind, words(&expected), words(&observed)) }
+    }
+}

@@ -1,0 +1,210 @@
+//! `explore`: gives the generating fixtures new numbers until the time is up, and shrinks what they find.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::attempts::Assignment;
+use super::replay::Token;
+use super::selection::Selected;
+use super::tally::{Found, Tally};
+use super::{Event, SetUpError, Settings, report_of, results, set_up, unjoined};
+use crate::case::{Draws, Quest};
+use crate::model::kind::Circumstance;
+use crate::model::limits::Budget;
+use crate::model::report::{Alike, Exploration, Report, RuleResult, Status};
+use crate::model::text;
+use crate::os;
+use crate::wasm::Source;
+
+/// The most findings of one rule that are shrunk. Later ones are dropped.
+const MOST_SHRUNK: u32 = 12;
+
+pub struct Course {
+    pub time: Duration,
+    /// It ends early once this many commands have been sent.
+    pub commands: u64,
+    pub seed: u64,
+    pub replay: Option<Token>,
+}
+
+/// All that is kept of one rule, which does not grow with time.
+#[derive(Default)]
+struct Explored {
+    /// The result of the case that says most, without its finding.
+    result: Option<RuleResult>,
+    cases: u64,
+    sightings: u32,
+    /// Each distinct finding, and the rule whose case it came from.
+    findings: Vec<(Found, usize)>,
+}
+
+impl Course {
+    /// The rules that may generate. Of an outside pack that is known only once each has run.
+    pub fn rules_among(&self, selected: &[Selected]) -> Result<Vec<Selected>, String> {
+        self.replay.iter().try_for_each(|token| token.find_in(selected).map(drop))?;
+        let generates = |it: &Selected| it.fixture().owns.iter().any(|kind| kind.has(Circumstance::Generated));
+        let rules: Vec<_> = selected.iter().filter(|it| it.pack.source != Source::Builtin || generates(it)).cloned().collect();
+        if rules.is_empty() {
+            return Err("none of those rules generates anything. Leave --fixture out, or use `run`".into());
+        }
+        Ok(rules)
+    }
+}
+
+pub async fn explore(
+    settings: &Settings,
+    selected: &[Selected],
+    course: &Course,
+    interrupted: watch::Receiver<bool>,
+    observe: &mut (dyn FnMut(Event<'_>) + Send),
+) -> Result<Report, SetUpError> {
+    let mut exploration = Exploration { seed: course.seed, ..Exploration::default() };
+    let mut report = report_of(settings, selected, interrupted.clone(), async |prepared| {
+        observe(Event::Began { runner: &prepared.runner, rules: selected.len(), expected: None });
+        if course.replay.is_none() {
+            observe(Event::Exploring { seed: course.seed, time: course.time });
+        }
+        let explored = wander(&prepared, selected, course, &interrupted, &mut exploration, observe).await;
+        let result = |(index, explored)| result_of(selected, index, explored, settings, &prepared);
+        explored.into_iter().enumerate().filter_map(result).collect()
+    })
+    .await?;
+    report.partial = *interrupted.borrow();
+    report.exploration = course.replay.is_none().then_some(exploration);
+    Ok(report)
+}
+
+async fn wander(
+    prepared: &set_up::Prepared,
+    selected: &[Selected],
+    course: &Course,
+    interrupted: &watch::Receiver<bool>,
+    so_far: &mut Exploration,
+    observe: &mut (dyn FnMut(Event<'_>) + Send),
+) -> Vec<Explored> {
+    let width = (os::cores() * 2 * prepared.idleness).min(prepared.jobs);
+    let (processor, until) = (Arc::new(Semaphore::new(width)), Instant::now() + course.time);
+    let scenarios_of = |(index, it): (usize, &Selected)| (0..it.fixture().scenarios.len() as u32).map(move |it| (index, it));
+    let mut scenarios: Vec<(usize, u32)> = selected.iter().enumerate().flat_map(scenarios_of).collect();
+    scenarios.retain(|&(index, scenario)| {
+        course.replay.as_ref().is_none_or(|it| it.scenario == scenario && it.fixture == selected[index].fixture().rule.fixture)
+    });
+    // Each case's seed depends on its number alone, so neither timing nor a scenario that drops out moves another.
+    let (mut seeds, mut is_generating) = (fastrand::Rng::with_seed(course.seed), vec![true; scenarios.len()]);
+    let mut turns = (0..scenarios.len()).cycle().take(if course.replay.is_some() { 1 } else { usize::MAX });
+    let mut explored: Vec<Explored> = selected.iter().map(|_| Explored::default()).collect();
+    let (mut cases, mut shrinking) = (JoinSet::new(), JoinSet::new());
+    let (stop, stopped) = watch::channel(false);
+    let mut interruption = interrupted.clone();
+    loop {
+        let goes_on = Instant::now() < until && so_far.commands < course.commands && !*stop.borrow();
+        while goes_on && cases.len() + shrinking.len() < width && is_generating.contains(&true) {
+            let Some((turn, seed)) = turns.next().map(|turn| (turn, seeds.u64(..))) else { break };
+            let (index, scenario) = scenarios[turn];
+            let draws = course.replay.as_ref().map_or(Draws::Seeded(seed), |it| Draws::Replayed(it.numbers[..].into()));
+            let assignment = Assignment {
+                stage: Arc::clone(&prepared.stage),
+                selected: selected[index].clone(),
+                scenario,
+                round: 0,
+                quest: Quest { draws, ..Quest::default() },
+                budget: Arc::new(Budget { limits: selected[index].pack.limits().clone(), ..Budget::default() }),
+                processor: Arc::clone(&processor),
+                may_overlap: prepared.jobs > 1,
+                interrupted: stopped.clone(),
+            };
+            if is_generating[turn] {
+                cases.spawn(async move { (turn, assignment.clone().judge().await, assignment) });
+            }
+        }
+        tokio::select! {
+            Ok(_) = interruption.wait_for(|it| *it), if !*stop.borrow() && cases.len() + shrinking.len() > 0 => drop(stop.send(true)),
+            Some(joined) = cases.join_next() => {
+                let (turn, Some(judged), assignment) = unjoined(joined) else { continue };
+                let (index, ending) = (scenarios[turn].0, &judged.attempts[0].0);
+                is_generating[turn] &= !ending.drawn.numbers.is_empty();
+                (so_far.cases, so_far.commands) = (so_far.cases + 1, so_far.commands + ending.calls);
+                let mut tally = Tally::of_one_case(&selected[index]);
+                tally.add(judged);
+                explored[index].note(tally.result());
+                for found in tally.findings() {
+                    let owner = owner_of(selected, index, &found);
+                    explored[owner].sightings += 1;
+                    if !found.is_confirmed || course.replay.is_some() {
+                        explored[owner].keep(found, index);
+                    } else if explored[owner].sightings <= MOST_SHRUNK {
+                        let assignment = assignment.clone();
+                        shrinking.spawn(async move { (owner, index, assignment.shrunk(found).await) });
+                    }
+                }
+            }
+            Some(joined) = shrinking.join_next() => {
+                let (owner, index, found) = unjoined(joined);
+                explored[owner].keep(found, index);
+            }
+            else => return explored,
+        }
+        let findings = explored.iter().map(|it| it.findings.len()).sum();
+        observe(Event::Explored { commands: so_far.commands, findings, shrinking: shrinking.len() });
+    }
+}
+
+/// The rule of the same pack that owns a finding's kind, or else the one that was running.
+fn owner_of(selected: &[Selected], running: usize, found: &Found) -> usize {
+    let owns = |&index: &usize| {
+        Arc::ptr_eq(&selected[index].pack, &selected[running].pack)
+            && selected[index].fixture().owns.iter().any(|kind| kind.covers(&found.miss.kind))
+    };
+    [running].into_iter().chain(0..selected.len()).find(owns).unwrap_or(running)
+}
+
+impl Explored {
+    fn note(&mut self, mut result: RuleResult) {
+        let rank = |result: &RuleResult| super::tally::PRECEDENCE.iter().position(|&it| it == result.status);
+        self.cases += 1;
+        result.compared += self.result.as_ref().map(|it| it.compared).unwrap_or_default();
+        match &mut self.result {
+            Some(kept) if rank(kept) >= rank(&result) => kept.compared = result.compared,
+            kept => *kept = Some(result),
+        }
+    }
+
+    fn keep(&mut self, found: Found, from: usize) {
+        let is_same = |it: &Found| it.drawn.numbers == found.drawn.numbers || it.miss.observed == found.miss.observed;
+        if self.findings.len() < 2 * MOST_SHRUNK as usize && !self.findings.iter().any(|(it, _)| is_same(it)) {
+            self.findings.push((found, from));
+        }
+    }
+}
+
+fn result_of(
+    selected: &[Selected],
+    index: usize,
+    Explored { result, cases, mut findings, .. }: Explored,
+    settings: &Settings,
+    prepared: &set_up::Prepared,
+) -> Option<RuleResult> {
+    let blank = || RuleResult { rule: selected[index].fixture().rule.clone(), ..RuleResult::default() };
+    let mut result = result.or_else(|| (!findings.is_empty()).then(blank))?;
+    result.attempts.clear();
+    if result.status == Status::Pass {
+        result.summary = format!("held in {}{}", text::count(cases as usize, "case"), result.compared.in_words());
+    }
+    findings.sort_by_key(|(found, ..)| (!found.is_confirmed, found.drawn.numbers.len(), found.drawn.numbers.clone()));
+    let Some(((smallest, from), others)) = findings.split_first() else { return Some(result) };
+    let token = |found: &Found, from: usize| Token::new(&selected[from], found.scenario_index, found.drawn.numbers.clone());
+    results::apply_alone(&mut result, smallest);
+    results::add_replay(&mut result, &token(smallest, *from), settings, &prepared.stage.redactor, &selected[*from].pack.source);
+    let alike = |(found, from): &(Found, usize)| Alike {
+        expected: found.miss.expected.clone(),
+        observed: found.miss.observed.clone(),
+        repro: found.miss.repro.clone(),
+        replay: token(found, *from).to_string(),
+    };
+    result.alike = others.iter().filter(|(found, ..)| found.is_confirmed).map(alike).collect();
+    Some(result)
+}
