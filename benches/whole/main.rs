@@ -1,4 +1,4 @@
-//! Whole runs of the binary: `cargo bench --bench whole -- speed|faults|causes|bad-runners|soak|load|reports|packs|runners`.
+//! Whole runs of the binary: `cargo bench --bench whole -- NAME`, with a name from `main`.
 //!
 //! Each prints its figures, and exits with 1 if one of them misses its target. Memory is read from
 //! /proc, so those figures need Linux.
@@ -6,6 +6,7 @@
 #[path = "../../tests/suite/support.rs"]
 mod support;
 
+mod explore;
 #[path = "../../tests/suite/measured.rs"]
 mod measured;
 #[path = "../../tests/suite/outcomes.rs"]
@@ -52,6 +53,9 @@ fn main() -> ExitCode {
         "faults" => faults(),
         "bad-runners" => bad_runners(),
         "causes" => causes(),
+        "explore" => explore::speed(),
+        "explore-memory" => explore::memory(),
+        "generated" => explore::generated(),
         "soak" => soak(),
         "load" => load(),
         "reports" => reports::run(),

@@ -9,6 +9,7 @@ mod blame;
 mod cleanup;
 mod command_line;
 mod contract;
+mod explore;
 mod fronts;
 mod gate;
 mod guest_bytes;

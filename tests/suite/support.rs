@@ -130,6 +130,10 @@ impl Sandbox {
         self.report_of(&mut self.command(&[&["run", "--json", "-"], arguments].concat()))
     }
 
+    pub fn explore(&self, arguments: &[&str]) -> Report {
+        self.report_of(&mut self.command(&[&["explore", "--json", "-"], arguments].concat()))
+    }
+
     pub fn report_of(&self, command: &mut Command) -> Report {
         let Finished { code, stdout, stderr } = self.finish(command);
         let json = serde_json::from_str(&stdout).unwrap_or_else(|_| panic!("no report, and exit {code:?}: {stderr}"));

@@ -102,7 +102,8 @@ fn env_withheld() -> Rule {
 
 fn env_unpolluted() -> Rule {
     must("env-unpolluted", "The private variables of the runner's runtime do not reach commands.")
-        .because("With `ELECTRON_RUN_AS_NODE` or a bundle's `PYTHONHOME`, other programs do not start.")
+        .because("With `ELECTRON_RUN_AS_NODE` or a bundle's `PYTHONHOME`, other programs do not start. With its `NODE_ENV` or `PORT`, they do something else.")
+        .revision(2)
         .likely("The whole environment is passed on, with what the runtime or the packager added to it.")
         .fix("Remove those variables for the command.")
         .seen_in(&["anthropics/claude-code#34836", "pingdotgg/t3code#1162"])

@@ -98,7 +98,7 @@ impl Planner {
         self.present = 0;
         let mut seeded: Vec<(Group, u32)> = seeds.to_vec();
         self.add(neediest);
-self.add(partner);
+        self.add(partner);
         let mut take = |planner: &mut Self, group: Group| match seeded.iter().position(|it| it.0 == group) {
             Some(at) => seeded.remove(at).1,
             None => planner.best_of(group),
@@ -152,7 +152,8 @@ pub fn singles(words: &Vocabulary) -> Vec<Call> {
     let leaf = |name: &str, text: usize| {
         [LEAF, words.leaves.iter().position(|it| it == name).unwrap_or(0) as u32, text as u32, 0]
     };
-    let texts = (0..words.texts.len()).map(|text| sent(words, &[], &leaf("printf", text)));
+    let texts = (0..words.texts.len())
+        .flat_map(|text| ["printf", "unfinished-line"].map(|name| sent(words, &[], &leaf(name, text))));
     let leaves = words.leaves.iter().map(|name| sent(words, &[], &leaf(name, 0)));
     let ways = words
         .sendings

@@ -10,6 +10,7 @@ pub fn rules() -> Vec<Rule> {
             stdin_not_runners(),
             stdin_at_eof(),
             call_input(),
+            job_stdin_at_eof(),
             stdin_reader_spares_next_call(),
             pty_detection(),
             job_prompt_stays_private(),
@@ -199,5 +200,19 @@ fn call_input() -> Rule {
             let (reader, text) = (probe("reader").read_to_end(), filler_lines(bytes));
             call(reader).stdin(text).send();
             expect(reader.reads(text));
+        })
+}
+
+fn job_stdin_at_eof() -> Rule {
+    should("job-stdin-at-eof", "A job that reads stdin gets end-of-file, if the runner has no way to write to it.")
+        .because("It would wait for ever, and look just like a job that is busy.")
+        .likely("Jobs get a pipe that is never written to or closed.")
+        .fix("Give them the null device. If the pipe is open on purpose, declare `input`, or `stdin` as `open`.")
+        .seen_in(&["NousResearch/hermes-agent#28315"])
+        .builds_on(&["stdin-at-eof"])
+        .scenario("it reads to the end", || {
+            only_if(!declared().input && !declared().stdin_open, "the runner declares that a job's stdin is open");
+            let (reader, _) = reading(Way::Job, Probe::read_to_end);
+            expect(reader.reads_nothing());
         })
 }

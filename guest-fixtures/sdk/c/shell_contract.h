@@ -243,3 +243,13 @@ SC_API _Noreturn void sc_skip(const char *why) SC_END(SKIP, .val.skip = SC_STRIN
 SC_API _Noreturn void sc_unmet(const char *why) SC_END(UNMET, .val.unmet = SC_STRING(why))
 SC_API void sc_only_if(bool applies, const char *otherwise) { if (!applies) sc_unsupported(otherwise); }
 SC_API void sc_log(const char *line) { events_log(&SC_STRING(line)); }
+
+// Generated scenarios, and everyday commands. A list of words ends in NULL, and NULL itself is an empty one.
+
+typedef struct { char text[64]; } sc_name;
+SC_API uint32_t sc_choose(uint32_t below) { return choices_choose(below); }
+// Chooses one of the names in a group of the everyday vocabulary.
+sc_name sc_pick_name(const char *group);
+sc_command sc_say(const char *name, const sc_command *parts, size_t count, const char *const *words);
+// Expects the runner to do with the command what its shell does.
+void sc_compare(sc_command command, const char *const *sending);

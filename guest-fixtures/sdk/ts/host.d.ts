@@ -119,3 +119,14 @@ declare module "shell-contract:suite/events@1.1.0" {
   export function keepWaiting(): boolean;
   export function log(line: string): void;
 }
+
+declare module "shell-contract:suite/choices@1.1.0" {
+  export function choose(below: number): number;
+  export function suggest(numbers: Uint32Array): void;
+}
+
+declare module "shell-contract:suite/everyday@1.1.0" {
+  export function names(group: string): string[];
+  export function say(name: string, parts: Uint32Array, words: string[]): number;
+  export function compare(command: number, sending: string[]): void;
+}

@@ -7,6 +7,7 @@ export { keepWaiting, linger, log } from "shell-contract:suite/events@1.1.0";
 export { breakTemp, endRunner, usePreset } from "shell-contract:suite/runner@1.1.0";
 export * from "./call.ts";
 export * from "./data.ts";
+export * from "./generate.ts";
 export * from "./judge.ts";
 export * from "./probe.ts";
 export * from "./rule.ts";

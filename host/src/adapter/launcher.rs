@@ -167,7 +167,8 @@ impl Launcher {
     /// Starts a hidden mode of this binary just as a runner is started.
     pub async fn start_own(&self, mode: &str) -> io::Result<(Warden, Pipes)> {
         let folder = self.root.child(token())?;
-        let program = Program { path: self.custody.binary.clone(), arguments: vec![mode.into()], ..self.program(&folder, &[])? };
+        let program =
+            Program { path: self.custody.binary.clone(), arguments: vec![mode.into()], ..self.program(&folder, &[])? };
         Warden::launch(program, folder, self.custody.clone()).await
     }
 

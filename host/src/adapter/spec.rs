@@ -51,9 +51,11 @@ impl RunnerSpec {
         let given = if command.is_empty() { &default } else { command };
         let lacks_program = || format!("the {name} adapter needs {} after `--`", adapter.program);
         Ok(match adapter.kind {
-            Kind::Reference if command.is_empty() => {
-                Self { arguments: vec![Argument::Text(REFERENCE_MODE.into())], declares: Some(Default::default()), ..Self::default() }
-            }
+            Kind::Reference if command.is_empty() => Self {
+                arguments: vec![Argument::Text(REFERENCE_MODE.into())],
+                declares: Some(Default::default()),
+                ..Self::default()
+            },
             Kind::Reference => return Err("the reference runner takes no program after `--`".into()),
             Kind::Python(shim) => Self::program(given)?.with_shim(shim),
             Kind::Exec => {

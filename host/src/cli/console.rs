@@ -101,8 +101,12 @@ impl Progress {
                 self.bar.suspend(|| self.console.say(&view.heading(runner, rules, expected)))
             }
             Event::Exploring { seed, time } => {
-                self.bar.suspend(|| self.console.say(&format!("Exploring for {} s with the seed {seed}\n", time.as_secs())));
-                ProgressStyle::with_template("{spinner} {elapsed}  {wide_msg}").into_iter().for_each(|it| self.bar.set_style(it));
+                self.bar.suspend(|| {
+                    self.console.say(&format!("Exploring for {} s with the seed {seed}\n", time.as_secs()))
+                });
+                ProgressStyle::with_template("{spinner} {elapsed}  {wide_msg}")
+                    .into_iter()
+                    .for_each(|it| self.bar.set_style(it));
             }
             Event::Explored { commands, findings, shrinking } => {
                 let found = text::count(findings, "finding");

@@ -9,7 +9,9 @@ wasmtime::component::bindgen!({
 });
 
 pub use self::exports::shell_contract::suite::fixtures;
-pub use self::shell_contract::suite::{choices, events, everyday, figures, findings, output, probes, runner, scratch, script, types};
+pub use self::shell_contract::suite::{
+    choices, events, everyday, figures, findings, output, probes, runner, scratch, script, types,
+};
 
 /// The WIT package that packs import from.
 pub const PACKAGE: &str = "shell-contract:suite";

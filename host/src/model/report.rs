@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use super::generated::{Alike, Compared, Exploration};
 use super::declares::{Declares, Dialect, words};
+pub use super::generated::{Alike, Compared, Exploration};
 
 pub const FORMAT: u32 = 1;
 /// The name of the pack that ships in the binary. No other pack may take it.

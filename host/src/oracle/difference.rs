@@ -88,12 +88,14 @@ fn in_starts(direct: &[Start], through: &[Start]) -> Option<Difference> {
         let times = |starts: &[Start]| format!("the program in it starts {}", text::count(starts.len(), "time"));
         return differs(Symptom::ChangedCommand, times(direct), times(through));
     }
-    let (direct, through) = direct.iter().zip(through).find(|(a, b)| (&a.arguments, &a.stdin) != (&b.arguments, &b.stdin))?;
+    let (direct, through) =
+        direct.iter().zip(through).find(|(a, b)| (&a.arguments, &a.stdin) != (&b.arguments, &b.stdin))?;
     let [shell, runner] = if direct.arguments == through.arguments {
         let [one, other] = [direct, through].map(|start| start.stdin.as_deref().unwrap_or(""));
         side_by_side(one, other).map(|text| format!("the program reads {text}"))
     } else {
-        [direct, through].map(|start| format!("the program's arguments are {:?}", start.arguments.get(1..).unwrap_or(&[])))
+        [direct, through]
+            .map(|start| format!("the program's arguments are {:?}", start.arguments.get(1..).unwrap_or(&[])))
     };
     differs(Symptom::ChangedCommand, shell, runner)
 }
@@ -116,7 +118,11 @@ fn in_state(direct: &Start, through: &Start, inherits: bool) -> Option<Differenc
             limit if limit >= i64::MAX as u64 => "unlimited".into(),
             limit => limit.to_string(),
         };
-        return found(format!("ulimit -{option}"), &format!("the limit `ulimit -{option}`"), [direct, through].map(value));
+        return found(
+            format!("ulimit -{option}"),
+            &format!("the limit `ulimit -{option}`"),
+            [direct, through].map(value),
+        );
     }
     let (name, _) = direct.variables.iter().find(|(name, value)| match through.variables.get(*name) {
         Some(other) => other != *value,

@@ -46,7 +46,8 @@ pub fn stock_replay(scratch: &Scratch, streams: [&str; 2]) -> io::Result<()> {
 /// Notes what a command has left, and removes it.
 pub fn collect(scratch: &Scratch, workspace: &Path) -> io::Result<Effects> {
     let read = |path: &Path| {
-        String::from_utf8_lossy(&scratch.read_reported(&scratch.join(path), LARGEST_FILE).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&scratch.read_reported(&scratch.join(path), LARGEST_FILE).unwrap_or_default())
+            .into_owned()
     };
     let ledger = read(Path::new(LEDGER));
     let mut effects = Effects { starts: ledger.lines().flat_map(serde_json::from_str).collect(), ..Effects::default() };

@@ -6,5 +6,5 @@
 pub mod control;
 pub mod difference;
 pub mod effects;
-mod wrapping;
 pub mod witness;
+mod wrapping;

@@ -24,6 +24,10 @@ pub struct Passage {
 
 /// Whether `said` holds all of `printed`, and no change to it.
 pub fn carries(said: &str, printed: &str, passage: Passage) -> bool {
+    let is_alone = !(passage.is_interleaved || passage.is_paged || passage.is_on_terminal);
+    if is_alone && is_run_on(said, printed) {
+        return false;
+    }
     let printed = printed.trim_end().trim_start_matches('\n');
     let as_json = serde_json::Value::from(printed).to_string();
     let escaped = &as_json[1..as_json.len() - 1];
@@ -50,8 +54,19 @@ pub fn repeats(said: &str, printed: [&str; 2]) -> bool {
     times > 0 && count(said) > times
 }
 
+/// A number right after an unfinished last word reads as a part of that word, and not as a label.
+fn is_run_on(said: &str, printed: &str) -> bool {
+    let mut sequels = said.split(printed).skip(1).peekable();
+    printed.ends_with(char::is_alphanumeric)
+        && sequels.peek().is_some()
+        && sequels.all(|it| it.starts_with(char::is_numeric))
+}
+
 fn ascii_escape(unit: u16) -> String {
-    u8::try_from(unit).ok().filter(u8::is_ascii).map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).into())
+    u8::try_from(unit)
+        .ok()
+        .filter(u8::is_ascii)
+        .map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).into())
 }
 
 /// A screen keeps neither tabs nor the breaks of long lines, and a blank of another kind may become a space.
@@ -104,6 +119,7 @@ mod tests {
             ("a\n\nb\n", "[out 1] a\n[out 2]\n[out 3] b\n", plain, true),
             ("a\nb\n", "a\n(still running)\n\nb\n", plain, true),
             ("a\n\"é\"\n", r#"{"out": "a\n\"\u00e9\"\n"}"#, plain, true),
+            ("hello", "hello0", plain, false),
             ("a<b\n", "a&lt;b\n", plain, false),
             ("same\nsame\n", "same\n", plain, false),
             ("ab\n", "awarning\nb\n", Passage { is_interleaved: true, ..plain }, true),

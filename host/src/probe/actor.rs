@@ -24,10 +24,15 @@ const PAUSE: Duration = Duration::from_millis(50);
 const CLEAN_UP: Duration = Duration::from_millis(20);
 const MAX_READ: u64 = 1 << 20;
 
-/// Variables that a runtime sets for itself, and that break other programs.
-const RUNTIME_VARIABLES: [&str; 9] = [
+/// Variables that a runtime or a server sets for itself, and that break other programs.
+const RUNTIME_VARIABLES: [&str; 14] = [
     "ELECTRON_RUN_AS_NODE",
     "NODE_CHANNEL_FD",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "NODE_ENV",
+    "NEXT_RUNTIME",
+    "PORT",
     "NODE_UNIQUE_ID",
     "BUN_BE_BUN",
     "PYTHONHOME",

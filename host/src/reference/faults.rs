@@ -120,6 +120,7 @@ faults! {
 
     // Stdin and terminals
     StdinLeftOpen => "stdin-at-eof", "It gives the command a pipe that it never closes.";
+    JobStdinLeftOpen in NoPromises => "job-stdin-at-eof", "Jobs get a pipe that nothing writes to or closes.";
     InputCutShort => "call-input", "It writes a call's stdin once, as much as a pipe takes, and closes it.";
     StdinStealsProtocol => "stdin-not-runners", "The command inherits its stdin.";
     StdinEatsControlLines in PersistentShell => "stdin-reader-spares-next-call",

@@ -69,7 +69,9 @@ impl Session {
             }
             Ok(execution) if has(Fault::JobEndsBeforeOutput) => {
                 let mut outcome = execution.outcome(consumes)?;
-                if outcome.stdout.text.len() > LONG_OUTPUT && (outcome.status == CallStatus::Running || !execution.was_told()) {
+                if outcome.stdout.text.len() > LONG_OUTPUT
+                    && (outcome.status == CallStatus::Running || !execution.was_told())
+                {
                     outcome.stdout = Default::default();
                 }
                 Ok(outcome)

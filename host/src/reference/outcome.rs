@@ -105,7 +105,9 @@ fn retell(outcome: &mut Outcome) {
         Some(Fault::ExitCodeReadFromOutput) if is_over && text.contains("Exit code: 1") => {
             (outcome.status, outcome.exit_code) = (CallStatus::Failed, Some(1));
         }
-        Some(Fault::TimeoutReadFromOutput) if is_over && text.contains("timed out") => outcome.status = CallStatus::TimedOut,
+        Some(Fault::TimeoutReadFromOutput) if is_over && text.contains("timed out") => {
+            outcome.status = CallStatus::TimedOut
+        }
         Some(Fault::MissingProgramSaysNothing) if outcome.exit_code == Some(127) => {
             *outcome = Outcome { status: CallStatus::Failed, exit_code: Some(-1), ..Outcome::default() };
         }

@@ -142,7 +142,9 @@ impl Session {
         if let Some(latest) = latest {
             outcome.stdout = latest.outcome(false)?.stdout;
         }
-        if has(Fault::FloodsShareBuffer) && locked(&self.foreground).iter().filter(|it| !it.is_settled() && it.has_output()).count() > 0 {
+        if has(Fault::FloodsShareBuffer)
+            && locked(&self.foreground).iter().filter(|it| !it.is_settled() && it.has_output()).count() > 0
+        {
             outcome.stdout.text.truncate(outcome.stdout.text.floor_char_boundary(SHARED_BUDGET));
         }
         if has(Fault::TimedOutFlagSticks) {

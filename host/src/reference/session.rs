@@ -68,7 +68,14 @@ impl Session {
         if has(Fault::CallEnvSticks) {
             locked(&self.env).extend(launch.env.clone().unwrap_or_default());
         }
-        Ok(Order { root: &self.root, launch, is_job, cwd: self.folder_for(launch)?, session_env: locked(&self.env).clone(), cwd_file })
+        Ok(Order {
+            root: &self.root,
+            launch,
+            is_job,
+            cwd: self.folder_for(launch)?,
+            session_env: locked(&self.env).clone(),
+            cwd_file,
+        })
     }
 
     /// Hold the result until the command has been noted.

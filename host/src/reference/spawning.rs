@@ -61,8 +61,13 @@ pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
     command.current_dir(if is_left_to_cd { order.root } else { &order.cwd });
     set_environment(&mut command, order, on_terminal);
     let is_unguarded = has(Fault::StdinLeftOpen)
-        || has(Fault::StdinGuardOffAfterRedirect) && order.launch.command.as_ref().is_some_and(|text| text.contains('<'));
-    let wants_input = if order.is_job { declares.input } else { declares.stdin == Stdin::Open || is_unguarded };
+        || has(Fault::StdinGuardOffAfterRedirect)
+            && order.launch.command.as_ref().is_some_and(|text| text.contains('<'));
+    let wants_input = if order.is_job {
+        declares.input || has(Fault::JobStdinLeftOpen)
+    } else {
+        declares.stdin == Stdin::Open || is_unguarded
+    };
     let mut spawned = start(command, order.is_job, on_terminal, wants_input || order.launch.stdin.is_some())?;
     if let Some((text, mut pipe)) = order.launch.stdin.clone().and_then(|text| Some((text, spawned.input.take()?))) {
         let length = if has(Fault::InputCutShort) { text.len().min(PIPE_BYTES) } else { text.len() };
@@ -150,7 +155,9 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         Some(Fault::LongCommandPtyLimit) => by_line(|line| Some(&line[..line.floor_char_boundary(4095)])),
         Some(Fault::WrapperMatchesOwnPattern) => format!("eval {}; exit $?", quote(&text)),
         Some(Fault::CwdUnquoted) => format!("cd \"{}\" && {{ {text}\n}}", order.cwd.display()),
-        Some(Fault::AppendsNullStdin) if text.contains(" | cat") && !text.contains('\n') => format!("{text} </dev/null"),
+        Some(Fault::AppendsNullStdin) if text.contains(" | cat") && !text.contains('\n') => {
+            format!("{text} </dev/null")
+        }
         Some(Fault::BracesAroundAndList) => text.replace("&& true & ", "&& { true & } "),
         Some(Fault::CdPrefixInBackground) if order.launch.cwd.is_some() => {
             format!("cd {} && {}", quote(&order.cwd.display().to_string()), text.trim_start())

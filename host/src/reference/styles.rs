@@ -218,7 +218,8 @@ impl Design {
             Style::PersistentShell => {
                 (declares.keeps, declares.streams) = (Some(vec![State::Cwd, State::Env]), Some(Streams::Ordered));
                 (declares.parallel, declares.cwd_per_call, declares.confined) = (false, false, false);
-                (declares.env_per_call, declares.tty, declares.stdin_per_call) = (CallEnv::None, Some(Tty::Never), false);
+                (declares.env_per_call, declares.tty, declares.stdin_per_call) =
+                    (CallEnv::None, Some(Tty::Never), false);
             }
             Style::KeepsCwd => declares.keeps = Some(vec![State::Cwd]),
             Style::Detaches => (declares.timeout, declares.reads) = (AtDeadline::Detaches, Reads::Incremental),

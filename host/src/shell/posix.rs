@@ -68,7 +68,9 @@ pub(super) fn rank(form: &Form) -> Rank {
         Form::Run(_) => Rank::Command,
         Form::Background(_) => Rank::Ended,
         Form::Heredoc { .. } | Form::Commented(_) => Rank::Open,
-        Form::Sequence(forms) | Form::Lines(forms) => forms.last().map_or(Rank::List, |last| rank(last).max(Rank::List)),
+        Form::Sequence(forms) | Form::Lines(forms) => {
+            forms.last().map_or(Rank::List, |last| rank(last).max(Rank::List))
+        }
         Form::Everyday(phrase) => phrase.rank(),
         _ => Rank::List,
     }

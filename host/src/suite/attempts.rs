@@ -60,7 +60,9 @@ impl Assignment {
             attempts.extend([first].into_iter().chain(second));
             match decide(&attempts.iter().map(|(ending, _)| ending).collect::<Vec<_>>(), plan) {
                 Next::Again(next) => plan = next,
-                Next::Decided(decision) => return Some(Judged { scenario: self.scenario, round: self.round, attempts, decision }),
+                Next::Decided(decision) => {
+                    return Some(Judged { scenario: self.scenario, round: self.round, attempts, decision });
+                }
             }
         }
     }
@@ -122,7 +124,8 @@ impl Assignment {
         };
         let start = Instant::now();
         let case = Case::new(Arc::clone(&self.stage), plan, Arc::clone(&slot), overdue, Arc::clone(&self.budget));
-        let mut instance = Instance::new(&self.selected.pack, case.with_quest(self.quest.clone()), self.stage.trace.clone());
+        let mut instance =
+            Instance::new(&self.selected.pack, case.with_quest(self.quest.clone()), self.stage.trace.clone());
         let verdict = tokio::select! {
             verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(self.as_this_pack_has_it(verdict)),
             () = &mut called_off => None,

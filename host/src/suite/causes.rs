@@ -78,8 +78,10 @@ fn is_alike(cause: &Kind, kind: &Kind) -> bool {
         symptom => symptom,
     };
     // A finding that was generated, or has no kind of its own, leaves only the pack's word to go by.
-    kind.has(Circumstance::Generated) || [cause, kind].iter().any(|it| it.symptom == Symptom::Other)
-        || symptom(cause) == symptom(kind) && cause.circumstances.difference(&kind.circumstances).all(|it| it.is_a_way())
+    kind.has(Circumstance::Generated)
+        || [cause, kind].iter().any(|it| it.symptom == Symptom::Other)
+        || symptom(cause) == symptom(kind)
+            && cause.circumstances.difference(&kind.circumstances).all(|it| it.is_a_way())
 }
 
 /// The blame for each of one pack's findings, in their order.
@@ -143,7 +145,8 @@ fn follow_foundations(rules: &[Owner<'_>], findings: &[Finding<'_>], order: &[us
         });
         let found = foundation.filter_map(|&other| leader(blames, other)).find(|&leader| leader != rule);
         if let (Some(found), true) = (found, rule != finding.rule) {
-            let is_its_share = |blame: &&mut Blame| matches!(**blame, Blame::ChargedTo(it) | Blame::BlockedBy(it) if it == rule);
+            let is_its_share =
+                |blame: &&mut Blame| matches!(**blame, Blame::ChargedTo(it) | Blame::BlockedBy(it) if it == rule);
             blames.iter_mut().filter(is_its_share).for_each(|blame| *blame = Blame::BlockedBy(found));
         }
         let (Blame::Cause, Some(found)) = (blames[index], found) else { continue };

@@ -103,7 +103,15 @@ mod tests {
             symptom => Miss::late(symptom.parse::<Symptom>().unwrap(), "", "").into(),
         };
         let earlier = words.contains("used").then(|| Served { title: String::new(), call: None, had_stop: false });
-        Ending { verdict, evidence: Default::default(), earlier, was_stalled: words.contains("stalled"), drawn: Default::default(), compared: Default::default(), calls: 0 }
+        Ending {
+            verdict,
+            evidence: Default::default(),
+            earlier,
+            was_stalled: words.contains("stalled"),
+            drawn: Default::default(),
+            compared: Default::default(),
+            calls: 0,
+        }
     }
 
     #[test]

@@ -47,7 +47,8 @@ impl Course {
     pub fn rules_among(&self, selected: &[Selected]) -> Result<Vec<Selected>, String> {
         self.replay.iter().try_for_each(|token| token.find_in(selected).map(drop))?;
         let generates = |it: &Selected| it.fixture().owns.iter().any(|kind| kind.has(Circumstance::Generated));
-        let rules: Vec<_> = selected.iter().filter(|it| it.pack.source != Source::Builtin || generates(it)).cloned().collect();
+        let rules: Vec<_> =
+            selected.iter().filter(|it| it.pack.source != Source::Builtin || generates(it)).cloned().collect();
         if rules.is_empty() {
             return Err("none of those rules generates anything. Leave --fixture out, or use `run`".into());
         }
@@ -88,10 +89,14 @@ async fn wander(
 ) -> Vec<Explored> {
     let width = (os::cores() * 2 * prepared.idleness).min(prepared.jobs);
     let (processor, until) = (Arc::new(Semaphore::new(width)), Instant::now() + course.time);
-    let scenarios_of = |(index, it): (usize, &Selected)| (0..it.fixture().scenarios.len() as u32).map(move |it| (index, it));
+    let scenarios_of =
+        |(index, it): (usize, &Selected)| (0..it.fixture().scenarios.len() as u32).map(move |it| (index, it));
     let mut scenarios: Vec<(usize, u32)> = selected.iter().enumerate().flat_map(scenarios_of).collect();
     scenarios.retain(|&(index, scenario)| {
-        course.replay.as_ref().is_none_or(|it| it.scenario == scenario && it.fixture == selected[index].fixture().rule.fixture)
+        course
+            .replay
+            .as_ref()
+            .is_none_or(|it| it.scenario == scenario && it.fixture == selected[index].fixture().rule.fixture)
     });
     // Each case's seed depends on its number alone, so neither timing nor a scenario that drops out moves another.
     let (mut seeds, mut is_generating) = (fastrand::Rng::with_seed(course.seed), vec![true; scenarios.len()]);
@@ -196,9 +201,16 @@ fn result_of(
     }
     findings.sort_by_key(|(found, ..)| (!found.is_confirmed, found.drawn.numbers.len(), found.drawn.numbers.clone()));
     let Some(((smallest, from), others)) = findings.split_first() else { return Some(result) };
-    let token = |found: &Found, from: usize| Token::new(&selected[from], found.scenario_index, found.drawn.numbers.clone());
+    let token =
+        |found: &Found, from: usize| Token::new(&selected[from], found.scenario_index, found.drawn.numbers.clone());
     results::apply_alone(&mut result, smallest);
-    results::add_replay(&mut result, &token(smallest, *from), settings, &prepared.stage.redactor, &selected[*from].pack.source);
+    results::add_replay(
+        &mut result,
+        &token(smallest, *from),
+        settings,
+        &prepared.stage.redactor,
+        &selected[*from].pack.source,
+    );
     let alike = |(found, from): &(Found, usize)| Alike {
         expected: found.miss.expected.clone(),
         observed: found.miss.observed.clone(),

@@ -69,12 +69,23 @@ impl Settings {
 /// What happens during a run, for whoever shows progress.
 pub enum Event<'a> {
     /// The runner has answered. The duration is given where its deadlines make the run slow.
-    Began { runner: &'a report::Runner, rules: usize, expected: Option<Duration> },
+    Began {
+        runner: &'a report::Runner,
+        rules: usize,
+        expected: Option<Duration>,
+    },
     /// A rule's last case is over. One that found something has no result until the causes are known.
     Judged(Option<&'a RuleResult>),
-    Exploring { seed: u64, time: Duration },
+    Exploring {
+        seed: u64,
+        time: Duration,
+    },
     /// `explore` has got this far.
-    Explored { commands: u64, findings: usize, shrinking: usize },
+    Explored {
+        commands: u64,
+        findings: usize,
+        shrinking: usize,
+    },
 }
 
 /// Why no case could be run.

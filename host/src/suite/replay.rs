@@ -34,12 +34,17 @@ impl Token {
     pub fn find_in<'a>(&self, selected: &'a [Selected]) -> Result<&'a Selected, String> {
         let id = &self.fixture;
         let rule = selected.iter().find(|it| it.fixture().rule.fixture == *id).ok_or_else(|| {
-            format!("the token is for the rule `{}`, which is not here. Give the --pack that it was made with", text::line(id, 100))
+            format!(
+                "the token is for the rule `{}`, which is not here. Give the --pack that it was made with",
+                text::line(id, 100)
+            )
         })?;
         if origin_of(rule) != self.origin || self.scenario as usize >= rule.fixture().scenarios.len() {
-            return Err("the token is stale: another release of the suite or of the pack made it, and its numbers would now \
+            return Err(
+                "the token is stale: another release of the suite or of the pack made it, and its numbers would now \
                         mean another command. Use that release, or try the finding's `repro` by hand"
-                .into());
+                    .into(),
+            );
         }
         Ok(rule)
     }

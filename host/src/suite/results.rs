@@ -28,12 +28,7 @@ enum Bearing {
 pub type Concluded = (RuleResult, Option<(Selected, Found)>);
 
 /// The results of the rules that are complete.
-pub fn conclude(
-    selected: &[Selected],
-    tallies: &[Tally],
-    settings: &Settings,
-    redactor: &Redactor,
-) -> Vec<Concluded> {
+pub fn conclude(selected: &[Selected], tallies: &[Tally], settings: &Settings, redactor: &Redactor) -> Vec<Concluded> {
     let complete: Vec<_> = selected.iter().zip(tallies).filter(|(_, tally)| tally.is_complete()).collect();
     let packs = complete.chunk_by(|a, b| Arc::ptr_eq(&a.0.pack, &b.0.pack));
     packs.flat_map(|rules| conclude_pack(rules, settings, redactor)).collect()
@@ -92,7 +87,9 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
     let result_of = |&(selected, tally): &(&Selected, &Tally)| {
         let own = bearings.iter().filter(|(rule, ..)| *rule == selected.index);
         let mut result = tally.result();
-        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, _)| bearing) else { return (result, None) };
+        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, _)| bearing) else {
+            return (result, None);
+        };
         let is_outranked = match bearing {
             Bearing::SeenOnce => result.status != Status::Pass,
             Bearing::BlockedBy(_) => result.status == Status::Error,
@@ -113,7 +110,8 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
                 own.filter_map(|(_, it, _)| if let Bearing::BlockedBy(id) = it { Some(id.clone()) } else { None });
             result.blocked_by = blockers.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         }
-        let is_finder = |it: &&(&Selected, &Tally)| other.map_or(it.0.index == selected.index, |other| id(it.0.index) == other);
+        let is_finder =
+            |it: &&(&Selected, &Tally)| other.map_or(it.0.index == selected.index, |other| id(it.0.index) == other);
         let finder = rules.iter().find(is_finder).filter(|_| result.status == Status::Fail);
         (result, finder.map(|(finder, _)| ((*finder).clone(), (*found).clone())))
     };
@@ -132,7 +130,7 @@ fn apply(result: &mut RuleResult, bearing: &Bearing, found: &Found) {
         Bearing::SeenOnce => (Status::Pass, format!("held, but seen once to miss: {observed}")),
     };
     result.status = status;
-    result.summary = text::line(&summary, 500);
+    result.summary = summary_of(&summary, found);
     result.scenario = Some(found.scenario.clone());
     describe(result, found);
     match (bearing, &found.miss.advice) {
@@ -146,6 +144,12 @@ fn apply(result: &mut RuleResult, bearing: &Bearing, found: &Found) {
     }
 }
 
+/// One line. That would lose a run of spaces, which in a generated finding may be the very point.
+fn summary_of(words: &str, found: &Found) -> String {
+    let spaces = if found.miss.repro.is_some() { "␣␣" } else { "  " };
+    text::line(&words.replace("  ", spaces), 500)
+}
+
 fn describe(result: &mut RuleResult, found: &Found) {
     result.intermittent = found.intermittent;
     result.kind = Some(found.miss.kind.to_string());
@@ -157,7 +161,7 @@ fn describe(result: &mut RuleResult, found: &Found) {
 
 /// Puts a smaller form of a failure's finding in its place.
 pub fn restate(result: &mut RuleResult, found: &Found) {
-    result.summary = text::line(&found.miss.observed, 500);
+    result.summary = summary_of(&found.miss.observed, found);
     describe(result, found);
 }
 
@@ -168,5 +172,6 @@ pub fn apply_alone(result: &mut RuleResult, found: &Found) {
 
 pub fn add_replay(result: &mut RuleResult, token: &Token, settings: &Settings, redactor: &Redactor, pack: &Source) {
     result.replay = Some(token.to_string());
-    result.rerun = Some(tally::invocation("explore", vec!["--replay".into(), token.to_string()], settings, redactor, pack));
+    result.rerun =
+        Some(tally::invocation("explore", vec!["--replay".into(), token.to_string()], settings, redactor, pack));
 }

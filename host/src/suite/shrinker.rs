@@ -90,7 +90,9 @@ impl Iterator for Shrinker {
         loop {
             let proposal = self.first.pop_front().or_else(|| self.changed().inspect(|_| self.place += 1));
             match proposal.map(trimmed) {
-                Some(numbers) if is_simpler(&numbers, &self.best) && self.tried.insert(numbers.clone()) => return Some(numbers),
+                Some(numbers) if is_simpler(&numbers, &self.best) && self.tried.insert(numbers.clone()) => {
+                    return Some(numbers);
+                }
                 Some(_) => {}
                 None if self.pass + 1 < PASSES.len() => (self.pass, self.place) = (self.pass + 1, 0),
                 None if std::mem::take(&mut self.has_gained) => (self.pass, self.place) = (0, 0),

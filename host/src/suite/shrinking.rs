@@ -52,7 +52,11 @@ impl Assignment {
         let Some(judged) = self.replaying(shrinker.best(), &found.miss, false).judge().await else { return found };
         let mut tally = Tally::of_one_case(&self.selected);
         tally.add(judged);
-        let is_the_same = |it: &Found| it.is_confirmed && !matches!(it.place, Place::UsedRunner { .. }) && it.miss.kind.symptom == found.miss.kind.symptom;
+        let is_the_same = |it: &Found| {
+            it.is_confirmed
+                && !matches!(it.place, Place::UsedRunner { .. })
+                && it.miss.kind.symptom == found.miss.kind.symptom
+        };
         tally.findings().into_iter().find(is_the_same).unwrap_or(found)
     }
 }

@@ -67,7 +67,13 @@ pub fn rerun(settings: &Settings, redactor: &Redactor, pack: &Source, fixtures: 
 }
 
 /// One of the suite's commands, for this run's runner.
-pub fn invocation(command: &str, mut which: Vec<String>, settings: &Settings, redactor: &Redactor, pack: &Source) -> String {
+pub fn invocation(
+    command: &str,
+    mut which: Vec<String>,
+    settings: &Settings,
+    redactor: &Redactor,
+    pack: &Source,
+) -> String {
     if let Source::File(path) = pack {
         which.extend(["--pack".to_owned(), path.display().to_string()]);
     }
@@ -151,7 +157,17 @@ impl Tally {
             Some(found) => found.is_confirmed = true,
             None => {
                 let (scenario, evidence, drawn) = (scenario.name.clone(), ending.evidence, ending.drawn);
-                tried.found.push(Found { scenario, scenario_index, round, drawn, miss, place, evidence, is_confirmed, intermittent: None });
+                tried.found.push(Found {
+                    scenario,
+                    scenario_index,
+                    round,
+                    drawn,
+                    miss,
+                    place,
+                    evidence,
+                    is_confirmed,
+                    intermittent: None,
+                });
             }
         }
         if decision.certainty != Certainty::Settled {

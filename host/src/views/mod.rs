@@ -67,7 +67,8 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
         _ => String::new(),
     };
     let explored = |it: Exploration| {
-        let [commands, cases] = [(it.commands, "command"), (it.cases, "case")].map(|(n, noun)| text::count(n as usize, noun));
+        let [commands, cases] =
+            [(it.commands, "command"), (it.cases, "case")].map(|(n, noun)| text::count(n as usize, noun));
         format!("{commands} in {cases}, with the seed {}", it.seed)
     };
     let nothing = if report.judged_nothing() && !report.partial { "no rule passed or failed" } else { "" };
@@ -141,7 +142,7 @@ fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
     // A rule's own diagnosis would be false of a failure that another explains.
     let failed = |text: &String| Some(text.clone()).filter(|_| result.status == Status::Fail && cause.is_none());
     let is_summarised = result.status == Status::Fail || result.status == Status::Error && result.kind.is_some();
-    let observed = result.observed.as_ref().filter(|_| !is_summarised);
+    let observed = result.observed.as_ref().filter(|_| !is_summarised || result.repro.is_some());
     [
         (
             "from pack",

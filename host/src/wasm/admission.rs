@@ -6,8 +6,9 @@ use crate::model::contract::{PACKAGE, VERSION};
 use crate::model::limits::{Limit, Limits};
 use crate::model::text;
 
-const OWN_INTERFACES: &[&str] =
-    &["types", "scratch", "script", "probes", "runner", "output", "events", "findings", "figures", "choices", "everyday"];
+const OWN_INTERFACES: &[&str] = &[
+    "types", "scratch", "script", "probes", "runner", "output", "events", "findings", "figures", "choices", "everyday",
+];
 /// Language runtimes import these whether or not they use them. They are linked to nothing.
 const WASI_PACKAGES: [&str; 6] =
     ["wasi:cli", "wasi:clocks", "wasi:filesystem", "wasi:io", "wasi:random", "wasi:sockets"];

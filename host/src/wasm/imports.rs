@@ -6,7 +6,9 @@ use wasmtime::component::{HasSelf, Linker};
 
 use super::guest::Guest;
 use crate::case::{Flow, Verdict};
-use crate::model::contract::{FixturePack, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, types};
+use crate::model::contract::{
+    FixturePack, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, types,
+};
 
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);

@@ -141,6 +141,50 @@ extern int32_t __wasm_import_events_keep_waiting(void);
 __attribute__((__import_module__("shell-contract:suite/events@1.1.0"), __import_name__("log")))
 extern void __wasm_import_events_log(uint8_t *, size_t);
 
+// Imported Functions from `shell-contract:suite/findings@1.1.0`
+
+__attribute__((__import_module__("shell-contract:suite/findings@1.1.0"), __import_name__("owns")))
+extern void __wasm_import_findings_owns(uint8_t *, size_t, uint8_t *, size_t);
+
+__attribute__((__import_module__("shell-contract:suite/findings@1.1.0"), __import_name__("missed")))
+extern void __wasm_import_findings_missed(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, int32_t, int32_t, int32_t, int32_t);
+
+__attribute__((__import_module__("shell-contract:suite/findings@1.1.0"), __import_name__("advise")))
+extern void __wasm_import_findings_advise(uint8_t *, size_t, uint8_t *, size_t);
+
+// Imported Functions from `shell-contract:suite/figures@1.1.0`
+
+__attribute__((__import_module__("shell-contract:suite/figures@1.1.0"), __import_name__("of-runner")))
+extern int64_t __wasm_import_figures_of_runner(uint8_t *, size_t);
+
+__attribute__((__import_module__("shell-contract:suite/figures@1.1.0"), __import_name__("of-call")))
+extern int64_t __wasm_import_figures_of_call(int32_t, uint8_t *, size_t);
+
+__attribute__((__import_module__("shell-contract:suite/figures@1.1.0"), __import_name__("runner-declares")))
+extern int32_t __wasm_import_figures_runner_declares(uint8_t *, size_t);
+
+// Imported Functions from `shell-contract:suite/choices@1.1.0`
+
+__attribute__((__import_module__("shell-contract:suite/choices@1.1.0"), __import_name__("choose")))
+extern int32_t __wasm_import_choices_choose(int32_t);
+
+__attribute__((__import_module__("shell-contract:suite/choices@1.1.0"), __import_name__("suggest")))
+extern void __wasm_import_choices_suggest(uint8_t *, size_t);
+
+// Imported Functions from `shell-contract:suite/everyday@1.1.0`
+
+__attribute__((__import_module__("shell-contract:suite/everyday@1.1.0"), __import_name__("names")))
+extern void __wasm_import_everyday_names(uint8_t *, size_t, uint8_t *);
+
+__attribute__((__import_module__("shell-contract:suite/everyday@1.1.0"), __import_name__("say")))
+extern int32_t __wasm_import_everyday_say(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t);
+
+__attribute__((__import_module__("shell-contract:suite/everyday@1.1.0"), __import_name__("compare")))
+extern void __wasm_import_everyday_compare(int32_t, uint8_t *, size_t);
+
+__attribute__((__import_module__("shell-contract:suite/everyday@1.1.0"), __import_name__("next-call")))
+extern void __wasm_import_everyday_next_call(uint8_t *, size_t, int32_t, int32_t);
+
 // Exported Functions from `shell-contract:suite/fixtures@1.1.0`
 
 __attribute__((__weak__, __export_name__("cabi_post_shell-contract:suite/fixtures@1.1.0#describe")))
@@ -1969,6 +2013,87 @@ bool events_keep_waiting(void) {
 
 void events_log(fixture_pack_string_t *line) {
   __wasm_import_events_log((uint8_t *) (*line).ptr, (*line).len);
+}
+
+void findings_owns(fixture_pack_string_t *fixture, fixture_pack_string_t *kind) {
+  __wasm_import_findings_owns((uint8_t *) (*fixture).ptr, (*fixture).len, (uint8_t *) (*kind).ptr, (*kind).len);
+}
+
+void findings_missed(findings_miss_t *miss) {
+  int32_t option;
+  int32_t option1;
+  if (((*miss).call).is_some) {
+    const findings_call_t *payload0 = &((*miss).call).val;
+    option = 1;
+    option1 = (int32_t) (*payload0);
+  } else {
+    option = 0;
+    option1 = 0;
+  }
+  __wasm_import_findings_missed((uint8_t *) (((*miss).finding).expected).ptr, (((*miss).finding).expected).len, (uint8_t *) (((*miss).finding).observed).ptr, (((*miss).finding).observed).len, (uint8_t *) ((*miss).kind).ptr, ((*miss).kind).len, option, option1, (*miss).late, (*miss).step);
+}
+
+void findings_advise(fixture_pack_string_t *likely, fixture_pack_string_t *fix) {
+  __wasm_import_findings_advise((uint8_t *) (*likely).ptr, (*likely).len, (uint8_t *) (*fix).ptr, (*fix).len);
+}
+
+uint64_t figures_of_runner(fixture_pack_string_t *name) {
+  int64_t ret = __wasm_import_figures_of_runner((uint8_t *) (*name).ptr, (*name).len);
+  return (uint64_t) (ret);
+}
+
+uint64_t figures_of_call(figures_call_t call, fixture_pack_string_t *name) {
+  int64_t ret = __wasm_import_figures_of_call((int32_t) (call), (uint8_t *) (*name).ptr, (*name).len);
+  return (uint64_t) (ret);
+}
+
+bool figures_runner_declares(fixture_pack_string_t *key) {
+  int32_t ret = __wasm_import_figures_runner_declares((uint8_t *) (*key).ptr, (*key).len);
+  return ret;
+}
+
+uint32_t choices_choose(uint32_t below) {
+  int32_t ret = __wasm_import_choices_choose((int32_t) (below));
+  return (uint32_t) (ret);
+}
+
+void choices_suggest(fixture_pack_list_u32_t *numbers) {
+  __wasm_import_choices_suggest((uint8_t *) (*numbers).ptr, (*numbers).len);
+}
+
+void everyday_names(fixture_pack_string_t *group, fixture_pack_list_string_t *ret) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(2*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_everyday_names((uint8_t *) (*group).ptr, (*group).len, ptr);
+  *ret = (fixture_pack_list_string_t) { (fixture_pack_string_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) };
+}
+
+everyday_command_t everyday_say(fixture_pack_string_t *name, everyday_list_command_t *parts, fixture_pack_list_string_t *words) {
+  int32_t ret = __wasm_import_everyday_say((uint8_t *) (*name).ptr, (*name).len, (uint8_t *) (*parts).ptr, (*parts).len, (uint8_t *) (*words).ptr, (*words).len);
+  return (uint32_t) (ret);
+}
+
+void everyday_compare(everyday_command_t command, fixture_pack_list_string_t *sending) {
+  __wasm_import_everyday_compare((int32_t) (command), (uint8_t *) (*sending).ptr, (*sending).len);
+}
+
+void everyday_next_call(fixture_pack_string_t *name, everyday_text_t *maybe_text) {
+  everyday_option_text_t text;
+  text.is_some = maybe_text != NULL;if (maybe_text) {
+    text.val = *maybe_text;
+  }
+  int32_t option;
+  int32_t option1;
+  if ((text).is_some) {
+    const everyday_text_t *payload0 = &(text).val;
+    option = 1;
+    option1 = (int32_t) (*payload0);
+  } else {
+    option = 0;
+    option1 = 0;
+  }
+  __wasm_import_everyday_next_call((uint8_t *) (*name).ptr, (*name).len, option, option1);
 }
 
 __attribute__((__export_name__("shell-contract:suite/fixtures@1.1.0#describe")))

@@ -850,7 +850,7 @@ typedef struct events_claim_t {
 #define EVENTS_CLAIM_READS_NOTHING 14
 // The call comes to an end, and not by a deadline that was not meant to fire.
 #define EVENTS_CLAIM_RETURNS 15
-// Nothing in the reply contradicts this exit code.
+// The reply gives this exit code. If it gives none, the claim is not judged.
 #define EVENTS_CLAIM_EXITS 16
 #define EVENTS_CLAIM_HAS_STATUS 17
 #define EVENTS_CLAIM_SHOWS 18
@@ -878,7 +878,7 @@ typedef struct events_verdict_t {
 
 // The fixture has checked something for itself, and it was right. The case goes on.
 #define EVENTS_VERDICT_HELD 0
-// Wrong content: one sighting fails the rule.
+// Wrong content: one sighting on a fresh runner fails the rule.
 #define EVENTS_VERDICT_WRONG 1
 // A missed bound: it fails the rule if it recurs on a fresh runner.
 #define EVENTS_VERDICT_LATE 2
@@ -887,6 +887,49 @@ typedef struct events_verdict_t {
 #define EVENTS_VERDICT_UNSUPPORTED 4
 // The rule has no meaning on this system.
 #define EVENTS_VERDICT_SKIP 5
+
+typedef types_call_t findings_call_t;
+
+typedef events_finding_t findings_finding_t;
+
+typedef struct {
+  bool is_some;
+  findings_call_t val;
+} findings_option_call_t;
+
+// Something wrong that the fixture has worked out for itself.
+typedef struct findings_miss_t {
+  findings_finding_t   finding;
+  // The symptom, and any circumstances that the host cannot see.
+  fixture_pack_string_t   kind;
+  // The call that it is about. The host adds that call's circumstances.
+  findings_option_call_t   call;
+  // A missed bound, and not wrong content.
+  bool   late;
+  // It happened on the way to the rule's own claims.
+  bool   step;
+} findings_miss_t;
+
+typedef types_call_t figures_call_t;
+
+typedef struct {
+  uint32_t *ptr;
+  size_t len;
+} fixture_pack_list_u32_t;
+
+typedef types_command_t everyday_command_t;
+
+typedef types_text_t everyday_text_t;
+
+typedef struct {
+  everyday_command_t *ptr;
+  size_t len;
+} everyday_list_command_t;
+
+typedef struct {
+  bool is_some;
+  everyday_text_t val;
+} everyday_option_text_t;
 
 typedef uint8_t exports_fixtures_level_t;
 
@@ -924,7 +967,7 @@ typedef struct exports_fixtures_fixture_t {
   fixture_pack_string_t   fix;
   // Public reports of the failure, as `owner/repo#number`.
   fixture_pack_list_string_t   sources;
-  // Ids of fixtures in this pack whose failure would explain a failure of this one.
+  // Ids of fixtures in this pack whose failure, if it is of the same kind, would explain this one's.
   fixture_pack_list_string_t   builds_on;
   exports_fixtures_list_scenario_t   scenarios;
 } exports_fixtures_fixture_t;
@@ -1000,6 +1043,7 @@ extern runner_call_t runner_unknown_job(runner_session_t session);
 extern bool runner_end_runner(runner_ending_t ending);
 // Makes the runner's temp folder unusable, or restores it.
 extern void runner_break_temp(bool broken);
+// All the figures at once. The case is `unsupported` if any one cannot be taken.
 extern void runner_take_census(runner_census_t *ret);
 
 // Imported Functions from `shell-contract:suite/output@1.1.0`
@@ -1011,7 +1055,8 @@ extern void output_find(output_call_t call, output_source_t source, output_text_
 // Imported Functions from `shell-contract:suite/events@1.1.0`
 // Fails the rule unless the claim is true.
 extern void events_expect(events_claim_t *claim);
-// A precondition: the case is `unmet` unless the claim is true.
+// A step towards the rule's own claims. If it is false, the case is blocked by the rule that
+// owns that kind of finding. In a pack where none does, the case is `unmet`.
 extern void events_assume(events_claim_t *claim);
 extern bool events_holds(events_claim_t *claim);
 extern void events_conclude(events_verdict_t *verdict);
@@ -1022,6 +1067,48 @@ extern void events_linger(uint32_t ms);
 extern bool events_keep_waiting(void);
 // Shown under `--trace`, and with a trap.
 extern void events_log(fixture_pack_string_t *line);
+
+// Imported Functions from `shell-contract:suite/findings@1.1.0`
+// Says that the fixture of this id is about findings of this symptom, in at least these
+// circumstances. Only `describe` may call it.
+extern void findings_owns(fixture_pack_string_t *fixture, fixture_pack_string_t *kind);
+// Ends the case with a finding.
+extern void findings_missed(findings_miss_t *miss);
+// Replaces the rule's `likely` and `fix` for the claims that follow.
+extern void findings_advise(fixture_pack_string_t *likely, fixture_pack_string_t *fix);
+
+// Imported Functions from `shell-contract:suite/figures@1.1.0`
+// Of the runner's own processes: `peak-memory-bytes`, `descriptors`, `zombies`, `wrappers`.
+// Of its temp folder: `temp-files`, `readable-temp-files`, `largest-temp-file-bytes`.
+extern uint64_t figures_of_runner(fixture_pack_string_t *name);
+// `own-words`: the words of the result that no probe printed. `cut-words`: those of them that
+// speak of a cut. `unread-fields`: the fields that the adapter could not read.
+// `bytes-after-end`: the output that came only after a reply had said that the job had ended.
+extern uint64_t figures_of_call(figures_call_t call, fixture_pack_string_t *name);
+// Whether the runner declares this key of the adapter protocol as true.
+extern bool figures_runner_declares(fixture_pack_string_t *key);
+
+// Imported Functions from `shell-contract:suite/choices@1.1.0`
+// A number from 0 up to, and without, `below`. Shrinking drops numbers and lowers them, and a
+// replay that has run out gives 0. So let 0 mean "the simplest" or "no more".
+extern uint32_t choices_choose(uint32_t below);
+// The numbers that `choose` is to give next in `run`. `explore` and a replay ignore them.
+extern void choices_suggest(fixture_pack_list_u32_t *numbers);
+
+// Imported Functions from `shell-contract:suite/everyday@1.1.0`
+// The names in a group that this runner can take, the simplest first. The groups are
+// `program`, `statement`, `syntax`, `joiner`, `text`, `quoting` and `sending`.
+extern void everyday_names(fixture_pack_string_t *group, fixture_pack_list_string_t *ret);
+// A `program` takes the name of a text and of a quoting as its words, a `statement` nothing, a
+// `syntax` one part and a `joiner` two. The result can also be launched, or be a part of a form.
+extern everyday_command_t everyday_say(fixture_pack_string_t *name, everyday_list_command_t *parts, fixture_pack_list_string_t *words);
+// Runs a command that has no probe in it both through the runner and directly in its shell.
+// A difference that the rule owns ends the case, and so does any if it owns none. Another is
+// kept for the rule that owns it. A `sending` that the runner lacks is left out.
+extern void everyday_compare(everyday_command_t command, fixture_pack_list_string_t *sending);
+// Changes the next `launch`: `no-timeout` leaves the timeout out, `cancelled` sends the call
+// already cancelled, and `stdin` gives it this text and a line break.
+extern void everyday_next_call(fixture_pack_string_t *name, everyday_text_t *maybe_text);
 
 // Exported Functions from `shell-contract:suite/fixtures@1.1.0`
 void exports_fixtures_describe(exports_fixtures_pack_t *ret);

@@ -4,7 +4,9 @@ A scenario arranges probes, provokes the runner, and states what it expects. A c
 return, so there are no errors to handle and nothing to release.
 """
 
+from wit_world.imports.choices import choose, suggest
 from wit_world.imports.events import keep_waiting, linger, log
+from wit_world.imports.everyday import names
 from wit_world.imports.output import Remains, Size, Source
 from wit_world.imports.probes import Facts, Pace, Part, Placement
 from wit_world.imports.runner import (
@@ -39,6 +41,7 @@ from wit_world.imports.types import (
 
 from .calls import Call, Session, run, start, stopped, usual_session
 from .data import Flood, Folder, Text, Variable, filler, flood, sample, subfolder, token, variable, workspace
+from .generate import compare, pick, say
 from .judge import (
     Claim,
     assume,
@@ -67,4 +70,5 @@ __all__ = [
     "filler", "flood", "holds", "keep_waiting", "linger", "log", "only_if", "probe", "promised", "run",
     "runner_survives", "sample", "skip", "start", "stopped", "strays", "subfolder", "take_census", "terminal_untouched",
     "token", "unmet", "unsupported", "use_preset", "usual_session", "variable", "workspace",
+    "choose", "compare", "names", "pick", "say", "suggest",
 ]  # fmt: skip

@@ -65,7 +65,9 @@ impl Case {
                 }
                 self.next_call.omits_timeout = true;
             }
-            (Extra::Cancelled, None) => self.next_call.cancelled = needs(declares.early_cancel, "earlyCancel").map(|()| true)?,
+            (Extra::Cancelled, None) => {
+                self.next_call.cancelled = needs(declares.early_cancel, "earlyCancel").map(|()| true)?
+            }
             (Extra::Stdin, Some(text)) => {
                 needs(declares.stdin_per_call, "stdinPerCall")?;
                 self.next_call.stdin = Some(self.spelled(text)? + "\n");
@@ -97,8 +99,11 @@ impl Case {
         if extras != Extras::default() && way != Way::Foreground {
             return misuse("used `next-call` for a call that is not a plain one in the foreground");
         }
-        let (deadline, timeout_ms) =
-            if extras.omits_timeout { (None, None) } else { self.settle_deadline(session, way, options.timeout_ms).await? };
+        let (deadline, timeout_ms) = if extras.omits_timeout {
+            (None, None)
+        } else {
+            self.settle_deadline(session, way, options.timeout_ms).await?
+        };
         launch.session = self.session_name(session, None).await?;
         launch.timeout_ms = timeout_ms;
 

@@ -119,7 +119,12 @@ impl Case {
                 (Difference { symptom: Symptom::ChangedCommand, shell, runner, look: None }, true)
             }
             Exchange::Replied(said, through) => {
-                if direct.1.starts.first().is_some_and(|it| through.starts.first().is_some_and(|own| own.folder == it.folder)) {
+                if direct
+                    .1
+                    .starts
+                    .first()
+                    .is_some_and(|it| through.starts.first().is_some_and(|own| own.folder == it.folder))
+                {
                     let _ = self.stage.folder_is_right[manner.route()].set(());
                 }
                 let Some(difference) = difference::between((&direct.0, &direct.1), (&said, &through)) else {
@@ -141,7 +146,8 @@ impl Case {
             }
         }
         if difference.symptom == Symptom::ChangedOutput {
-            difference.runner += &self.record.calls.ids().next_back().map(|it| self.record.unread_in(it)).unwrap_or_default();
+            difference.runner +=
+                &self.record.calls.ids().next_back().map(|it| self.record.unread_in(it)).unwrap_or_default();
         }
         Ok(Comparison::Differs(self.miss_for(form, manner, &difference, is_late).into()))
     }
@@ -155,9 +161,8 @@ impl Case {
         (mut said, through): (Said, Effects),
         manner: &Manner,
     ) -> Flow<Option<Difference>> {
-        if difference.symptom == Symptom::ChangedState {
-            return Ok(Some(difference));
-        }
+        let latest = self.record.calls.iter().rfind(|call| !call.is_aside).map_or("", |call| &call.command);
+        let shows_state = ["umask", "ulimit", "$SC_"].iter().any(|word| latest.contains(word));
         effects::stock_replay(self.site.scratch()?, [&ran.stdout, &ran.stderr])?;
         let witness = self.bare_witness(Some(ran.code))?;
         let written = self.written(&witness, manner)?;
@@ -170,15 +175,27 @@ impl Case {
         let Exchange::Replied(again, effects) = exchange else { return Ok(Some(difference)) };
         said.is_on_terminal |= again.is_on_terminal;
         let Some(difference) = difference::between((ran, direct), (&said, &through)) else { return Ok(None) };
-        let is_about_result = difference.symptom != Symptom::ChangedCommand;
-        Ok(Some(match difference::between((&replayed.0, &replayed.1), (&again, &effects)) {
-            Some(state) if state.symptom == Symptom::ChangedState => Difference { look: None, ..state },
-            Some(other) if is_about_result && other.symptom != Symptom::ChangedCommand => difference,
+        let nothing = Effects::default();
+        let in_result = difference::between((ran, &nothing), (&again, &nothing));
+        let in_state = difference::between((&replayed.0, &replayed.1), (&again, &effects))
+            .filter(|it| it.symptom == Symptom::ChangedState);
+        Ok(Some(match (difference.symptom, in_state) {
+            (Symptom::ChangedState, Some(_)) => difference,
+            // In the wrong folder any command can go wrong.
+            (_, Some(state)) if shows_state || state.look.as_deref() == Some("pwd") => {
+                Difference { look: None, ..state }
+            }
+            (Symptom::ChangedOutput | Symptom::ChangedStatus, _) if in_result.is_some() => difference,
             _ => Difference { symptom: Symptom::ChangedCommand, ..difference },
         }))
     }
 
-    async fn run_directly(&mut self, written: &Written, manner: &Manner, dialect: Dialect) -> Flow<Result<Direct, String>> {
+    async fn run_directly(
+        &mut self,
+        written: &Written,
+        manner: &Manner,
+        dialect: Dialect,
+    ) -> Flow<Result<Direct, String>> {
         let shell = dialect.to_string();
         let argv = match written {
             Written::Argv(argv) => argv.clone(),
@@ -188,7 +205,13 @@ impl Case {
         let order = Order {
             argv,
             cwd: manner.cwd.as_ref().unwrap_or(&session.cwd).into(),
-            env: session.env.iter().filter(|_| !manner.replaces_env).chain(&manner.env).map(|(a, b)| (a.clone(), b.clone())).collect(),
+            env: session
+                .env
+                .iter()
+                .filter(|_| !manner.replaces_env)
+                .chain(&manner.env)
+                .map(|(a, b)| (a.clone(), b.clone()))
+                .collect(),
             replaces_env: manner.replaces_env,
             stdin: manner.stdin.clone(),
         };
@@ -201,7 +224,9 @@ impl Case {
         locked(&self.stage.controls).push(control);
         let effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
         // Each shell words its own complaints differently.
-        let complains = |ran: &Ran| ran.stderr.lines().any(|line| line.starts_with(&format!("{shell}:")) && line.contains(char::is_numeric));
+        let complains = |ran: &Ran| {
+            ran.stderr.lines().any(|line| line.starts_with(&format!("{shell}:")) && line.contains(char::is_numeric))
+        };
         Ok(ran.and_then(|ran| if complains(&ran) { Err(text::line(&ran.stderr, 200)) } else { Ok((ran, effects)) }))
     }
 

@@ -67,7 +67,10 @@ impl Case {
     pub fn names(&mut self, group: String) -> Flow<Vec<String>> {
         self.knows_everyday_shell()?;
         let has_shell = self.stage.declares.shell != Dialect::None;
-        let is_sayable = |entry: &&Entry| has_shell || !matches!(entry.body, Body::Template(..));
+        let is_fresh = self.stage.declares.keeps.as_ref().is_some_and(Vec::is_empty);
+        let is_sayable = |entry: &&Entry| {
+            (has_shell || !matches!(entry.body, Body::Template(..))) && (is_fresh || !entry.needs_fresh_shell)
+        };
         Ok(match self.named(&group)? {
             Group::Text => TEXTS.iter().map(|(name, _)| name.to_string()).collect(),
             Group::Quoting => Quoting::iter().map(|quoting| quoting.to_string()).collect(),
@@ -81,7 +84,8 @@ impl Case {
         self.charge(Limit::Handles, 1)?;
         let is = |known: &str, name: &str| name.split('@').next() == Some(known);
         let unknown = |name: &str| Verdict::Unsupported(unknown_name(name));
-        let mut forms = Group::iter().flat_map(|group| vocabulary::forms(group).iter().map(move |entry| (group, entry)));
+        let mut forms =
+            Group::iter().flat_map(|group| vocabulary::forms(group).iter().map(move |entry| (group, entry)));
         let (group, entry) = forms.find(|(_, entry)| is(entry.name, &name)).ok_or_else(|| unknown(&name))?;
         let (text, quoting) = match (group, parts.len(), words.as_slice()) {
             (Group::Program, 0, [text, quoting]) => {
@@ -119,8 +123,8 @@ impl Case {
 
     /// The witness by itself. With a code it replays the stocked output, and exits with that.
     pub(super) fn bare_witness(&mut self, replayed_code: Option<i64>) -> Flow<Form> {
-        static SHOWING: Entry = Entry { name: "witness", body: Body::Witness("show") };
-        static REPLAYING: Entry = Entry { name: "witness", body: Body::Witness(witness::REPLAY) };
+        static SHOWING: Entry = vocabulary::witness("witness", "show");
+        static REPLAYING: Entry = vocabulary::witness("witness", witness::REPLAY);
         let (entry, text) = match replayed_code {
             Some(code) => (&REPLAYING, code.to_string().into()),
             None => (&SHOWING, vocabulary::PLAIN.into()),

@@ -130,8 +130,11 @@ impl Case {
             |verdict: &Verdict| matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_));
         // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.
         // So does a trial whose command only came out differently, since hundreds more may follow.
-        let is_harmless = self.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
-        let closes = (is_orderly(&verdict) || is_harmless) && self.runner.live.is_some() && (!self.runner.is_spent || self.plan.fresh);
+        let is_harmless =
+            self.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
+        let closes = (is_orderly(&verdict) || is_harmless)
+            && self.runner.live.is_some()
+            && (!self.runner.is_spent || self.plan.fresh);
         let served = closes.then(|| Served::of(&self.record, title));
         let is_reusable = closes && self.close_sessions().await && !self.runner.is_spent;
         if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.record.runner.down) {
@@ -151,6 +154,14 @@ impl Case {
         }
         self.budget.usage.give_back(Limit::LiveProbes, self.site.clear_up().await);
         let calls = self.record.calls.iter().filter(|call| !call.is_aside).count() as u64;
-        Ending { verdict, evidence, earlier, was_stalled, drawn: self.choices.drawn, compared: self.comparing.counts, calls }
+        Ending {
+            verdict,
+            evidence,
+            earlier,
+            was_stalled,
+            drawn: self.choices.drawn,
+            compared: self.comparing.counts,
+            calls,
+        }
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Case, Plan};
-use crate::case::slot::Slot;
-use crate::model::contract::events::Claim;
 use super::census::Figure;
+use super::{Case, Plan};
 use crate::case::handles::{CallId, ProbeId};
+use crate::case::slot::Slot;
 use crate::case::verdict::{Flow, Verdict};
+use crate::model::contract::events::Claim;
 use crate::model::contract::output::Source;
 use crate::model::contract::probes::{Part, Print, Step};
 use crate::model::contract::runner::Way;

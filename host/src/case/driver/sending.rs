@@ -51,7 +51,9 @@ impl Manner {
 
     /// A runner may choose a command's folder differently on each of these routes.
     pub fn route(&self) -> usize {
-        [Sending::Job, Sending::Folder, Sending::Terminal].iter().fold(0, |route, &way| route * 2 + usize::from(self.has(way)))
+        [Sending::Job, Sending::Folder, Sending::Terminal]
+            .iter()
+            .fold(0, |route, &way| route * 2 + usize::from(self.has(way)))
     }
 
     /// Such as " as a job, on a terminal".
@@ -83,7 +85,9 @@ impl Manner {
             out += &format!("# Send this{}:\n", self.in_words());
         }
         out.extend(self.cwd.as_ref().map(|_| format!("#   folder: {SUBFOLDER}\n")));
-        out.extend(self.env.iter().filter(|(name, _)| *name != "PATH").map(|(name, value)| format!("#   {name}: {value:?}\n")));
+        out.extend(
+            self.env.iter().filter(|(name, _)| *name != "PATH").map(|(name, value)| format!("#   {name}: {value:?}\n")),
+        );
         out.extend(self.stdin.as_ref().map(|text| format!("#   stdin: {text:?}\n")));
         out + command
     }
@@ -103,7 +107,11 @@ impl Case {
             Sending::Timeout => !is_job || declares.job_timeout,
             _ => true,
         });
-        if self.can_send(Sending::Timeout) && !is_job && !ways.contains(&Sending::Timeout) && !self.takes_no_timeout().await {
+        if self.can_send(Sending::Timeout)
+            && !is_job
+            && !ways.contains(&Sending::Timeout)
+            && !self.takes_no_timeout().await
+        {
             ways.insert(Sending::Timeout);
         }
         let workspace = self.site.everyday_scratch()?.join(WORKSPACE);
@@ -139,7 +147,9 @@ impl Case {
         let ended = self.send_and_await(written, manner).await;
         let effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
         let id = match (ended, &self.record.runner.down) {
-            (Err(_), Some(down @ Down::Exited(_))) => return Ok(Exchange::Broken(self.record.redacted(&down.to_string()))),
+            (Err(_), Some(down @ Down::Exited(_))) => {
+                return Ok(Exchange::Broken(self.record.redacted(&down.to_string())));
+            }
             (Err(Verdict::Unsupported(why)), _) => return Ok(Exchange::Refused(why)),
             (ended, _) => ended?,
         };
@@ -168,7 +178,8 @@ impl Case {
         let is_job = manner.has(Sending::Job);
         let session = &self.record.sessions[manner.session];
         let asked = manner.has(Sending::Timeout).then(|| self.long_deadline());
-        let mut call = Call::new(manner.session, token(), if is_job { Way::Job } else { Way::Foreground }, Instant::now());
+        let mut call =
+            Call::new(manner.session, token(), if is_job { Way::Job } else { Way::Foreground }, Instant::now());
         call.command = written.to_string();
         call.deadline = asked.or(session.deadline.or(self.stage.declares.fixed_timeout()).filter(|_| !is_job));
         let mut launch = Launch {
@@ -206,10 +217,12 @@ impl Case {
     fn said_of(&self, id: CallId, manner: &Manner, ran: &Ran, effects: &Effects) -> Said {
         let (call, declares) = (&self.record.calls[id], &self.stage.declares);
         let echoes = [call.command.trim().to_owned(), serde_json::Value::from(call.command.as_str()).to_string()];
-        let stream = |source| echoes.iter().fold(self.record.visible_text(id, source), |text, echo| {
-            // A command of one word could as well be its own output.
-            if echo.contains(' ') { text.replace(echo, "") } else { text }
-        });
+        let stream = |source| {
+            echoes.iter().fold(self.record.visible_text(id, source), |text, echo| {
+                // A command of one word could as well be its own output.
+                if echo.contains(' ') { text.replace(echo, "") } else { text }
+            })
+        };
         let mut streams = [Source::Stdout, Source::Stderr].map(stream);
         if let Some(error) = call.refusal() {
             streams[1] = self.record.redacted(&error.message);

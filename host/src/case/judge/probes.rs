@@ -151,6 +151,7 @@ impl Judge<'_> {
                 let unanswered = (at + REPLY - CLEANUP, "the time that the runner had to reply");
                 replied.map_or(unanswered, |replied| (replied.max(at), "the runner's reply"))
             }
+            Some(Stop { at, by: Circumstance::Cancel, .. }) => (at, "the cancel"),
             Some(stop) => (stop.at, "its deadline"),
             None => (self.asked, "the moment that it should have"),
         })

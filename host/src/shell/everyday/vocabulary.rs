@@ -79,18 +79,28 @@ pub enum Body {
 pub struct Entry {
     pub name: &'static str,
     pub body: Body,
+    /// It sets or shows state that a shell which lives through the session rightly carries from call to call.
+    pub needs_fresh_shell: bool,
 }
 
 const fn words(name: &'static str, words: &'static [&'static str]) -> Entry {
-    Entry { name, body: Body::Words(words) }
+    Entry { name, body: Body::Words(words), needs_fresh_shell: false }
 }
 
 const fn shell(name: &'static str, rank: Rank, template: &'static str) -> Entry {
-    Entry { name, body: Body::Template(template, rank, Setting::Same) }
+    around(name, rank, Same, template)
+}
+
+const fn fresh(name: &'static str, template: &'static str) -> Entry {
+    Entry { needs_fresh_shell: true, ..shell(name, Command, template) }
+}
+
+pub const fn witness(name: &'static str, verb: &'static str) -> Entry {
+    Entry { name, body: Body::Witness(verb), needs_fresh_shell: false }
 }
 
 const fn around(name: &'static str, rank: Rank, setting: Setting, template: &'static str) -> Entry {
-    Entry { name, body: Body::Template(template, rank, setting) }
+    Entry { name, body: Body::Template(template, rank, setting), needs_fresh_shell: false }
 }
 
 /// The word is always a command's last, so that a `>` in it has no name to write to if the quotes are lost.
@@ -108,8 +118,9 @@ const PROGRAMS: &[Entry] = &[
     shell("variable", List, "sc_value={w}; printf '%s\\n' \"$sc_value\""),
     shell("assignment", Command, "SC_VALUE={w} printenv SC_VALUE"),
     shell("continued", Command, "printf \\\n  '%s\\n' \\\n  {w}"),
+    shell("unfinished-line", List, "printf %s {w}; sleep 0.05; echo hello"),
     words("sh", &["sh", "-c", "printf '%s\\n' \"$1\"", "sh", "{w}"]),
-    Entry { name: "witness", body: Body::Witness("show") },
+    witness("witness", "show"),
 ];
 
 const STATEMENTS: &[Entry] = &[
@@ -137,7 +148,11 @@ const STATEMENTS: &[Entry] = &[
     shell("tail", Pipeline, "seq 9 | sort -r | tail -n 2 | xargs"),
     words("touch", &["touch", "{f}"]),
     words("mkdir", &["mkdir", "-p", "{f}"]),
-    Entry { name: "reading-witness", body: Body::Witness("read") },
+    shell("vanished-folder", Command, "( mkdir {f} && cd {f} && rmdir ../{f} && cd .. && pwd )"),
+    fresh("earlier-status", "echo \"status $?\""),
+    fresh("lasting-trap", "trap 'echo hello' EXIT"),
+    fresh("lasting-option", "set -f"),
+    witness("reading-witness", "read"),
 ];
 
 /// Each runs its part, so that nothing inside goes untried.
@@ -163,6 +178,7 @@ const SYNTAX: &[Entry] = &[
     shell("commented", Open, "# don't; && |\n{0;}# it's \"done\" &"),
     shell("padded", Open, "\n  {0;}\n\n  "),
     shell("in-folder", List, "cd {sub} && {0&}"),
+    shell("in-folder-quietly", List, "cd {sub} 2>'/dev/null' && {0&}"),
     shell("exported", AsLastPart, "export SC_EXPORTED='a \"b\" $c'; {0}"),
     shell("to-file", List, "echo hello >{f}; {0|} >{f}; cat {f}"),
     around("appended", Redirected, Merged, "{0|} >>{f} 2>&1"),
@@ -216,10 +232,11 @@ pub const TEXTS: &[(&str, &str)] = &[
     ("unicode", "é e\u{301} 日本\u{a0}😀 — \u{2028}ß"),
     ("mentions", "note: git diff, sudo npm test --yes, cd src, python app.py, https://example.com/?a=1 2>&1"),
     ("diff", "--- a/notes\n+++ b/notes\n@@ -1,2 +1,2 @@\n-old\n+new\n context"),
+    ("code", "URL = \"postgresql://db:5432/app\"\nMAX_TOKENS=100\n\n@decorator\ndef f(): pass  # me@example.com"),
     ("settings", "[section]\nSC_NAME=value\nSC_PWD=/srv\nkey: value"),
     ("log", "2024-01-02 03:04:05 ERROR failed\nwarning: deprecated\nbash: no job control in this shell"),
     ("complaints", "Error: command not found\nPermission denied\nOperation not permitted"),
-    ("prompts", "user@host:~$ \n$ \n# \nContinue? [y/N]\nPassword:\n>>>"),
+    ("prompts", "user@host:~$ \n$ \n# \nContinue? [y/N]\nPassword:\nworking ... >>> "),
     ("markers", "__END__\n__DONE__:0\n---END---\n###END###\nCOMMAND_DONE 0\n<<exit>>"),
     ("exit-codes", "Exit code: 1\nProcess exited with code 2\n[exit status 3]"),
     ("timeouts", "Error: timed out after 5 seconds\nKilled"),

@@ -1,0 +1,178 @@
+//! The shell as the oracle: the fixed set in `run`, and `explore`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+
+use crate::guests::guest;
+use crate::support::{
+    Sandbox, adapter, assert_has, build_pack, catalogue, heavy, in_checkout, seeded_share, side_by_side, text, tool,
+};
+
+/// The commands that the runner was sent, without the paths of this run.
+fn commands_in(trace: &str) -> Vec<String> {
+    let requests =
+        trace.lines().filter_map(|line| serde_json::from_str::<Value>(&line[line.find("{\"jsonrpc")?..]).ok());
+    let paths = regex_lite::Regex::new(r"/[^ ]*shell-contract-[^ ']*").unwrap();
+    requests.filter_map(|it| Some(paths.replace_all(it["params"]["command"].as_str()?, "PATH").into_owned())).collect()
+}
+
+#[test]
+fn the_fixed_set_is_the_same_in_every_run_and_has_at_most_600_calls() {
+    let [first, second] = [(); 2].map(|()| {
+        let report = Sandbox::new().run(&["--fixture", "everyday-*", "--trace"]);
+        assert_eq!(report.with("pass").len(), 4);
+        assert!(report.results().iter().all(|result| result["compared"]["unjudged"] == 0));
+        commands_in(&report.shown)
+    });
+    assert!((300..=600).contains(&first.len()), "{} calls", first.len());
+    assert_eq!(BTreeSet::from_iter(first), BTreeSet::from_iter(second));
+}
+
+#[test]
+fn each_reported_bug_shrinks_to_a_plain_command_with_its_right_value() {
+    let _turn = heavy();
+    let table = [
+        ("appends-null-stdin", "everyday-commands", "echo hello | cat", r#"the output is "hello\n""#),
+        ("braces-around-and-list", "everyday-commands", "true && true & echo hello", r#"the output is "hello\n""#),
+        ("undeclared-pipefail", "everyday-commands", "false | true", "the exit code is 0"),
+        ("commas-lost-in-brackets", "everyday-output", "echo '[1,2]'", r#"the output is "[1,2]\n""#),
+        ("indent-trimmed", "everyday-output", "echo '    alpha\n    beta'", r#""    alpha\n    beta\n""#),
+        ("blank-lines-dropped", "everyday-output", "'", r"\n\n"),
+        ("fixed-end-marker", "everyday-output", "<<exit>>'", "<<exit>>"),
+        ("exit-code-read-from-output", "everyday-status", "[exit status 3]'", "the exit code is 0"),
+        ("timeout-read-from-output", "everyday-status", "timed out after 5 seconds\nKilled'", "the exit code is 0"),
+        ("umask-reaches-commands", "everyday-inherited", "EOF", "gets the mode 644"),
+    ];
+    side_by_side(2, table.to_vec(), |(fault, rule, command, right)| {
+        let report = Sandbox::new().run(&["--fault", fault, "--fixture", rule]);
+        let result = report.result(rule);
+        let is_right =
+            result["repro"].as_str().is_some_and(|repro| repro.ends_with(command) && !repro.contains("probe"));
+        assert!(is_right && text(&result["expected"]).contains(right), "{}", report.shown);
+    });
+}
+
+#[test]
+fn explore_groups_what_it_finds_and_its_token_replays_it() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.explore(&[
+        "--fault",
+        "appends-null-stdin",
+        "--fixture",
+        "everyday-*",
+        "--seed",
+        "1",
+        "--commands",
+        "400",
+    ]);
+    assert_eq!((report.code, report.causes()), (Some(1), vec!["everyday-commands"]), "{}", report.shown);
+    assert_has(&report.shown, &["with the seed 1", "explore --fault appends-null-stdin --replay everyday-"]);
+    let result = report.result("everyday-commands");
+    let plainly = sandbox.finish(sandbox.program("sh").args(["-c", text(&result["repro"])]));
+    assert_eq!(plainly.stdout, "hello\n");
+
+    let token = text(&result["replay"]);
+    let again = sandbox.explore(&["--fault", "appends-null-stdin", "--replay", token]);
+    assert_eq!((again.code, &again.result("everyday-commands")["repro"]), (Some(1), &result["repro"]));
+    assert_eq!(sandbox.explore(&["--replay", token]).code, Some(0));
+    assert_has(&sandbox.refused(&["explore", "--replay", &token[..token.len() - 9]]), &["garbled or cut short"]);
+
+    let stored = sandbox.file("r.json", report.json.to_string());
+    for view in [&["--markdown", "-"][..], &["--junit", "-"], &["--html", "-"], &["--issue", "everyday-commands"]] {
+        assert_has(&sandbox.cli(&[&["report", &stored], view].concat()).stdout, &["echo hello | cat"]);
+    }
+}
+
+#[test]
+fn a_sequence_of_calls_shrinks_to_the_steps_that_matter() {
+    let report = Sandbox::new().run(&["--fault", "interrupt-forgets-input", "--fixture", "call-sequences"]);
+    let repro = text(&report.result("call-sequences")["repro"]);
+    let steps: Vec<&str> = repro.lines().filter(|line| line.starts_with('#')).collect();
+    assert!(steps.len() <= 4 && steps.last().unwrap().contains("`interrupt`") && !repro.contains("probe"), "{repro}");
+}
+
+#[test]
+fn a_seed_gives_the_same_commands_however_the_cases_overlap() {
+    let commands = |seed, jobs, count| -> BTreeSet<String> {
+        let arguments = ["--fixture", "everyday-*", "--trace", "--seed", seed, "--jobs", jobs, "--commands", count];
+        commands_in(&Sandbox::new().explore(&arguments).shown).into_iter().collect()
+    };
+    let (few, more, other) = (commands("7", "1", "30"), commands("7", "4", "200"), commands("8", "4", "200"));
+    assert!(few.len() > 15 && few.is_subset(&more) && !few.is_subset(&other));
+}
+
+#[test]
+fn generated_commands_accuse_no_style() {
+    let _turn = heavy();
+    side_by_side(2, seeded_share(catalogue("styles"), 4), |style| {
+        let report = Sandbox::new().explore(&[
+            "--style",
+            text(&style),
+            "--seed",
+            "20261229",
+            "--commands",
+            "100",
+            "--jobs",
+            "4",
+        ]);
+        assert!(report.code == Some(0) && report.having("intermittent").is_empty(), "{}", report.shown);
+    });
+}
+
+#[test]
+fn a_runners_wrapping_is_no_difference_and_a_refusal_is_counted() {
+    let [python, script] = adapter("wrapping.py");
+    let report =
+        Sandbox::new().run(&["--fixture", "everyday-*", "--python", &format!("{script}:shell"), "--", &python]);
+    assert_eq!(report.with("pass").len(), 4, "{}", report.shown);
+    report.assert("everyday-commands", "pass", " refused");
+}
+
+#[test]
+fn a_token_of_another_pack_is_stale_and_an_unknown_name_is_unsupported() {
+    let sandbox = Sandbox::new();
+    let code = r#"(if {=choose 2} (then {conclude 1 "tails" "heads"})) {say "levitate@9.0"}"#;
+    let [old, new] = [code, &format!("{code} nop")].map(|code| guest(code).build());
+    let (old, new) = (sandbox.file("old.wasm", old), sandbox.file("new.wasm", new));
+    let report = sandbox.explore(&["--pack", &old, "--seed", "1", "--seconds", "1"]);
+    let token = text(&report.result("evil/attack")["replay"]);
+    assert_has(&sandbox.refused(&["explore", "--pack", &new, "--replay", token]), &["the token is stale"]);
+    assert_has(&sandbox.refused(&["explore", "--replay", token]), &["Give the --pack"]);
+    let unknown = sandbox.file("unknown.wasm", guest(r#"{say "levitate@9.0"}"#).build());
+    sandbox.run(&["--pack", &unknown]).assert("evil/attack", "unsupported", "It needs version 9.0");
+}
+
+fn assert_generates_in(languages: &[(&str, &str, &str)]) {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "the compilers for packs") else { return };
+    let _turn = heavy();
+    side_by_side(2, languages.to_vec(), |(language, ending, source)| {
+        let sandbox = Sandbox::new();
+        sandbox.cli(&["new", "pack", "--lang", language, "p"]);
+        fs::copy(in_checkout(&format!("tests/packs/generating.{ending}")), sandbox.path("p").join(source)).unwrap();
+        let built = build_pack(&sandbox, "p", "p.wasm", &rust);
+        assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
+        let broken = ["--pack", "p.wasm", "--fault", "commas-lost-in-brackets"];
+        let found = sandbox.explore(&[&broken[..], &["--seed", "1", "--commands", "300"]].concat());
+        let result = found.result("generating/echoes");
+        assert_eq!(result["repro"], "echo '[1,2]'", "{language}: {}", found.shown);
+        assert_eq!(sandbox.explore(&[&broken[..], &["--replay", text(&result["replay"])]].concat()).code, Some(1));
+    });
+}
+
+#[test]
+fn an_outside_pack_is_generated_shrunk_and_replayed() {
+    assert_generates_in(&[("c", "c", "pack.c")]);
+}
+
+#[test]
+#[ignore = "the interpreters take minutes to compile: `.ci/long matrices` runs it"]
+fn so_is_one_in_every_other_language() {
+    assert_generates_in(&[
+        ("rust", "rs", "src/lib.rs"),
+        ("python", "py", "pack.py"),
+        ("ts", "js", "pack.ts"),
+        ("js", "js", "pack.js"),
+    ]);
+}
