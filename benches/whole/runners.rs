@@ -76,7 +76,10 @@ pub fn run() -> bool {
     let arguments: Vec<&str> =
         ["report", "--markdown", "-"].into_iter().chain(files.iter().map(String::as_str)).collect();
     let matrix = Sandbox::cold().cli(&arguments).stdout;
-    fs::write(in_checkout("docs/results.md"), format!("{HEADING}{matrix}\n{runs}")).unwrap();
+    // The section on `explore` is written by hand.
+    let old = fs::read_to_string(in_checkout("docs/results.md")).unwrap();
+    let explored = old.find("\n## Explore").map_or("", |start| &old[start..]);
+    fs::write(in_checkout("docs/results.md"), format!("{HEADING}{matrix}\n{runs}{explored}")).unwrap();
     println!("{runs}\n{}", problems.join("\n"));
     problems.is_empty()
 }

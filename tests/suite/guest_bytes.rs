@@ -134,3 +134,45 @@ fn no_byte_that_a_guest_chose_reaches_the_runner() {
         }
     });
 }
+
+/// A random everyday command. Names are the guest's own bytes, with its mark after an `@`, which the host accepts.
+fn everyday_script(random: &mut Rng, names: &[Vec<&str>; 5]) -> String {
+    let [programs, statements, syntax, joiners, texts] = names;
+    let mut name = |names: &[&str]| format!("{}@GUEST $(touch x);'", names[random.usize(..names.len())]);
+    // Lists of strings go at address 96, and lists of commands at 80.
+    let words =
+        format!("{{store 96 \"{}\"}} {{store 104 \"{}\"}}", name(texts), name(&["single", "double", "backslashed"]));
+    let (program, statement, joiner) = (name(programs), name(statements), name(joiners));
+    let mut code = format!("{words} {{say \"{program}\" 0 0 96 2}} {{say \"{statement}\"}}");
+    code += &format!("(i64.store (i32.const 80) (i64.const {})) {{say \"{joiner}\" 80 2}}", 1u64 << 32);
+    for part in 2..5 {
+        code += &format!("(i32.store (i32.const 80) (i32.const {part})) {{say \"{}\" 80 1}}", name(syntax));
+    }
+    let sending = name(&["job", "folder", "variables", "stdin", "first"]);
+    code + &format!("{{store 96 \"{sending}\"}} {{compare 5 96 1}} {REACHED_THE_END}")
+}
+
+#[test]
+fn nor_does_one_by_way_of_the_everyday_vocabulary() {
+    let manual = include_str!("../../docs/everyday.md");
+    let names = ["program", "statement", "syntax", "joiner", "text"].map(|group| {
+        let row = manual.lines().find(|line| line.starts_with(&format!("| `{group}` |"))).unwrap();
+        row.split('`').skip(3).step_by(2).collect::<Vec<_>>()
+    });
+    let mut random = Rng::with_seed(SEED);
+    let branch = |index| {
+        format!(
+            "(if (i32.eq (local.get $fixture) (i32.const {index})) (then {}))",
+            everyday_script(&mut random, &names)
+        )
+    };
+    let ids = (0..SCRIPTS).map(|index| format!("guest{index}")).collect();
+    let pack = Guest { ids, words: "GUEST".into(), ..guest(&(0..SCRIPTS).map(branch).collect::<String>()) }.build();
+
+    let sandbox = Sandbox::cold();
+    let report = sandbox.run(&["--pack", &sandbox.file("pack.wasm", &pack), "--trace"]);
+    assert_eq!(report.with("skip").len(), SCRIPTS, "{}", report.shown);
+    let traffic: Vec<&str> = report.shown.lines().filter(|line| line.contains("\"jsonrpc\"")).collect();
+    assert!(traffic.iter().filter(|line| line.contains("\"command\"")).count() >= SCRIPTS);
+    assert_eq!(traffic.iter().find(|line| line.contains("GUEST") || line.contains("touch x")), None);
+}

@@ -3,6 +3,7 @@
 //! In a guest's code, `{name 1 2}` calls the host function of that name with those arguments, as the
 //! canonical ABI flattens them, padded with zeros. A quoted argument is a string or a list of bytes.
 //! Results are dropped unless the name starts with `=`. Handles count from 0 in each table.
+//! `{store 96 "text"}` puts a string's address and length at that address.
 
 use wit_parser::abi::{AbiVariant, WasmType};
 use wit_parser::{Resolve, WorldItem};
@@ -152,6 +153,10 @@ impl Guest {
         let metadata = self.metadata(&mut memory);
         let mut call = |call: &str| {
             let (head, arguments) = call.split_once(' ').unwrap_or((call, ""));
+            if let ("store", Some((at, string))) = (head, arguments.split_once(' ')) {
+                let [address, length] = memory.store(string.trim_matches('"').as_bytes()).map(u64::from);
+                return format!("(i64.store (i32.const {at}) (i64.const {}))", address + (length << 32));
+            }
             let name = head.trim_start_matches('=');
             let (interface, function) = resolve.worlds[world]
                 .imports

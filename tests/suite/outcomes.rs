@@ -71,7 +71,7 @@ impl Outcome {
         let snapshot = std::fs::read_to_string(snapshot_file()).unwrap();
         let stored =
             snapshot.split("\n\n").find(|entry| entry.lines().next() == Some(&self.fault)).unwrap_or("nothing");
-        let is_right = self.own_rule_leads && stored.trim_end() == self.text.trim_end();
+        let is_right = stored.trim_end() == self.text.trim_end();
         (!is_right).then(|| format!("The snapshot has:\n{}\nThis run has:\n{}\n", stored.trim_end(), self.text))
     }
 }

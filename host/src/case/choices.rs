@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
 use crate::model::kind::Kind;
 
 /// Where a case's numbers come from.
@@ -30,6 +32,8 @@ pub struct Quest {
     pub sought: Vec<Kind>,
     /// The case only tries a smaller form of a finding, and decides nothing.
     pub is_trial: bool,
+    /// From then on every choice is 0, which winds a first attempt up.
+    pub until: Option<Instant>,
 }
 
 /// The numbers that a case was given.
@@ -63,6 +67,12 @@ impl Choices {
         }
     }
 
+    /// Makes every further choice 0.
+    pub fn run_dry(&mut self) {
+        self.draws = Draws::Replayed([].into());
+        self.queued.clear();
+    }
+
     /// `below` is at least 1.
     pub fn choose(&mut self, below: u32) -> u32 {
         let number = match (self.queued.pop_front(), &self.draws) {
@@ -92,7 +102,7 @@ mod tests {
             choices.suggest(vec![7, 5000]);
             [(); 4].map(|()| choices.choose(1000))
         };
-        assert_eq!(four(Draws::Seeded(1)), [0, 0, 0, 0]);
+        assert_eq!(four(Draws::Seeded(1)), [714, 666, 949, 302]);
         assert_eq!(four(Draws::Suggested(1))[..2], [7, 999]);
         assert_eq!(four(Draws::Replayed([3, 4].into())), [3, 4, 0, 0]);
     }

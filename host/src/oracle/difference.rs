@@ -15,7 +15,7 @@ use crate::shell::everyday::vocabulary::INHERITED;
 
 /// The words in which runners turn a command down.
 static SPEAKS_OF_REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let words = r"(?i)refus|reject|block|denied|forbid|disallow|approv|policy|unsafe|danger|unsupported|not (?:allow|permit|support)|multiple commands";
+    let words = r"(?i)refus|reject|block|denied|forbid|disallow|approv|policy|unsafe|danger|unsupported|unexpected shell|validation|not (?:allow|permit|support)|multiple commands";
     Regex::new(words).ok()
 });
 /// The words in which they say how a command ended.

@@ -98,6 +98,8 @@ async fn wander(
             .as_ref()
             .is_none_or(|it| it.scenario == scenario && it.fixture == selected[index].fixture().rule.fixture)
     });
+    // The rules take turns, so that a slow runner meets them all.
+    scenarios.sort_by_key(|&(_, scenario)| scenario);
     // Each case's seed depends on its number alone, so neither timing nor a scenario that drops out moves another.
     let (mut seeds, mut is_generating) = (fastrand::Rng::with_seed(course.seed), vec![true; scenarios.len()]);
     let mut turns = (0..scenarios.len()).cycle().take(if course.replay.is_some() { 1 } else { usize::MAX });
@@ -116,7 +118,7 @@ async fn wander(
                 selected: selected[index].clone(),
                 scenario,
                 round: 0,
-                quest: Quest { draws, ..Quest::default() },
+                quest: Quest { draws, until: course.replay.is_none().then_some(until), ..Quest::default() },
                 budget: Arc::new(Budget { limits: selected[index].pack.limits().clone(), ..Budget::default() }),
                 processor: Arc::clone(&processor),
                 may_overlap: prepared.jobs > 1,

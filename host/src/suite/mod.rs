@@ -201,7 +201,7 @@ async fn schedule(
         quest: Quest {
             draws: Draws::Suggested(u64::from(scenario) << 32 | u64::from(round)),
             sought: selected.fixture().owns.clone(),
-            is_trial: false,
+            ..Quest::default()
         },
         budget,
         processor: Arc::clone(&processor),

@@ -19,7 +19,12 @@ const SLOW_COMMANDS: u32 = 100;
 
 impl Assignment {
     fn replaying(&self, numbers: &[u32], miss: &Miss, is_trial: bool) -> Self {
-        let quest = Quest { draws: Draws::Replayed(numbers.into()), sought: vec![miss.kind.symptom.into()], is_trial };
+        let quest = Quest {
+            draws: Draws::Replayed(numbers.into()),
+            sought: vec![miss.kind.symptom.into()],
+            is_trial,
+            until: None,
+        };
         let budget = Arc::new(Budget { limits: self.budget.limits.clone(), ..Budget::default() });
         Self { quest, budget, ..self.clone() }
     }

@@ -242,7 +242,12 @@ impl Case {
         let shown = text::shorten(&command.replace('\n', "⏎"), 200);
         let observed = format!("for `{shown}`{}, {observed}", manner.in_words());
         let kind = Kind::from(difference.symptom).with([(Circumstance::Generated, true)]);
-        let repro = Some(manner.repro(&command, self.comparing.counts.total()) + after);
+        let as_list = if self.stage.declares.shell == Dialect::None {
+            "# Give these words as a list of arguments.\n"
+        } else {
+            ""
+        };
+        let repro = Some(as_list.to_owned() + &manner.repro(&command, self.comparing.counts.total()) + after);
         Miss { is_late, repro, ..Miss::wrong(kind, words(&expected), words(&observed)) }
     }
 }

@@ -1,6 +1,7 @@
 //! A fixture's choices, and the everyday commands that it asks for by name.
 
 use strum::IntoEnumIterator;
+use tokio::time::Instant;
 
 use super::Case;
 use super::commands::Command;
@@ -25,6 +26,9 @@ impl Case {
         self.charge(Limit::Choices, 1)?;
         if below == 0 {
             return misuse("asked `choose` for a number below 0");
+        }
+        if self.until.is_some_and(|until| until <= Instant::now()) {
+            self.choices.run_dry();
         }
         self.record.is_generated = true;
         Ok(self.choices.choose(below))

@@ -67,6 +67,7 @@ pub struct Case {
     choices: Choices,
     sought: Vec<Kind>,
     is_trial: bool,
+    until: Option<Instant>,
     comparing: Comparing,
     next_call: calls::Extras,
     record: Record,
@@ -102,6 +103,7 @@ impl Case {
             choices: Choices::new(Default::default()),
             sought: Vec::new(),
             is_trial: false,
+            until: None,
             comparing: Comparing::default(),
             next_call: calls::Extras::default(),
             record: Record::new(Arc::clone(&stage.declares), Arc::clone(&stage.redactor), Instant::now()),
@@ -113,7 +115,13 @@ impl Case {
     }
 
     pub fn with_quest(self, quest: Quest) -> Self {
-        Self { choices: Choices::new(quest.draws), sought: quest.sought, is_trial: quest.is_trial, ..self }
+        Self {
+            choices: Choices::new(quest.draws),
+            sought: quest.sought,
+            is_trial: quest.is_trial,
+            until: quest.until.filter(|_| !self.plan.fresh),
+            ..self
+        }
     }
 
     fn charge(&self, limit: Limit, amount: u64) -> Flow {

@@ -48,6 +48,7 @@ impl Phrase {
         };
         match self.entry.body {
             Body::Words(words) => Ok(words.iter().copied().map(word).collect()),
+            Body::Witness(verb) if self.reads() => Ok([&self.helper[..], &[verb.into()]].concat()),
             Body::Witness(verb) => Ok([&self.helper[..], &[verb.into(), self.text.clone()]].concat()),
             Body::Template(..) => Err(super::NO_SHELL),
         }
@@ -108,7 +109,7 @@ impl<'a> Writer<'a> {
             }
             (Body::Witness(_), Some(Some(look))) => look.to_owned(),
             (Body::Witness("read"), Some(None)) => "cat{<}".into(),
-            (Body::Witness(_), Some(None)) => "printf '[%s]\\n' {w}".into(),
+            (Body::Witness(_), Some(None)) => "printf '[%s]\\n' show {w}".into(),
             (Body::Witness("read"), None) => "{helper} read{<}".into(),
             (Body::Witness(verb), None) => format!("{{helper}} {verb} {{w}}"),
         };

@@ -150,7 +150,6 @@ const STATEMENTS: &[Entry] = &[
     words("mkdir", &["mkdir", "-p", "{f}"]),
     shell("vanished-folder", Command, "( mkdir {f} && cd {f} && rmdir ../{f} && cd .. && pwd )"),
     fresh("earlier-status", "echo \"status $?\""),
-    fresh("lasting-trap", "trap 'echo hello' EXIT"),
     fresh("lasting-option", "set -f"),
     witness("reading-witness", "read"),
 ];
