@@ -145,7 +145,7 @@ fn bash_completes_commands_and_flags() {
     let script = sandbox.file("completions", sandbox.cli(&["completions", "bash"]).stdout);
     let complete = r#"source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         $(complete -p shell-contract | grep -o '_shell[^ ]*') "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
-    for (typed, completed) in [(&["expl"][..], "explain\n"), (&["run", "--upd"], "--update-baseline\n")] {
+    for (typed, completed) in [(&["expla"][..], "explain\n"), (&["run", "--upd"], "--update-baseline\n")] {
         let mut bash = sandbox.program("bash");
         assert_eq!(
             sandbox.finish(bash.args(["-c", complete, &script, "shell-contract"]).args(typed)).stdout,

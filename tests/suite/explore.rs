@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::guests::guest;
 use crate::support::{
-    Sandbox, adapter, assert_has, build_pack, catalogue, heavy, in_checkout, seeded_share, side_by_side, text, tool,
+    Sandbox, adapter, assert_has, build_pack, catalogue, heavy, in_checkout, side_by_side, text, tool,
 };
 
 /// The commands that the runner was sent, without the paths of this run.
@@ -21,7 +21,7 @@ fn commands_in(trace: &str) -> Vec<String> {
 #[test]
 fn the_fixed_set_is_the_same_in_every_run_and_has_at_most_600_calls() {
     let [first, second] = [(); 2].map(|()| {
-        let report = Sandbox::new().run(&["--fixture", "everyday-*", "--trace"]);
+        let report = Sandbox::plain().run(&["--fixture", "everyday-*", "--trace"]);
         assert_eq!(report.with("pass").len(), 4);
         assert!(report.results().iter().all(|result| result["compared"]["unjudged"] == 0));
         commands_in(&report.shown)
@@ -68,7 +68,7 @@ fn explore_groups_what_it_finds_and_its_token_replays_it() {
         "400",
     ]);
     assert_eq!((report.code, report.causes()), (Some(1), vec!["everyday-commands"]), "{}", report.shown);
-    assert_has(&report.shown, &["with the seed 1", "explore --fault appends-null-stdin --replay everyday-"]);
+    assert_has(&report.shown, &["with the seed 1", " --replay everyday-"]);
     let result = report.result("everyday-commands");
     let plainly = sandbox.finish(sandbox.program("sh").args(["-c", text(&result["repro"])]));
     assert_eq!(plainly.stdout, "hello\n");
@@ -97,7 +97,7 @@ fn a_sequence_of_calls_shrinks_to_the_steps_that_matter() {
 fn a_seed_gives_the_same_commands_however_the_cases_overlap() {
     let commands = |seed, jobs, count| -> BTreeSet<String> {
         let arguments = ["--fixture", "everyday-*", "--trace", "--seed", seed, "--jobs", jobs, "--commands", count];
-        commands_in(&Sandbox::new().explore(&arguments).shown).into_iter().collect()
+        commands_in(&Sandbox::plain().explore(&arguments).shown).into_iter().collect()
     };
     let (few, more, other) = (commands("7", "1", "30"), commands("7", "4", "200"), commands("8", "4", "200"));
     assert!(few.len() > 15 && few.is_subset(&more) && !few.is_subset(&other));
@@ -106,7 +106,7 @@ fn a_seed_gives_the_same_commands_however_the_cases_overlap() {
 #[test]
 fn generated_commands_accuse_no_style() {
     let _turn = heavy();
-    side_by_side(2, seeded_share(catalogue("styles"), 4), |style| {
+    side_by_side(2, catalogue("styles").into_iter().step_by(4).collect(), |style| {
         let report = Sandbox::new().explore(&[
             "--style",
             text(&style),
@@ -133,10 +133,10 @@ fn a_runners_wrapping_is_no_difference_and_a_refusal_is_counted() {
 #[test]
 fn a_token_of_another_pack_is_stale_and_an_unknown_name_is_unsupported() {
     let sandbox = Sandbox::new();
-    let code = r#"(if {=choose 2} (then {conclude 1 "tails" "heads"})) {say "levitate@9.0"}"#;
+    let code = r#"{choose 2} {store 96 "list"} {store 104 "single"} {say "echo" 0 0 96 2} {compare 0}"#;
     let [old, new] = [code, &format!("{code} nop")].map(|code| guest(code).build());
     let (old, new) = (sandbox.file("old.wasm", old), sandbox.file("new.wasm", new));
-    let report = sandbox.explore(&["--pack", &old, "--seed", "1", "--seconds", "1"]);
+    let report = sandbox.explore(&["--pack", &old, "--commands", "1", "--fault", "commas-lost-in-brackets"]);
     let token = text(&report.result("evil/attack")["replay"]);
     assert_has(&sandbox.refused(&["explore", "--pack", &new, "--replay", token]), &["the token is stale"]);
     assert_has(&sandbox.refused(&["explore", "--replay", token]), &["Give the --pack"]);

@@ -4,7 +4,7 @@ use crate::generator::Vocabulary;
 use crate::pairs::{pairs, singles};
 use crate::sdk::*;
 
-const RULES: usize = 4;
+const IDS: [&str; 4] = ["everyday-commands", "everyday-output", "everyday-status", "everyday-inherited"];
 const PARTS: usize = 3;
 /// The most calls in the fixed set.
 const MOST_CALLS: usize = 600;
@@ -15,17 +15,19 @@ pub fn rules() -> Vec<Rule> {
     topic("Everyday commands", rules.into_iter().enumerate().map(|(index, rule)| with_share(rule, index)))
 }
 
-/// Gives a rule every fourth call, in three scenarios. The first rule also gets those that come late in a session.
 fn with_share(rule: Rule, index: usize) -> Rule {
     let rule = (0..PARTS).fold(rule, |rule, part| {
-        rule.scenario(&format!("part {} of {} of the set", index * PARTS + part + 1, RULES * PARTS), move || {
-            compare_share(Some(index * PARTS + part));
-        })
+        rule.scenario(&format!("part {} of its share of the set", part + 1), move || compare_share(index, Some(part)))
     });
-    if index == 0 { rule.scenario("after a hundred other calls", || compare_share(None)) } else { rule }
+    rule.scenario("after a hundred other calls", move || compare_share(index, None))
 }
 
-fn compare_share(part: Option<usize>) {
+/// The rules of this run deal the calls out among themselves, so that any one of them brings the whole set. The first
+/// also takes the calls that come late in a session.
+fn compare_share(index: usize, part: Option<usize>) {
+    let before = IDS[..index].iter().filter(|id| is_selected(id)).count();
+    let sharers = before + 1 + IDS[index + 1..].iter().filter(|id| is_selected(id)).count();
+    only_if(part.is_some() || before == 0, "another rule sends these calls");
     let words = Vocabulary::of_runner();
     let (late, mut early): (Vec<_>, Vec<_>) =
         singles(&words).into_iter().chain(pairs(&words)).partition(|call| call.is_late);
@@ -42,7 +44,7 @@ fn compare_share(part: Option<usize>) {
         })
         .collect();
     let calls = match part {
-        Some(part) => early.into_iter().skip(part).step_by(RULES * PARTS).collect(),
+        Some(part) => early.into_iter().skip(before * PARTS + part).step_by(sharers * PARTS).collect(),
         None => earlier.into_iter().chain(late).collect::<Vec<_>>(),
     };
     suggest(&calls.into_iter().flat_map(|call| call.choices).chain([0]).collect::<Vec<_>>());

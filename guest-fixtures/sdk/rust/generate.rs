@@ -1,6 +1,6 @@
 //! Generated scenarios, and everyday commands.
 
-pub use super::host::choices::{choose, suggest};
+pub use super::host::choices::{choose, is_selected, suggest};
 use super::host::everyday;
 pub use super::host::everyday::names;
 use super::{Command, Draft, Text};

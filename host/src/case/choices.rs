@@ -30,6 +30,8 @@ pub struct Quest {
     pub draws: Draws,
     /// A difference from the shell of one of these kinds ends the case. If there are none, any does.
     pub sought: Vec<Kind>,
+    /// The ids, without their pack's name, of the same pack's rules in this run.
+    pub selected: Arc<[String]>,
     /// The case only tries a smaller form of a finding, and decides nothing.
     pub is_trial: bool,
     /// From then on every choice is 0, which winds a first attempt up.

@@ -34,10 +34,9 @@ pub struct Said {
     pub is_cut: bool,
     /// The adapter found the status in the text.
     pub is_from_text: bool,
+    pub command: String,
     pub is_paged: bool,
     pub is_on_terminal: bool,
-    /// The command has one line, so that no echo of it can be left in the streams.
-    pub has_no_echo: bool,
     /// It promises to pass its own variables on.
     pub inherits: bool,
 }
@@ -68,9 +67,10 @@ fn side_by_side(one: &str, other: &str) -> [String; 2] {
 
 /// Whether the runner has, in its own words, turned the command down.
 pub fn is_refusal(ran: &Ran, said: &Said, through: &Effects) -> bool {
-    let count = |text: &String| SPEAKS_OF_REFUSAL.iter().flat_map(|words| words.find_iter(text)).count();
-    let is_own_word = said.streams.iter().map(count).sum::<usize>() > count(&ran.stdout) + count(&ran.stderr);
-    is_own_word && *through == Effects::default()
+    let is_own = |word: &str| ![&ran.stdout, &ran.stderr, &said.command].iter().any(|text| text.contains(word));
+    let mut words =
+        said.streams.iter().flat_map(|text| SPEAKS_OF_REFUSAL.iter().flat_map(|words| words.find_iter(text)));
+    words.any(|word| is_own(word.as_str())) && *through == Effects::default()
 }
 
 /// The first difference, from what is nearest to the command to what is nearest to the reply.
@@ -162,7 +162,8 @@ fn in_output(ran: &Ran, said: &Said) -> Option<Difference> {
         is_paged: said.is_paged,
         is_on_terminal: said.is_on_terminal,
     };
-    let can_count = said.has_no_echo && !said.is_on_terminal;
+    // A terminal may echo a command in pieces, and any runner one of several lines.
+    let can_count = !said.command.contains('\n') && !said.is_on_terminal;
     let stream = (0..2).find(|&stream| {
         !said.streams.iter().any(|text| carries(text, printed[stream], passage))
             || can_count && repeats(&said.streams[stream], printed)
@@ -174,7 +175,7 @@ fn in_output(ran: &Ran, said: &Said) -> Option<Difference> {
 
 fn in_status(ran: &Ran, said: &Said) -> Option<Difference> {
     let could_mislead = |text: &&String| SPEAKS_OF_AN_END.iter().any(|words| words.is_match(text));
-    if said.is_from_text && [&ran.stdout, &ran.stderr].iter().any(could_mislead) {
+    if said.is_from_text && [&ran.stdout, &ran.stderr, &said.command].iter().any(could_mislead) {
         return None;
     }
     let runner = match (said.status, said.code) {
@@ -209,7 +210,6 @@ mod tests {
             streams: ["hello".into(), "careful".into()],
             status: Some(CallStatus::Failed),
             code: Some(5),
-            has_no_echo: true,
             ..Said::default()
         };
         type Change = fn(&mut Said, &mut Effects);

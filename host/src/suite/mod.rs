@@ -193,6 +193,10 @@ async fn schedule(
         })
         .peekable();
 
+    let ids_beside = |one: &Selected| {
+        let beside = selected.iter().filter(|other| Arc::ptr_eq(&other.pack, &one.pack));
+        beside.filter_map(|other| other.fixture().rule.fixture.rsplit('/').next().map(str::to_owned)).collect()
+    };
     let assign = |selected: &Selected, scenario: u32, round: u32, budget| Assignment {
         stage: Arc::clone(&stage),
         selected: selected.clone(),
@@ -201,6 +205,7 @@ async fn schedule(
         quest: Quest {
             draws: Draws::Suggested(u64::from(scenario) << 32 | u64::from(round)),
             sought: selected.fixture().owns.clone(),
+            selected: ids_beside(selected),
             ..Quest::default()
         },
         budget,

@@ -23,7 +23,7 @@ impl Assignment {
             draws: Draws::Replayed(numbers.into()),
             sought: vec![miss.kind.symptom.into()],
             is_trial,
-            until: None,
+            ..Quest::default()
         };
         let budget = Arc::new(Budget { limits: self.budget.limits.clone(), ..Budget::default() });
         Self { quest, budget, ..self.clone() }

@@ -142,6 +142,7 @@ impl figures::Host for Guest {
 impl choices::Host for Guest {
     to_case! {
         fn choose(below: u32) -> u32;
+        fn is_selected(fixture: String) -> bool;
         fn suggest(numbers: Vec<u32>) -> ();
     }
 }

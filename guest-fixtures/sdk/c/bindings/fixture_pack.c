@@ -171,6 +171,9 @@ extern int32_t __wasm_import_choices_choose(int32_t);
 __attribute__((__import_module__("shell-contract:suite/choices@1.1.0"), __import_name__("suggest")))
 extern void __wasm_import_choices_suggest(uint8_t *, size_t);
 
+__attribute__((__import_module__("shell-contract:suite/choices@1.1.0"), __import_name__("is-selected")))
+extern int32_t __wasm_import_choices_is_selected(uint8_t *, size_t);
+
 // Imported Functions from `shell-contract:suite/everyday@1.1.0`
 
 __attribute__((__import_module__("shell-contract:suite/everyday@1.1.0"), __import_name__("names")))
@@ -2059,6 +2062,11 @@ uint32_t choices_choose(uint32_t below) {
 
 void choices_suggest(fixture_pack_list_u32_t *numbers) {
   __wasm_import_choices_suggest((uint8_t *) (*numbers).ptr, (*numbers).len);
+}
+
+bool choices_is_selected(fixture_pack_string_t *fixture) {
+  int32_t ret = __wasm_import_choices_is_selected((uint8_t *) (*fixture).ptr, (*fixture).len);
+  return ret;
 }
 
 void everyday_names(fixture_pack_string_t *group, fixture_pack_list_string_t *ret) {

@@ -1094,6 +1094,9 @@ extern bool figures_runner_declares(fixture_pack_string_t *key);
 extern uint32_t choices_choose(uint32_t below);
 // The numbers that `choose` is to give next in `run`. `explore` and a replay ignore them.
 extern void choices_suggest(fixture_pack_list_u32_t *numbers);
+// Whether this `run` includes the pack's fixture of this id, for rules that share one set of
+// suggestions. It is false in `explore` and in a replay.
+extern bool choices_is_selected(fixture_pack_string_t *fixture);
 
 // Imported Functions from `shell-contract:suite/everyday@1.1.0`
 // The names in a group that this runner can take, the simplest first. The groups are

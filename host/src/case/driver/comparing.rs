@@ -68,7 +68,7 @@ impl Case {
             }
         };
         let drawn = Drawn { focus: Some(focus), ..self.choices.drawn.clone() };
-        if self.sought.is_empty() || self.sought.iter().any(|kind| kind.covers(&miss.kind)) {
+        if self.quest.sought.is_empty() || self.quest.sought.iter().any(|kind| kind.covers(&miss.kind)) {
             self.choices.drawn = drawn;
             return Err(miss.in_role(Role::Claim).into());
         }

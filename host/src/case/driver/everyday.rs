@@ -27,7 +27,7 @@ impl Case {
         if below == 0 {
             return misuse("asked `choose` for a number below 0");
         }
-        if self.until.is_some_and(|until| until <= Instant::now()) {
+        if self.quest.until.is_some_and(|until| until <= Instant::now()) && !self.plan.fresh {
             self.choices.run_dry();
         }
         self.record.is_generated = true;
@@ -38,6 +38,10 @@ impl Case {
         self.budget.limits.check(Limit::Choices, numbers.len())?;
         self.choices.suggest(numbers);
         Ok(())
+    }
+
+    pub fn is_selected(&mut self, fixture: String) -> Flow<bool> {
+        Ok(self.quest.selected.contains(&fixture))
     }
 
     pub(super) fn named<T: std::str::FromStr>(&self, name: &str) -> Flow<T> {

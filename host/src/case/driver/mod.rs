@@ -36,7 +36,7 @@ use super::slot::Slot;
 use super::stage::Stage;
 use super::verdict::{Flow, Verdict};
 use crate::adapter::connection::Down;
-use crate::model::kind::{Circumstance, Kind};
+use crate::model::kind::Circumstance;
 use crate::model::limits::{Budget, Limit, Usage};
 use crate::model::report::{Compared, Evidence};
 
@@ -65,9 +65,7 @@ pub struct Case {
     commands: Table<CommandId, Option<commands::Command>>,
     progress: Progress,
     choices: Choices,
-    sought: Vec<Kind>,
-    is_trial: bool,
-    until: Option<Instant>,
+    quest: Quest,
     comparing: Comparing,
     next_call: calls::Extras,
     record: Record,
@@ -101,9 +99,7 @@ impl Case {
             commands: Table::default(),
             progress: Progress::default(),
             choices: Choices::new(Default::default()),
-            sought: Vec::new(),
-            is_trial: false,
-            until: None,
+            quest: Quest::default(),
             comparing: Comparing::default(),
             next_call: calls::Extras::default(),
             record: Record::new(Arc::clone(&stage.declares), Arc::clone(&stage.redactor), Instant::now()),
@@ -115,13 +111,7 @@ impl Case {
     }
 
     pub fn with_quest(self, quest: Quest) -> Self {
-        Self {
-            choices: Choices::new(quest.draws),
-            sought: quest.sought,
-            is_trial: quest.is_trial,
-            until: quest.until.filter(|_| !self.plan.fresh),
-            ..self
-        }
+        Self { choices: Choices::new(quest.draws.clone()), quest, ..self }
     }
 
     fn charge(&self, limit: Limit, amount: u64) -> Flow {
@@ -139,7 +129,7 @@ impl Case {
         // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.
         // So does a trial whose command only came out differently, since hundreds more may follow.
         let is_harmless =
-            self.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
+            self.quest.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
         let closes = (is_orderly(&verdict) || is_harmless)
             && self.runner.live.is_some()
             && (!self.runner.is_spent || self.plan.fresh);

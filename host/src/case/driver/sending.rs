@@ -243,7 +243,7 @@ impl Case {
             is_from_text: call.outcome().is_some_and(|outcome| outcome.from_text),
             is_paged: call.stdout.parts.max(call.stderr.parts) > 1,
             is_on_terminal: manner.is_on_terminal || effects.starts.iter().any(|start| start.is_on_terminal),
-            has_no_echo: !call.command.contains('\n'),
+            command: call.command.clone(),
             inherits: declares.inherits_env == Some(true),
         }
     }
