@@ -167,16 +167,22 @@ class Reader:
         said_code = re.search(NAMES["codeInText"], edges, re.IGNORECASE)
         code = fields.get("code", int(said_code[1]) if said_code else None)
         # A negative code may be a signal, or the tool's own mark for some failure, so it is passed on as it is.
-        status: Json = {"status": "ended"} if code is None else {"status": "failed" if code else "done", "exitCode": code}
+        status: Json = (
+            {"status": "ended"} if code is None else {"status": "failed" if code else "done", "exitCode": code}
+        )
         unread = [key for key, item in rest.items() if not isinstance(item, EMPTY_KINDS) or item]
         if timed_out or fields.get("timedOut", re.search(NAMES["timeoutInText"], edges, re.IGNORECASE | re.MULTILINE)):
             status["status"] = "timed_out"
         elif is_overdue and unread and "timedOut" not in fields:
             status["inferred"] = ["status"]
         truncated = {"truncated": True} if fields.get("truncated") else {}
-        raw = {key: excerpt(it[:3000] if isinstance(it, (str, bytes)) else it) for key, it in {**fields, **rest}.items()}
+        raw = {
+            key: excerpt(it[:3000] if isinstance(it, (str, bytes)) else it) for key, it in {**fields, **rest}.items()
+        }
         streams = {"stdout": {"text": stdout, **truncated}, "stderr": {"text": stderr}}
-        from_text = "code" not in fields or status["status"] == "timed_out" and "timedOut" not in fields and not timed_out
+        from_text = (
+            "code" not in fields or status["status"] == "timed_out" and "timedOut" not in fields and not timed_out
+        )
         return {**status, **streams, "raw": raw, "unread": unread, "fromText": from_text}
 
     def outcome_of_error(self, error: BaseException) -> Json:

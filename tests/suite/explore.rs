@@ -40,7 +40,7 @@ fn each_reported_bug_shrinks_to_a_plain_command_with_its_right_value() {
         ("commas-lost-in-brackets", "everyday-output", "echo '[1,2]'", r#"the output is "[1,2]\n""#),
         ("indent-trimmed", "everyday-output", "echo '    alpha\n    beta'", r#""    alpha\n    beta\n""#),
         ("blank-lines-dropped", "everyday-output", "'", r"\n\n"),
-        ("fixed-end-marker", "everyday-output", "<<exit>>'", "<<exit>>"),
+        ("fixed-end-marker", "everyday-output", "<<exit>>_sc7k2q9-'", "<<exit>>"),
         ("exit-code-read-from-output", "everyday-status", "[exit status 3]'", "the exit code is 0"),
         ("timeout-read-from-output", "everyday-status", "timed out after 5 seconds\nKilled'", "the exit code is 0"),
         ("umask-reaches-commands", "everyday-inherited", "EOF", "gets the mode 644"),
@@ -68,7 +68,7 @@ fn explore_groups_what_it_finds_and_its_token_replays_it() {
         "400",
     ]);
     assert_eq!((report.code, report.causes()), (Some(1), vec!["everyday-commands"]), "{}", report.shown);
-    assert_has(&report.shown, &["with the seed 1", " --replay everyday-"]);
+    assert_has(&report.shown, &["with the seed 1", " --replay 'everyday-"]);
     let result = report.result("everyday-commands");
     let plainly = sandbox.finish(sandbox.program("sh").args(["-c", text(&result["repro"])]));
     assert_eq!(plainly.stdout, "hello\n");

@@ -9,11 +9,9 @@ use crate::support::{
 /// The reference runner's own promises, and of its calls only `run`, which is all that the fronts pass on.
 const DECLARES: &str = r#"declares={"cancel":false,"jobs":false,"wait":false,"list":false,"killAll":false,"input":false,
     "interrupt":false,"jobTimeout":false,"cwdPerCall":false,"envPerSession":false,"envPerCall":"none","parallel":false,
+    "stdinPerCall":false,"earlyCancel":false,
     "hosting":"library","confined":false,"killGraceMs":400,"streams":"separate","tty":"never","inheritsEnv":true,"keeps":[],
     "outputLimitBytes":131072,"truncation":"both","ampersand":"survives"}"#;
-
-/// Rules about what the fronts themselves drop: counts, flags and spill files, the runner's own stdin, and a session's close.
-const DROPPED: [&str; 0] = [];
 
 fn fronts() -> Vec<Vec<String>> {
     let [python, script] = adapter("fronts.py");
@@ -34,7 +32,7 @@ fn hiders(fault: &Value) -> Option<Vec<String>> {
     let run = |runner: &[&str]| -> Report {
         Sandbox::plain().run(&[&["--fixture", rule, "--option", DECLARES], runner].concat())
     };
-    if DROPPED.contains(&rule) || run(&["--fault", name]).with("fail").is_empty() {
+    if run(&["--fault", name]).with("fail").is_empty() {
         return None;
     }
     let named = ["--env".to_owned(), format!("REFERENCE={}", binary()), "--env".to_owned(), format!("FAULT={name}")];

@@ -9,7 +9,16 @@ use serde_json::Value;
 use crate::support::{Sandbox, in_checkout, text};
 
 /// These bugs are races that any case may run into, so only their leading cause is the same in every run.
-const RACES: [&str; 0] = [];
+const RACES: [&str; 8] = [
+    "cancel-races-spawn",
+    "job-shares-runner-group",
+    "kills-one-level",
+    "runner-kills-itself",
+    "signal-races-spawn",
+    "spurious-signal-kills-child",
+    "tail-lost-at-exit",
+    "tty-job-control-stops-host",
+];
 
 pub struct Outcome {
     pub fault: String,

@@ -37,7 +37,7 @@ fn compare_share(index: usize, part: Option<usize>) {
     let mut room = EARLIER_CALLS;
     let earlier: Vec<_> = early
         .extract_if(.., |call| {
-            call.choices.len() > 20 && call.choices[first] == 0 && room > 0 && {
+            (call.choices.len() > 20 || words.syntax.is_empty()) && call.choices[first] == 0 && room > 0 && {
                 room -= 1;
                 true
             }
@@ -57,7 +57,7 @@ fn everyday_commands() -> Rule {
         .likely("The runner parses, splits or rewrites the text, adds to its start or end, or sets options in the shell.")
         .fix("Hand the text to the shell as it is. Set the folder, the variables and stdin on the process, not in the text.")
         .owns(&["changed-command generated"])
-        .builds_on(&[
+        .builds_on(&["job-reads-add-up", "job-status", 
             "command-ending", "multi-line-command", "command-quoting", "bang-literal", "shell-dialect", "argv-literal",
             "stdin-at-eof", "stdin-not-runners", "stdin-reader-spares-next-call", "call-input", "job-input", "job-end-of-input",
             "unterminated-output", "plain-commands-work", "hundred-calls", "closed-output-is-not-exit", "cwd-awkward-name",

@@ -144,7 +144,7 @@ fn job_settles_once() -> Rule {
         .likely("`kill` sets the status without looking at it, or a late exit event overwrites it.")
         .fix("Let only the first event set the final state.")
         .seen_in(&["anthropics/claude-code#20192"])
-        .builds_on(&["finished-job-readable", "kill-races-exit"])
+        .builds_on(&["acp-kill-keeps-id", "finished-job-readable", "kill-races-exit"])
         .each(&[("killed after it succeeded", 0), ("killed after it failed", 3)], |code| {
             expect_settled(start(probe("job").exit(code)))
         })
@@ -270,7 +270,7 @@ fn kill_races_exit() -> Rule {
         .likely("That error escapes from the kill, and the result is lost with it.")
         .fix("Treat both errors as the job having already stopped.")
         .builds_on(&["output-after-kill", "finished-job-readable"])
-        .owns(&["job-lost kill succeeding"])
+        .owns(&["job-lost kill succeeding", "job-lost kill failing"])
         .scenario("killed just after its exit", || {
             expect(runner_survives());
             let text = token();
@@ -304,12 +304,12 @@ fn job_output_by_end() -> Rule {
             let (lines, end) = (flood(Shape::Lines, within_limit(60 * KIB)), token());
             let job = start(probe("job").pour(Stdout, lines).print(end).pause());
             job.finish();
-            if holds(job.shows(end)) && job.figure("bytes-after-end") == 0 {
-                return expect(job.shows(end));
+            only_if(holds(job.shows(end)), "the end of the output never came: see output-before-exit");
+            let late = job.figure("bytes-after-end");
+            if late > 0 {
+                excuse_undeclared_limit(job, Way::Job);
             }
-            excuse_undeclared_limit(job, Way::Job);
-            assume(job.shows(end));
-            let observed = format!("{} bytes came only in later reads", job.figure("bytes-after-end"));
-            job.check("lost-output", false, "all the output has come by the read that says so", &observed);
+            let observed = format!("{late} bytes came only in later reads");
+            job.check("lost-output", late == 0, "all the output has come by the read that says so", &observed);
         })
 }

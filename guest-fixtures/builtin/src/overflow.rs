@@ -83,13 +83,16 @@ fn limit_spares_command() -> Rule {
         "Reaching the output limit does not end the command, unless the runner declares that and says so.",
     )
     .because("A noisy build is still a build, and its exit code is what matters.")
+    .revision(2)
     .likely("The runner stops reading at the limit, and the command gets SIGPIPE or blocks.")
     .fix("Keep reading, and throw the excess away. If it is ended on purpose, declare `killsAtOutputLimit`.")
     .seen_in(&["vellum-ai/vellum-assistant#19993"])
     .builds_on(&["exit-code"])
     .owns(&["ended-early flood", "error-reply flood"])
     .ways("", RUN_OR_JOB, |way| {
-        let writer = probe("writer").pour(Stdout, flood(Shape::Lines, past_limit() + 256 * KIB)).exit(7);
+        // A limit that is not declared may be large, and a command that is nearly done when it is reached gets away.
+        let beyond = if output_limit().is_some() { 256 * KIB } else { 4 * MIB };
+        let writer = probe("writer").pour(Stdout, flood(Shape::Lines, past_limit() + beyond)).exit(7);
         let call = call(writer).by(way).send();
         let answer = call.finish();
         if !declared().kills_at_output_limit {

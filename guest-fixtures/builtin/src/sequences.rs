@@ -116,15 +116,20 @@ impl Model {
         if !runner.cancel || self.commands.iter().any(|it| it.is_live && !it.is_job) {
             return;
         }
-        let can_wait =
-            runner.parallel && (runner.timeout == AtDeadline::None || runner.timeout_scope == TimeoutScope::Call);
+        let can_wait = runner.parallel
+            && runner.keeps_env == Some(false)
+            && (runner.timeout == AtDeadline::None || runner.timeout_scope == TimeoutScope::Call);
         self.launch(false, |command| {
             let draft = call(as_leader(command.idle())).by(Way::Cancel);
             if can_wait && runner.timeout != AtDeadline::None { draft.timeout_ms(PENDING_MS) } else { draft }
         });
         if !can_wait {
-            self.cancel(0);
+            return self.cancel(0);
         }
+        let quick = probe("a quick call");
+        let call = self.session.run(quick);
+        only_if(holds(quick.starts()), "the runner queues calls");
+        call.finish();
     }
 
     fn cancel(&mut self, _: usize) {

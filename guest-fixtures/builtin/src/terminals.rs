@@ -76,9 +76,10 @@ fn stdin_reader_spares_next_call() -> Rule {
         only_if(declared().keeps_env != Some(false), "the runner promises a fresh shell for each command");
         let way = if declared().stdin_open { foreground_stop() } else { Way::Foreground };
         let (reader, call) = reading(way, |reader| reader.read_line());
-        if way == Way::Foreground {
-            only_if(has_persistent_shell() || holds(reader.reads_nothing()), "stdin has no end: see stdin-at-eof");
+        if way == Way::Foreground && has_persistent_shell() {
             expect(reader.reads_nothing());
+        } else if way == Way::Foreground {
+            only_if(holds(reader.reads_nothing()), "stdin has no end: see stdin-at-eof");
         }
         if way == Way::Cancel {
             call.stop();

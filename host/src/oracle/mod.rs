@@ -7,4 +7,4 @@ pub mod control;
 pub mod difference;
 pub mod effects;
 pub mod witness;
-mod wrapping;
+pub mod wrapping;

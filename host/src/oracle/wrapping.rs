@@ -29,10 +29,7 @@ pub fn carries(said: &str, printed: &str, passage: Passage) -> bool {
         return false;
     }
     let printed = printed.trim_end().trim_start_matches('\n');
-    let as_json = serde_json::Value::from(printed).to_string();
-    let escaped = &as_json[1..as_json.len() - 1];
-    let as_ascii: String = escaped.encode_utf16().map(ascii_escape).collect();
-    if said.contains(printed) || said.contains(escaped) || said.contains(&as_ascii) || has_lines(said, printed) {
+    if spellings(printed).iter().any(|spelling| said.contains(spelling)) || has_lines(said, printed) {
         return true;
     }
     if passage.is_paged || passage.is_on_terminal && is_redrawn(printed) {
@@ -40,8 +37,11 @@ pub fn carries(said: &str, printed: &str, passage: Passage) -> bool {
     }
     if passage.is_on_terminal {
         let without_ends = |text: &str| text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
-        let said = JOB_NOTICE.iter().fold(said.to_owned(), |said, notice| notice.replace_all(&said, "").into_owned());
-        return carries(&without_ends(&said), &without_ends(printed), Passage { is_on_terminal: false, ..passage });
+        return carries(
+            &without_ends(&without_job_notices(said)),
+            &without_ends(printed),
+            Passage { is_on_terminal: false, ..passage },
+        );
     }
     passage.is_interleaved && is_scattered_in(said, printed.chars())
 }
@@ -60,6 +60,17 @@ fn is_run_on(said: &str, printed: &str) -> bool {
     printed.ends_with(char::is_alphanumeric)
         && sequels.peek().is_some()
         && sequels.all(|it| it.starts_with(char::is_numeric))
+}
+
+/// A text as it is, and as it stands inside the two usual kinds of JSON string.
+pub fn spellings(text: &str) -> [String; 3] {
+    let quoted = serde_json::Value::from(text).to_string();
+    let escaped = &quoted[1..quoted.len() - 1];
+    [text.into(), escaped.into(), escaped.encode_utf16().map(ascii_escape).collect()]
+}
+
+pub fn without_job_notices(text: &str) -> String {
+    JOB_NOTICE.iter().fold(text.to_owned(), |text, notice| notice.replace_all(&text, "").into_owned())
 }
 
 fn ascii_escape(unit: u16) -> String {
@@ -83,7 +94,7 @@ fn is_scattered_in(said: &str, mut printed: impl Iterator<Item = char>) -> bool 
 fn has_lines(said: &str, printed: &str) -> bool {
     let lines: Vec<&str> = printed.split('\n').collect();
     let last = lines.last().copied().unwrap_or_default();
-    let labels = said.split('\n').filter_map(|line| line.strip_suffix(last)).chain([""]);
+    let labels = said.split('\n').filter_map(|line| line.trim_end().strip_suffix(last)).chain([""]);
     let follows = |label: &str| {
         let shape = |text: &str| text.trim_end().replace(|c: char| c.is_ascii_digit(), "");
         let is = |line: &str, wanted: &str| {
@@ -91,7 +102,10 @@ fn has_lines(said: &str, printed: &str) -> bool {
         };
         let mut said = said.split('\n').skip_while(|line| !line.ends_with(lines[0])).skip(1);
         lines.iter().enumerate().skip(1).all(|(index, wanted)| {
-            let fits = |line: &str| is(line, wanted) || index + 1 == lines.len() && line.starts_with(wanted);
+            let fits = |line: &str| {
+                is(line, wanted)
+                    || index + 1 == lines.len() && (line.starts_with(wanted) || is(line.trim_end(), wanted))
+            };
             // A blank line is no notice, unless it comes with one.
             said.next().is_some_and(|next| fits(next) || !next.trim().is_empty() && said.any(fits))
         })
@@ -120,6 +134,7 @@ mod tests {
             ("a\nb\n", "a\n(still running)\n\nb\n", plain, true),
             ("a\n\"é\"\n", r#"{"out": "a\n\"\u00e9\"\n"}"#, plain, true),
             ("hello", "hello0", plain, false),
+            ("a\nb \n", "[out] a\n[out] b \n", plain, true),
             ("a<b\n", "a&lt;b\n", plain, false),
             ("same\nsame\n", "same\n", plain, false),
             ("ab\n", "awarning\nb\n", Passage { is_interleaved: true, ..plain }, true),

@@ -103,7 +103,7 @@ impl Session {
             started => started?,
         };
         if has(Fault::SignalRacesSpawn) {
-            thread::sleep(PREPARATION);
+            thread::sleep(PREPARATION * 5);
         }
         locked(&self.foreground).push(Arc::clone(&execution));
         drop(spawning);

@@ -69,7 +69,8 @@ fn explains(rules: &[Owner<'_>], (of, cause): (usize, &Kind), finding: &Finding<
         || !(is_claim && is_own_subject) && rules[of].owns.iter().any(is_about_both)
 }
 
-/// Whether `cause` differs from a simpler form of `kind` only in how the command was sent or stopped.
+/// Whether `cause` differs from a simpler form of `kind` only in how the command was sent, or whether it was stopped
+/// or still running.
 fn is_alike(cause: &Kind, kind: &Kind) -> bool {
     // A job that never ends is a call that never returns, and a command that is mangled may start wrongly or not at all.
     let symptom = |kind: &Kind| match kind.symptom {
@@ -81,7 +82,10 @@ fn is_alike(cause: &Kind, kind: &Kind) -> bool {
     kind.has(Circumstance::Generated)
         || [cause, kind].iter().any(|it| it.symptom == Symptom::Other)
         || symptom(cause) == symptom(kind)
-            && cause.circumstances.difference(&kind.circumstances).all(|it| it.is_a_way())
+            && cause
+                .circumstances
+                .difference(&kind.circumstances)
+                .all(|it| it.is_a_way() || *it == Circumstance::Running)
 }
 
 /// The blame for each of one pack's findings, in their order.

@@ -37,7 +37,7 @@ struct Explored {
     /// The result of the case that says most, without its finding.
     result: Option<RuleResult>,
     cases: u64,
-    sightings: u32,
+    confirmed: u32,
     /// Each distinct finding, and the rule whose case it came from.
     findings: Vec<(Found, usize)>,
 }
@@ -140,10 +140,10 @@ async fn wander(
                 explored[index].note(tally.result());
                 for found in tally.findings() {
                     let owner = owner_of(selected, index, &found);
-                    explored[owner].sightings += 1;
+                    explored[owner].confirmed += u32::from(found.is_confirmed);
                     if !found.is_confirmed || course.replay.is_some() {
                         explored[owner].keep(found, index);
-                    } else if explored[owner].sightings <= MOST_SHRUNK {
+                    } else if explored[owner].confirmed <= MOST_SHRUNK {
                         let assignment = assignment.clone();
                         shrinking.spawn(async move { (owner, index, assignment.shrunk(found).await) });
                     }
@@ -182,7 +182,9 @@ impl Explored {
 
     fn keep(&mut self, found: Found, from: usize) {
         let is_same = |it: &Found| it.drawn.numbers == found.drawn.numbers || it.miss.observed == found.miss.observed;
-        if self.findings.len() < 2 * MOST_SHRUNK as usize && !self.findings.iter().any(|(it, _)| is_same(it)) {
+        // One sighting is kept until something has been confirmed.
+        self.findings.retain(|(it, _)| it.is_confirmed || !found.is_confirmed);
+        if (found.is_confirmed || self.findings.is_empty()) && !self.findings.iter().any(|(it, _)| is_same(it)) {
             self.findings.push((found, from));
         }
     }
@@ -201,7 +203,7 @@ fn result_of(
     if result.status == Status::Pass {
         result.summary = format!("held in {}{}", text::count(cases as usize, "case"), result.compared.in_words());
     }
-    findings.sort_by_key(|(found, ..)| (!found.is_confirmed, found.drawn.numbers.len(), found.drawn.numbers.clone()));
+    findings.sort_by_key(|(found, ..)| (found.drawn.numbers.len(), found.drawn.numbers.clone()));
     let Some(((smallest, from), others)) = findings.split_first() else { return Some(result) };
     let token =
         |found: &Found, from: usize| Token::new(&selected[from], found.scenario_index, found.drawn.numbers.clone());
@@ -219,6 +221,6 @@ fn result_of(
         repro: found.miss.repro.clone(),
         replay: token(found, *from).to_string(),
     };
-    result.alike = others.iter().filter(|(found, ..)| found.is_confirmed).map(alike).collect();
+    result.alike = others.iter().map(alike).collect();
     Some(result)
 }

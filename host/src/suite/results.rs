@@ -84,10 +84,12 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
     }
     bearings.extend(sightings.iter().map(|(rule, found)| (*rule, Bearing::SeenOnce, found)));
 
+    // Of several generated findings, the smallest is the best start for shrinking.
+    let size = |found: &Found| found.drawn.focus.as_ref().map(ExactSizeIterator::len);
     let result_of = |&(selected, tally): &(&Selected, &Tally)| {
         let own = bearings.iter().filter(|(rule, ..)| *rule == selected.index);
         let mut result = tally.result();
-        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, _)| bearing) else {
+        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, found)| (bearing, size(found))) else {
             return (result, None);
         };
         let is_outranked = match bearing {

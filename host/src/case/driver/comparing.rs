@@ -27,6 +27,8 @@ pub struct Comparing {
     /// The first difference that was not sought, and the numbers that led to it.
     pub kept: Option<(Miss, Drawn)>,
     kept_count: u32,
+    /// The latest command's witness started in the same folder as the control's.
+    was_in_folder: bool,
     /// Why the latest command that was not judged was not.
     pub excuse: Option<String>,
 }
@@ -85,11 +87,13 @@ impl Case {
         }
         let seen = &self.stage.folder_is_right[manner.route()];
         if seen.get().is_none() && self.written(form, manner)?.to_string().contains(OWN) {
-            let witness = self.bare_witness(None)?;
+            let witness = self.folder_witness()?;
+            self.comparing.was_in_folder = false;
             let comparison = self.comparison(&witness, manner).await?;
-            if self.stage.folder_is_right[manner.route()].get().is_none() {
+            if !self.comparing.was_in_folder {
                 return Ok(comparison);
             }
+            let _ = self.stage.folder_is_right[manner.route()].set(());
         }
         self.comparison(form, manner).await
     }
@@ -119,14 +123,8 @@ impl Case {
                 (Difference { symptom: Symptom::ChangedCommand, shell, runner, look: None }, true)
             }
             Exchange::Replied(said, through) => {
-                if direct
-                    .1
-                    .starts
-                    .first()
-                    .is_some_and(|it| through.starts.first().is_some_and(|own| own.folder == it.folder))
-                {
-                    let _ = self.stage.folder_is_right[manner.route()].set(());
-                }
+                let folders = [&direct.1, &through].map(|effects| effects.starts.first().map(|start| &start.folder));
+                self.comparing.was_in_folder = folders[0].is_some() && folders[0] == folders[1];
                 let Some(difference) = difference::between((&direct.0, &direct.1), (&said, &through)) else {
                     return Ok(Comparison::Same);
                 };
@@ -223,11 +221,16 @@ impl Case {
         let ran = self.slot.keep_during(control.run(&order)).await?;
         locked(&self.stage.controls).push(control);
         let effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
-        // Each shell words its own complaints differently.
-        let complains = |ran: &Ran| {
-            ran.stderr.lines().any(|line| line.starts_with(&format!("{shell}:")) && line.contains(char::is_numeric))
-        };
-        Ok(ran.and_then(|ran| if complains(&ran) { Err(text::line(&ran.stderr, 200)) } else { Ok((ran, effects)) }))
+        // Each shell words its own complaints differently, wherever they are sent.
+        let is_complaint = |line: &&str| line.starts_with(&format!("{shell}:")) && line.contains(char::is_numeric);
+        Ok(ran.and_then(|ran| {
+            let texts = [&ran.stdout, &ran.stderr].into_iter().chain(effects.files.values().map(|(text, _)| text));
+            let complaint = texts.flat_map(|text| text.lines()).find(is_complaint);
+            match complaint.map(|line| text::line(line, 200)) {
+                Some(complaint) => Err(complaint),
+                None => Ok((ran, effects)),
+            }
+        }))
     }
 
     fn miss_for(&self, form: &Form, manner: &Manner, difference: &Difference, is_late: bool) -> Miss {

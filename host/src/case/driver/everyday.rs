@@ -129,12 +129,25 @@ impl Case {
         })
     }
 
+    /// The witness after an `&`, where a `cd` that the runner has put in front no longer holds.
+    pub(super) fn folder_witness(&mut self) -> Flow<Form> {
+        let witness = self.bare_witness(None)?;
+        let after_background = vocabulary::forms(Group::Syntax).iter().find(|entry| entry.name == "after-background");
+        Ok(match after_background.filter(|_| self.stage.declares.shell != Dialect::None) {
+            Some(entry) => {
+                let (text, quoting) = (String::new(), Quoting::Single);
+                Form::Everyday(Phrase { entry, parts: vec![witness], text, quoting, helper: Vec::new() }.into())
+            }
+            None => witness,
+        })
+    }
+
     /// The witness by itself. With a code it replays the stocked output, and exits with that.
     pub(super) fn bare_witness(&mut self, replayed_code: Option<i64>) -> Flow<Form> {
         static SHOWING: Entry = vocabulary::witness("witness", "show");
         static REPLAYING: Entry = vocabulary::witness("witness", witness::REPLAY);
         let (entry, text) = match replayed_code {
-            Some(code) => (&REPLAYING, code.to_string().into()),
+            Some(code) => (&REPLAYING, code.to_string()),
             None => (&SHOWING, vocabulary::PLAIN.into()),
         };
         let helper = self.helper_of(entry)?;

@@ -19,6 +19,7 @@ use crate::model::text::{count, seconds};
 use crate::oracle::control::Ran;
 use crate::oracle::difference::Said;
 use crate::oracle::effects::{self, Effects};
+use crate::oracle::wrapping::{spellings, without_job_notices};
 use crate::scratch::token;
 use crate::shell::everyday::vocabulary::{NOTES, Sending, awkward_variables};
 use crate::shell::everyday::{NOTES_FILE, OWN, SUBFOLDER};
@@ -145,7 +146,9 @@ impl Case {
     /// `ran` is what the shell did with the command.
     pub(super) async fn exchange(&mut self, written: &Written, manner: &Manner, ran: &Ran) -> Flow<Exchange> {
         let ended = self.send_and_await(written, manner).await;
-        let effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
+        let mut effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
+        // An interactive shell's notices go wherever its stderr has been sent.
+        effects.files.values_mut().for_each(|(text, _)| *text = without_job_notices(text));
         let id = match (ended, &self.record.runner.down) {
             (Err(_), Some(down @ Down::Exited(_))) => {
                 return Ok(Exchange::Broken(self.record.redacted(&down.to_string())));
@@ -166,7 +169,8 @@ impl Case {
         let keeps_folder = self.stage.declares.keeps.as_ref().is_none_or(|kept| !kept.is_empty());
         if keeps_folder && call.command.contains("cd '") {
             let back = Written::Text(format!("cd {}", quote(&self.record.sessions[manner.session].cwd)));
-            let plainly = Manner { ways: BTreeSet::new(), cwd: None, env: Env::new(), stdin: None, ..*manner };
+            let ways = self.can_send(Sending::Timeout).then_some(Sending::Timeout).into_iter().collect();
+            let plainly = Manner { ways, cwd: None, env: Env::new(), stdin: None, ..*manner };
             let back = self.send_and_await(&back, &plainly).await?;
             self.record.calls[back].is_aside = true;
         }
@@ -216,7 +220,7 @@ impl Case {
 
     fn said_of(&self, id: CallId, manner: &Manner, ran: &Ran, effects: &Effects) -> Said {
         let (call, declares) = (&self.record.calls[id], &self.stage.declares);
-        let echoes = [call.command.trim().to_owned(), serde_json::Value::from(call.command.as_str()).to_string()];
+        let echoes = spellings(call.command.trim());
         let stream = |source| {
             echoes.iter().fold(self.record.visible_text(id, source), |text, echo| {
                 // A command of one word could as well be its own output.

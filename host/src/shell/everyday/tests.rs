@@ -15,13 +15,13 @@ fn phrase(entry: &'static Entry, parts: Vec<Form>, text: &str) -> Form {
     )
 }
 
-/// Every form once, and every text as a word and in a heredoc.
+/// Every form once, and every program with every text.
 fn commands() -> Vec<String> {
-    let [echo, heredoc] =
-        ["echo", "heredoc-to-file"].map(|name| forms(Group::Program).iter().find(|it| it.name == name).unwrap());
+    let echo = &forms(Group::Program)[0];
     let each_form =
         Group::iter().flat_map(forms).map(|entry| phrase(entry, vec![phrase(echo, Vec::new(), "hello"); 2], "hello"));
-    let each_text = TEXTS.iter().flat_map(|(_, text)| [echo, heredoc].map(|entry| phrase(entry, Vec::new(), text)));
+    let each_text =
+        TEXTS.iter().flat_map(|(_, text)| forms(Group::Program).iter().map(|entry| phrase(entry, Vec::new(), text)));
     each_form.chain(each_text).map(|form| Writer::new(Dialect::Sh).text(&form, Place::default()).unwrap()).collect()
 }
 

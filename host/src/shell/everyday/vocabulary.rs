@@ -103,7 +103,6 @@ const fn around(name: &'static str, rank: Rank, setting: Setting, template: &'st
     Entry { name, body: Body::Template(template, rank, setting), needs_fresh_shell: false }
 }
 
-/// The word is always a command's last, so that a `>` in it has no name to write to if the quotes are lost.
 const PROGRAMS: &[Entry] = &[
     words("echo", &["echo", "{w}"]),
     words("printf", &["printf", "%s\\n", "{w}"]),
@@ -227,7 +226,7 @@ pub const TEXTS: &[(&str, &str)] = &[
     ("formats", "100% %s %d {0} {sc} {{sc}} %PATH% %20"),
     ("backslashes", "C:\\new\\table \\\\ \\u0041 \\\n sc"),
     ("operators", "sc; sc && sc || sc | sc # sc! * ? ~ sc &"),
-    ("markup", "**sc** [red]sc[/red] &amp; <b>_sc7k2q9-</b>\n```\n</output>"),
+    ("markup", "**sc** [red]sc[/red] &amp; <b>_sc7k2q9-</b>\n```\n</output>_sc7k2q9-"),
     ("unicode", "é e\u{301} 日本\u{a0}😀 — \u{2028}ß"),
     ("mentions", "note: git diff, sudo npm test --yes, cd src, python app.py, https://example.com/?a=1 2>&1"),
     ("diff", "--- a/notes\n+++ b/notes\n@@ -1,2 +1,2 @@\n-old\n+new\n context"),
@@ -236,7 +235,7 @@ pub const TEXTS: &[(&str, &str)] = &[
     ("log", "2024-01-02 03:04:05 ERROR failed\nwarning: deprecated\nbash: no job control in this shell"),
     ("complaints", "Error: command not found\nPermission denied\nOperation not permitted"),
     ("prompts", "user@host:~$ \n$ \n# \nContinue? [y/N]\nPassword:\nworking ... >>> "),
-    ("markers", "__END__\n__DONE__:0\n---END---\n###END###\nCOMMAND_DONE 0\n<<exit>>"),
+    ("markers", "__END__\n__DONE__:0\n---END---\n###END###\nCOMMAND_DONE 0\n<<exit>>_sc7k2q9-"),
     ("exit-codes", "Exit code: 1\nProcess exited with code 2\n[exit status 3]"),
     ("timeouts", "Error: timed out after 5 seconds\nKilled"),
     ("secrets", "API_KEY=sk-not0a0real0key0at0all0000000000\npassword: not-a-real-one\nAuthorization: Bearer abc123"),
