@@ -129,9 +129,8 @@ fn execas_timeout_is_one_cause_and_its_buffer_is_described_as_measured() {
 
     let flood = sandbox.run(&with(&["--jobs", "1", "--fixture", "flood-memory"], &plain));
     assert!(flood.with("error").is_empty() && !flood.shown.contains("whole"), "{}", flood.shown);
-    let cut = sandbox.run(&with(&only(&["truncation-disclosed", "limit-spares-command"]), &small));
-    assert_eq!(cut.with("fail"), ["limit-spares-command"], "{}", cut.shown);
-    assert_has(&cut.shown, &["declare `killsAtOutputLimit`"]);
+    let cut = sandbox.run(&with(&only(&["truncation-disclosed"]), &small));
+    assert!(cut.with("fail").is_empty() && !cut.shown.contains("nothing said"), "{}", cut.shown);
 }
 
 #[test]

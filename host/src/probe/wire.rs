@@ -98,9 +98,9 @@ pub struct Surroundings {
 }
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(message).unwrap_or_default();
-    line.push(b'\n');
-    line
+    // JSON allows these two as they are, but Node's `readline` ends a line at them.
+    let text = serde_json::to_string(message).unwrap_or_default();
+    (text.replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029") + "\n").into_bytes()
 }
 
 pub fn send(line: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

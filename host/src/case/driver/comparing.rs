@@ -90,8 +90,15 @@ impl Case {
             let witness = self.folder_witness()?;
             self.comparing.was_in_folder = false;
             let comparison = self.comparison(&witness, manner).await?;
-            if !self.comparing.was_in_folder {
-                return Ok(comparison);
+            match comparison {
+                Comparison::Differs(miss) if miss.is_late => return Ok(Comparison::Differs(miss)),
+                // What is wrong is left for a command that makes no file to show.
+                _ if !self.comparing.was_in_folder => {
+                    return Ok(Comparison::Unjudged(
+                        "the runner was not seen to start such a call in its folder".into(),
+                    ));
+                }
+                _ => {}
             }
             let _ = self.stage.folder_is_right[manner.route()].set(());
         }
