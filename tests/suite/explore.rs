@@ -43,7 +43,7 @@ fn each_reported_bug_shrinks_to_a_plain_command_with_its_right_value() {
         ("fixed-end-marker", "everyday-output", "<<exit>>_sc7k2q9-'", "<<exit>>"),
         ("exit-code-read-from-output", "everyday-status", "[exit status 3]'", "the exit code is 0"),
         ("timeout-read-from-output", "everyday-status", "timed out after 5 seconds\nKilled'", "the exit code is 0"),
-        ("umask-reaches-commands", "everyday-inherited", "EOF", "gets the mode 644"),
+        ("umask-reaches-commands", "everyday-inherited", "umask", "the umask is 0022"),
     ];
     side_by_side(2, table.to_vec(), |(fault, rule, command, right)| {
         let report = Sandbox::new().run(&["--fault", fault, "--fixture", rule]);

@@ -8,14 +8,16 @@ use serde_json::Value;
 
 use crate::support::{Sandbox, in_checkout, text};
 
-/// These bugs are races that any case may run into, so only their leading cause is the same in every run.
-const RACES: [&str; 8] = [
+/// These bugs are races that any case may run into, or hangs that are shrunk for as long as there is time, so
+/// only their leading cause is the same in every run.
+const RACES: [&str; 9] = [
     "cancel-races-spawn",
     "job-shares-runner-group",
     "kills-one-level",
     "runner-kills-itself",
     "signal-races-spawn",
     "spurious-signal-kills-child",
+    "stdin-guard-off-after-redirect",
     "tail-lost-at-exit",
     "tty-job-control-stops-host",
 ];
