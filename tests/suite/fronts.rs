@@ -13,6 +13,10 @@ const DECLARES: &str = r#"declares={"cancel":false,"jobs":false,"wait":false,"li
     "hosting":"library","confined":false,"killGraceMs":400,"streams":"separate","tty":"never","inheritsEnv":true,"keeps":[],
     "outputLimitBytes":131072,"truncation":"both","ampersand":"survives"}"#;
 
+/// A command line starts the runner anew for each call, so bugs that take several calls do not happen behind it.
+const ACROSS_CALLS: [&str; 5] =
+    ["plain-commands-work", "hundred-calls", "next-call-after-stop", "timeout-omitted", "timeout-spares-later-call"];
+
 fn fronts() -> Vec<Vec<String>> {
     let [python, script] = adapter("fronts.py");
     let (function, module) = (format!("{script}:shell"), in_checkout("tests/adapters/fronts.mjs") + ":shell");
@@ -44,7 +48,13 @@ fn hiders(fault: &Value) -> Option<Vec<String>> {
         (!is_honest)
             .then(|| format!("{name}, behind {} {}: {} {}", front[0], front[1], result["status"], result["summary"]))
     };
-    Some(fronts().into_iter().filter_map(hides).collect())
+    Some(
+        fronts()
+            .into_iter()
+            .filter(|front| front[1] != "exec" || !ACROSS_CALLS.contains(&rule))
+            .filter_map(hides)
+            .collect(),
+    )
 }
 
 fn assert_none_is_hidden(faults: Vec<Value>, at_least: usize) {
