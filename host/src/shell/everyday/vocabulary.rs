@@ -29,7 +29,7 @@ pub enum Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     Command,
-    /// One command that has a redirect already.
+    /// One command that must be put in braces to take a redirect, usually because it has one.
     Redirected,
     Pipeline,
     List,
@@ -171,7 +171,8 @@ const SYNTAX: &[Entry] = &[
     shell("for", Command, "for sc_n in 1 2; do {0;}done"),
     around("while", Pipeline, Fed, "printf '1\\n2\\n' | while read -r sc_n; do {0;}done"),
     shell("function", List, "sc_step() { {0;}}; sc_step"),
-    shell("substitution", Command, "printf '%s\\n' \"$( {0;})\""),
+    // A redirect on the command itself would come too late for what is substituted, so it needs braces first.
+    shell("substitution", Redirected, "printf '%s\\n' \"$( {0;})\""),
     shell("nested-shell", Command, "sh -c {0'}"),
     shell("commented", Open, "# don't; && |\n{0;}# it's \"done\" &"),
     shell("padded", Open, "\n  {0;}\n\n  "),
