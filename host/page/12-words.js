@@ -37,7 +37,7 @@ function timeSpan(ms) {
 
 /** @param {Run} run */
 function systemOf({ system }) {
-  return `${system.os} ${system.arch}, shell ${system.shell}`;
+  return `${system.os} ${system.arch}, shell ${system.shell}${system.site ? `, at ${system.site}` : ""}`;
 }
 
 /** A status as a sign and a word, so that colour is never its only mark. @param {Status} status */

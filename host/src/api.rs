@@ -8,6 +8,7 @@ use crate::adapter::spec::RunnerSpec;
 use crate::model::limits::Limits;
 use crate::model::report::{self, Conclusion};
 use crate::model::text;
+use crate::site::Choice;
 use crate::suite::{self, Settings, selection};
 use crate::views::terminal::Terminal;
 use crate::wasm::{Loader, Source};
@@ -23,6 +24,7 @@ pub struct Suite {
     env: Vec<(String, String)>,
     fixtures: Vec<String>,
     packs: Vec<PathBuf>,
+    site: Choice,
 }
 
 /// Why no rule could be judged. Its text names the cause and the way out.
@@ -56,7 +58,7 @@ impl Suite {
     /// runner until another is named.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let (program, options, env, fixtures, packs) = Default::default();
-        Self { binary: binary.into(), adapter: None, program, options, env, fixtures, packs }
+        Self { binary: binary.into(), adapter: None, program, options, env, fixtures, packs, site: Choice::Here }
     }
 
     /// Drives the runner through a built-in adapter.
@@ -80,6 +82,18 @@ impl Suite {
     /// Gives the runner a variable. It inherits very few.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Commands run wherever this command enters.
+    pub fn via(mut self, command: impl Into<String>) -> Self {
+        self.site = Choice::Via(command.into());
+        self
+    }
+
+    /// Commands run in a sandbox that mounts this folder.
+    pub fn share(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.site = Choice::Share(folder.into());
         self
     }
 
@@ -129,6 +143,7 @@ impl Suite {
         };
         self.options.iter().try_for_each(|(key, value)| runner.set_option(key, value))?;
         runner.env.extend(self.env.clone());
+        runner.set_site(self.site.clone())?;
         let mut sources: Vec<Source> = self.packs.iter().map(|file| Source::named(file)).collect();
         sources.extend(self.packs.is_empty().then_some(Source::Builtin));
         let packs = Loader::new(&binary, &Limits::default())?.load_all(&sources, |_| ()).await?;
@@ -136,6 +151,11 @@ impl Suite {
         let flags = self.adapter.iter().map(|name| ("--adapter", name.clone()));
         let flags = flags.chain(self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}"))));
         let flags = flags.chain(self.env.iter().map(|(name, _)| ("--env", name.clone())));
+        let flags = flags.chain(match &self.site {
+            Choice::Here => None,
+            Choice::Share(folder) => Some(("--share", folder.display().to_string())),
+            Choice::Via(command) => Some(("--via", command.clone())),
+        });
         let settings = Settings::new(binary, runner, flags, &self.program);
         let (_never, interrupted) = tokio::sync::watch::channel(false);
         suite::run(&settings, &selection::select(&packs, &self.fixtures)?, interrupted, &mut |_| {})

@@ -26,9 +26,11 @@ mod probe;
 
 mod warden;
 
-mod adapter;
-
 mod oracle;
+
+mod site;
+
+mod adapter;
 
 mod bridge;
 

@@ -142,7 +142,8 @@ fn the_interface_has_no_way_to_hand_a_guest_the_users_text() {
     let imports = resolve.interfaces.iter().filter(|(_, interface)| interface.name.as_deref() != Some("fixtures"));
     let functions: Vec<_> = imports.flat_map(|(_, interface)| interface.functions.values()).collect();
     assert!(functions.len() > 30);
-    for function in functions {
+    // `names` lists the vocabulary, which is compiled in.
+    for function in functions.into_iter().filter(|function| function.name != "names") {
         assert!(
             !function.result.is_some_and(|result| holds_text(&resolve, &result)),
             "`{}` returns text",

@@ -81,6 +81,13 @@ pub fn witness(arrange: impl FnOnce(Probe) -> Draft) -> Probe {
     witness
 }
 
+/// Runs a command whose orphan exits at once.
+pub fn leave_orphan() {
+    let orphan = probe("orphan");
+    run(probe("the command").spawn_holding(&[], Placement::Orphan, orphan)).finish();
+    assume(orphan.ends());
+}
+
 /// Whether one shell lives through the session.
 pub fn has_persistent_shell() -> bool {
     declared().keeps_env == Some(true)

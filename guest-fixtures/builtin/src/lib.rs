@@ -26,6 +26,7 @@ mod pairs;
 mod resources;
 mod sequences;
 mod shell_state;
+mod sites;
 mod status;
 mod stopping;
 mod terminals;
@@ -37,6 +38,7 @@ sdk::pack!("builtin", rules);
 /// last, since they keep cases with a deadline waiting.
 fn rules() -> Vec<sdk::Rule> {
     let topics = [
+        sites::rules,
         stopping::rules,
         deadlines::rules,
         lifetimes::rules,

@@ -94,6 +94,12 @@ fn zombies_reaped() -> Rule {
                 let grown = runner_figure("zombies").saturating_sub(before);
                 (grown >= 2).then(|| format!("{grown} remained after 3 commands"))
             });
+            if is_elsewhere() {
+                leave_orphan();
+                while runner_figure("zombies-under-init") > 0 {
+                    only_if(keep_waiting(), "zombies gather under the site's first process: see site-reaps-orphans");
+                }
+            }
         })
 }
 

@@ -26,6 +26,7 @@ pub use host::runner::{
 };
 pub use host::scratch::{Planted, Sample, Shape, strays};
 pub use host::script::Canned;
+pub use host::sites::{cut_connections, is_elsewhere};
 pub use host::types::Channel::{self, Stderr, Stdout};
 pub use host::types::{
     AtDeadline, CallEnv, Declarations, Dialect, ErrorKind, KeptEnd, Signal, Status, Streams, System, TimeoutScope, Tty,

@@ -21,6 +21,10 @@ pub const SHIMS: &[(&str, &str)] = shims![
     "langchain_shim.py",
     "plyngent_shim.py",
     "openhands_shim.py",
+    "containers.py",
+    "swerex_shim.py",
+    "mini_swe_shim.py",
+    "inspect_shim.py",
     "function_shim.py",
     "shell_contract.mjs",
     "function_shim.mjs",
@@ -63,6 +67,8 @@ pub(super) enum Kind {
     Exec,
     /// A script that the user's Python runs.
     Python(&'static str),
+    /// The same, for a runner that can start a container.
+    Contained(&'static str),
 }
 
 #[derive(Debug)]
@@ -80,7 +86,7 @@ pub const ADAPTERS: &[Adapter] = &[
         name: "reference",
         drives: "The suite's own runner: correct, unless --fault says otherwise",
         program: "",
-        options: "shell=NAME",
+        options: "shell=NAME, enter=COMMAND",
         kind: Kind::Reference,
     },
     Adapter {
@@ -92,10 +98,31 @@ pub const ADAPTERS: &[Adapter] = &[
     },
     Adapter {
         name: "pydantic-ai-backend",
-        drives: "LocalBackend, in pydantic-ai-backend up to 0.2.29",
+        drives: "pydantic-ai-backend's Docker sandbox, or LocalBackend up to 0.2.29",
         program: "python3",
-        options: "surface=sync|async",
-        kind: Kind::Python("backend_shim.py"),
+        options: "surface=sync|async|docker, image=NAME",
+        kind: Kind::Contained("backend_shim.py"),
+    },
+    Adapter {
+        name: "swe-rex",
+        drives: "SWE-ReX's Docker deployment: `execute`, or a bash session",
+        program: "python3",
+        options: "surface=execute|session, image=NAME",
+        kind: Kind::Contained("swerex_shim.py"),
+    },
+    Adapter {
+        name: "mini-swe-agent",
+        drives: "mini-swe-agent's environments",
+        program: "python3",
+        options: "environment=docker|bubblewrap|local, image=NAME",
+        kind: Kind::Contained("mini_swe_shim.py"),
+    },
+    Adapter {
+        name: "inspect-ai",
+        drives: "`exec`, in inspect_ai's sandboxes",
+        program: "python3",
+        options: "sandbox=docker|local, image=NAME",
+        kind: Kind::Contained("inspect_shim.py"),
     },
     Adapter {
         name: "langchain",

@@ -81,6 +81,7 @@ impl Tool {
             runtime: None,
             declares,
             notes: is_mute.then(|| note.to_owned()).into_iter().collect(),
+            via: None,
         })
     }
 

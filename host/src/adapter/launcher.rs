@@ -21,6 +21,8 @@ use crate::model::protocol::{self, Identity, Initialize, Request};
 use crate::os::{self, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
 use crate::shell::everyday::vocabulary::{INHERITED, awkward_variables};
+use crate::site::Site;
+use crate::site::entering::{self, Entrance};
 use crate::warden::handle::{Custody, Pipes, Warden};
 
 /// How long a runner may take to answer `initialize` or `open`. Some products need ten seconds when idle.
@@ -36,6 +38,7 @@ pub struct Runner {
     pub folder: Scratch,
     pub terminal: Option<Terminal>,
     pub stdin: Option<FileId>,
+    pub site: Arc<Site>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,8 +63,10 @@ pub struct Launcher {
     identity: OnceLock<Identity>,
     planted: [(String, String); 3],
     pub root: Scratch,
-    /// The path that commands start a probe by. It says nothing about the user.
+    /// The probe on this machine.
     pub probe: PathBuf,
+    /// The site that the user named, or else this machine.
+    site: Arc<Site>,
     /// Two bare names of the probe in the first folder of every runner's `PATH`: of the program, and of a wrapper.
     stubs: [String; 2],
     foreign_shell: PathBuf,
@@ -71,12 +76,14 @@ impl Launcher {
     pub fn new(
         spec: RunnerSpec,
         root: Scratch,
+        named_site: Option<Site>,
         custody: Custody,
         descriptor_limit: Option<u64>,
         trace: Option<Trace>,
     ) -> io::Result<Self> {
         let stubs = [token(), token()];
-        let probe = os::files::place_program(&custody.binary, &root.join("probe"))?;
+        let here = Site::here(Scratch::open(root.path())?, &custody.binary)?;
+        let (probe, site) = (here.probe.clone(), Arc::new(named_site.unwrap_or(here)));
         os::files::link_program(&probe, &root.child("bin")?.join(&stubs[0]))?;
         os::files::wrap_program(&probe, &root.join("bin").join(&stubs[1]))?;
         // Under another name this program refuses `-c`, as a shell of another language would refuse the text.
@@ -98,9 +105,15 @@ impl Launcher {
             planted,
             root,
             probe,
+            site,
             stubs,
             foreign_shell,
         })
+    }
+
+    /// The site of every runner, unless each has its own.
+    pub fn common_site(&self) -> Option<&Arc<Site>> {
+        Some(&self.site).filter(|site| site.name.is_some() || self.identity.get().is_none_or(|it| it.via.is_none()))
     }
 
     /// The bare name that starts the probe. Only Windows' own shells are sure to find a wrapper.
@@ -149,19 +162,44 @@ impl Launcher {
         let terminal = presets.contains(&Preset::Terminal).then(|| Terminal::open(24, 80)).transpose()?;
         let mut program = self.program(&folder, presets)?;
         program.terminal = terminal.as_ref().map(|terminal| terminal.path().to_owned());
-        let (warden, pipes) = Warden::launch(program, self.root.child(&name)?, self.custody.clone()).await?;
+        let (warden, pipes) = Warden::launch(program.clone(), self.root.child(&name)?, self.custody.clone()).await?;
+        if self.identity.get().map_or(self.spec.may_start_site, |identity| identity.via.is_some()) {
+            warden.allow_time_to_end();
+        }
         let stdin = os::host::pipe_id(&pipes.stdin);
         let trace =
             self.trace.clone().map(|trace| Arc::new(move |line: &str| trace(&format!("[{name}] {line}"))) as Trace);
         let mut connection = Connection::new(pipes, warden.exit(), trace);
-        match self.initialize(&mut connection).await {
-            Ok(identity) => Ok(Runner { connection, warden, identity, folder, terminal, stdin }),
+        let started = async {
+            let identity = self.initialize(&mut connection).await?;
+            identity.via.iter().for_each(|_| warden.allow_time_to_end());
+            Ok((self.site_of(&identity, program).await?, identity))
+        };
+        match started.await {
+            Ok((site, identity)) => Ok(Runner { connection, warden, identity, folder, terminal, stdin, site }),
             Err(problem) => {
                 // Its last words come on another pipe, and may be a moment behind.
                 sleep(Duration::from_millis(50)).await;
                 Err(StartError { problem, log: connection.log() })
             }
         }
+    }
+
+    /// A runner's own site is entered with that runner's variables.
+    async fn site_of(&self, identity: &Identity, runner: Program) -> Result<Arc<Site>, String> {
+        if let Some(site) = self.common_site() {
+            return Ok(Arc::clone(site));
+        }
+        let entrance = Entrance {
+            command: identity.via.clone().ok_or("`initialize` gave no `via`, as the first runner's did")?,
+            env: runner.env,
+            cwd: runner.cwd,
+            descriptor_limit: runner.descriptor_limit,
+            helper: self.spec.helper.clone(),
+            is_runners: true,
+        };
+        let folder = self.root.child(token()).map_err(|error| error.to_string())?;
+        entering::enter(entrance, folder, self.custody.clone()).await.map(Arc::new)
     }
 
     /// Starts a hidden mode of this binary just as a runner is started.
@@ -217,9 +255,10 @@ impl Launcher {
     async fn initialize(&self, connection: &mut Connection) -> Result<Identity, String> {
         connection.send(&Request::Initialize(Initialize {
             protocol: protocol::VERSION,
-            probe: self.probe.display().to_string(),
+            probe: self.site.probe.display().to_string(),
             options: self.spec.options.clone(),
-            earlier: self.identity.get().cloned().map(Box::new),
+            share: self.site.root().parent().filter(|_| self.site.is_shared()).map(|it| it.display().to_string()),
+            earlier: self.identity.get().map(|first| Box::new(Identity { via: None, ..first.clone() })),
         }));
         let identity: Identity = match timeout(START, connection.next()).await {
             Ok(Incoming::Reply { result: Ok(mut result), .. }) => {

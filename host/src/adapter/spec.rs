@@ -1,12 +1,35 @@
 //! How the user's arguments become a program to start.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::catalogue::{ADAPTERS, BRIDGE_MODE, Kind, Product, REFERENCE_MODE};
 use super::exec;
+use crate::model::contract::types::System;
 use crate::model::declares::{Declares, Key};
 use crate::model::protocol::{Env, Options};
 use crate::model::text::suggestion;
+use crate::os;
+use crate::site::{Choice, entering};
+
+/// The variable in which the reference runner gets what the command that enters its site needs.
+pub const USERS_SURROUNDINGS: &str = "SHELL_CONTRACT_SURROUNDINGS";
+/// The reference runner's option for that command.
+pub const ENTER: &str = "enter";
+
+/// The user's own variables and folder.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct UsersSurroundings {
+    pub env: Vec<(String, String)>,
+    pub cwd: PathBuf,
+}
+
+impl UsersSurroundings {
+    pub fn here() -> Self {
+        let text = |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+        Self { env: std::env::vars_os().filter_map(text).collect(), cwd: std::env::current_dir().unwrap_or("/".into()) }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Argument {
@@ -27,6 +50,11 @@ pub struct RunnerSpec {
     pub env: Env,
     /// Declarations of the user's, over those that the adapter makes. `None` where the adapter is the user's too.
     pub declares: Option<serde_json::Map<String, serde_json::Value>>,
+    pub site: Choice,
+    /// A helper to use in place of those that the binary carries.
+    pub helper: Option<PathBuf>,
+    /// It may start a container before it has said so.
+    pub may_start_site: bool,
 }
 
 impl RunnerSpec {
@@ -58,6 +86,7 @@ impl RunnerSpec {
             },
             Kind::Reference => return Err("the reference runner takes no program after `--`".into()),
             Kind::Python(shim) => Self::program(given)?.with_shim(shim),
+            Kind::Contained(shim) => Self { may_start_site: true, ..Self::program(given)?.with_shim(shim) },
             Kind::Exec => {
                 exec::check_template(command)?;
                 Self::own(&[exec::MODE], command)?
@@ -135,6 +164,31 @@ impl RunnerSpec {
             return Err(wrong(format!("there is no declaration `{unknown}`{}", suggestion(unknown, known()))));
         }
         declares.extend(given);
+        Ok(())
+    }
+
+    /// Says where commands run. Call it after the options have been set.
+    pub fn set_site(&mut self, site: Choice) -> Result<(), String> {
+        let is_reference = self.arguments == [Argument::Text(REFERENCE_MODE.into())];
+        match &site {
+            Choice::Here if is_reference && self.options.contains_key(ENTER) => {
+                return Err(format!("--option {ENTER} needs a site. Add `--share DIR`, or use `--via COMMAND` alone"));
+            }
+            Choice::Here => {}
+            _ if os::SYSTEM == System::Windows => {
+                return Err("--share and --via do not work from Windows. Run the suite in WSL".into());
+            }
+            Choice::Share(folder) => entering::check_share(folder)?,
+            Choice::Via(command) if command.trim().is_empty() => {
+                return Err("--via needs a command, such as 'docker exec -i box' or 'ssh box'".into());
+            }
+            Choice::Via(command) if is_reference => drop(self.options.entry(ENTER.into()).or_insert(command.clone())),
+            Choice::Via(_) => {}
+        }
+        if is_reference && self.options.contains_key(ENTER) {
+            self.env.insert(USERS_SURROUNDINGS.into(), serde_json::json!(UsersSurroundings::here()).to_string());
+        }
+        self.site = site;
         Ok(())
     }
 

@@ -90,7 +90,7 @@ impl Installation {
             surface: Some(surface.into()),
             runtime: Some(runtime_of(&self.program)),
             declares: Declares { hosting: Hosting::Product, ..declares },
-            notes: Vec::new(),
+            ..Identity::default()
         }
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::{OnceCell, RwLock, mpsc};
 
+use super::driver::Control;
 use super::pace::Pace;
 use super::pool::Pool;
 use super::stalls::Stalls;
@@ -12,7 +13,9 @@ use crate::adapter::connection::Trace;
 use crate::adapter::launcher::Launcher;
 use crate::model::declares::Declares;
 use crate::model::text::Redactor;
-use crate::oracle::control::Control;
+
+/// How many round trips to the site a step may need: a probe checks in, gets its script, and is let through a gate.
+pub const ROUND_TRIPS: u32 = 4;
 
 pub struct Stage {
     pub launcher: Launcher,
@@ -21,6 +24,10 @@ pub struct Stage {
     pub redactor: Arc<Redactor>,
     /// Why the census cannot see the runner's processes, if it cannot.
     pub out_of_sight: OnceLock<&'static str>,
+    /// How reports name the site, unless commands run on this machine.
+    pub site_name: Option<String>,
+    /// What a round trip to the site takes.
+    pub site_delay: Duration,
     pub trace: Option<Trace>,
     pub stalls: Arc<Stalls>,
     pub leftovers: mpsc::UnboundedSender<String>,
@@ -37,7 +44,12 @@ pub struct Stage {
 
 impl Stage {
     pub fn latency(&self) -> Duration {
-        self.pace.latency()
+        self.pace.latency() + self.site_delay * ROUND_TRIPS
+    }
+
+    /// Why the site that all runners use can no longer be reached, once that is so.
+    pub fn loss_of_site(&self) -> Option<String> {
+        self.launcher.common_site()?.loss()
     }
 
     pub(super) fn report_leftover(&self, what: String) {

@@ -24,6 +24,8 @@ Examples:
     shell-contract run --python agent.tools:shell
     shell-contract run --adapter codex-exec
     shell-contract run -- python3 my_adapter.py
+  Judge one whose commands run in a container:
+    shell-contract run --via 'docker exec -i box' --python agent.tools:shell
   Look for bugs that no rule was written for:
     shell-contract explore --python agent.tools:shell
   Gate CI on what fails today, and write a bug report:
@@ -84,6 +86,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         json: Option<PathBuf>,
     },
+    /// Write this machine's static helper, for `--helper` on a machine that lacks it
+    Helper { file: PathBuf },
     /// Print the script that completes these commands in a shell
     #[command(
         after_help = "Example:\n  shell-contract completions bash > ~/.local/share/bash-completion/completions/shell-contract"

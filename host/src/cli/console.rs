@@ -97,8 +97,8 @@ impl Progress {
     pub fn observe(&mut self, event: Event<'_>) {
         let view = self.console.view();
         match event {
-            Event::Began { runner, rules, expected } => {
-                self.bar.suspend(|| self.console.say(&view.heading(runner, rules, expected)))
+            Event::Began { runner, site, rules, expected } => {
+                self.bar.suspend(|| self.console.say(&view.heading(runner, site, rules, expected)))
             }
             Event::Exploring { seed, time } => {
                 self.bar.suspend(|| {

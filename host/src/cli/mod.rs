@@ -25,7 +25,7 @@ use crate::bridge::{self, relay};
 use crate::oracle::{control, witness};
 use crate::scratch::root;
 use crate::wasm::compile;
-use crate::{os, probe, reference, warden};
+use crate::{os, probe, reference, site, warden};
 
 /// How the program ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,11 +101,19 @@ async fn dispatch(command: Command) -> Outcome {
         Command::New(New::Pack { language, folder }) => scaffold::pack(language, &folder),
         Command::Pack(Pack::Build { folder, out }) => scaffold::build(&folder, &out),
         Command::Pack(Pack::Check(arguments)) => pack_check::check(*arguments).await,
+        Command::Helper { file } => write_helper(&file),
         Command::Completions { shell } => completions(shell),
         Command::Fixtures(arguments) => browse::fixtures(arguments).await,
         Command::Explain(arguments) => browse::explain(arguments).await,
         Command::Adapters { json } => browse::adapters(json),
     }
+}
+
+fn write_helper(file: &Path) -> Outcome {
+    let helper = site::helpers::for_this_machine()
+        .ok_or("this build has no helper. It is built on Linux, with a static libc")?;
+    std::fs::write(file, helper).map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+    Ok(Exit::Conforms)
 }
 
 fn completions(shell: clap_complete::Shell) -> Outcome {

@@ -4,6 +4,7 @@ use clap::Args;
 
 use crate::adapter::spec::RunnerSpec;
 use crate::reference;
+use crate::site::Choice;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Runner")]
@@ -23,6 +24,15 @@ pub struct RunnerArguments {
     /// Give the runner a variable: yours of that name, or this value
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+    /// Commands run wherever this command enters, such as 'docker exec -i box' or 'ssh box'
+    #[arg(long, value_name = "COMMAND", group = "site")]
+    via: Option<String>,
+    /// Commands run in a sandbox on this machine that mounts this folder at the same path
+    #[arg(long, value_name = "DIR", group = "site")]
+    share: Option<String>,
+    /// The helper for a site whose processor this build has none for
+    #[arg(long, value_name = "FILE")]
+    helper: Option<String>,
     /// Give the reference runner a bug
     #[arg(long, value_name = "NAME")]
     pub fault: Option<String>,
@@ -64,6 +74,9 @@ impl RunnerArguments {
         for (key, value) in [("fault", &self.fault), ("style", &self.style)] {
             spec.options.extend(value.clone().map(|value| (key.to_owned(), value)));
         }
+        let via = self.via.clone().map(Choice::Via);
+        spec.set_site(via.or(self.share.as_ref().map(|folder| Choice::Share(folder.into()))).unwrap_or_default())?;
+        spec.helper = self.helper.as_ref().map(Into::into);
         if is_reference {
             reference::check_options(&spec.options)?;
         }
@@ -83,6 +96,9 @@ impl RunnerArguments {
             ("--adapter", &self.adapter),
             ("--python", &self.python),
             ("--node", &self.node),
+            ("--via", &self.via),
+            ("--share", &self.share),
+            ("--helper", &self.helper),
             ("--fault", &self.fault),
             ("--style", &self.style),
         ];

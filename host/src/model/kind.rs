@@ -30,6 +30,8 @@ pub enum Symptom {
     /// A program's arguments or its stdin were not as they were sent.
     WrongInput,
     DeadRunner,
+    /// A command was started more than once.
+    Repeated,
     /// Something went wrong only on a runner that had served an earlier case.
     Damage,
     FalseDeclaration,
@@ -59,6 +61,10 @@ pub enum Circumstance {
     AfterStop,
     /// Another call had been sent after this one.
     LaterCall,
+    /// Commands run at a site, the runner had replied, and nothing showed that the stop had reached the site.
+    Abandoned,
+    /// The suite had cut the runner's connection to the site.
+    CutOff,
     /// What started the process had been ended.
     Descendant,
     Orphan,

@@ -41,6 +41,9 @@ pub struct Initialize {
     /// The program that commands will start.
     pub probe: String,
     pub options: Options,
+    /// The folder that the runner's sandbox must mount at the same path, under `--share`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<String>,
     /// What this run's first runner answered. An adapter that is slow to find that out may repeat it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier: Option<Box<Identity>>,
@@ -115,6 +118,9 @@ pub struct Identity {
     /// Things that the user should know, such as what an adapter inferred.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// For a runner that has started a sandbox of its own: the command that enters it, as `--via` takes one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
 }
 
 /// The result of `open`.

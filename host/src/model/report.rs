@@ -33,7 +33,7 @@ pub struct Report {
     pub suite: Suite,
     pub system: System,
     pub runner: Runner,
-    /// The run was interrupted, so some rules have no result.
+    /// The run was interrupted or lost its site, so some rules have no verdict.
     #[serde(default)]
     pub partial: bool,
     /// When the run began, in UTC, as in RFC 3339.
@@ -69,6 +69,9 @@ pub struct System {
     pub os: String,
     pub arch: String,
     pub shell: Dialect,
+    /// Where commands ran, if that was not this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<String>,
 }
 
 /// The runner, in its adapter's words.

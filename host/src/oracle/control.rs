@@ -1,24 +1,15 @@
-//! The control: a hidden mode of this binary that runs commands directly. It lives under a warden and starts from the
-//! same clean slate, as a runner does.
+//! The control: it runs a command directly, with no runner in between.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout};
-use tokio::time::timeout;
 
-use crate::adapter::launcher::Launcher;
-use crate::model::protocol::Env;
 use crate::probe::wire;
-use crate::warden::handle::Warden;
 
 pub const MODE: &str = "__control";
-/// No everyday command takes this long, even on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(30);
 /// More than this is the business of the rules about floods.
 const MOST_OUTPUT: usize = 32 << 10;
 
@@ -26,7 +17,7 @@ const MOST_OUTPUT: usize = 32 << 10;
 pub struct Order {
     pub argv: Vec<String>,
     pub cwd: PathBuf,
-    pub env: Env,
+    pub env: BTreeMap<String, String>,
     pub replaces_env: bool,
     pub stdin: Option<String>,
 }
@@ -38,18 +29,32 @@ pub struct Ran {
     pub code: i64,
 }
 
+/// Takes orders for as long as stdin lasts.
 pub fn main() -> ExitCode {
     let mut orders = BufReader::new(io::stdin());
     while let Some(order) = wire::receive(&mut orders) {
-        if wire::send(&mut io::stdout(), &run(&order).map_err(|error| error.to_string())).is_err() {
+        if wire::send(&mut io::stdout(), &run(&order, |_| ())).is_err() {
             break;
         }
     }
     ExitCode::SUCCESS
 }
 
-fn run(order: &Order) -> io::Result<Ran> {
+/// Takes one order from a file, and leaves the result in its place.
+#[cfg(helper)]
+pub fn main_for_file(file: &std::path::Path) -> ExitCode {
+    let order = std::fs::read(file).ok().and_then(|bytes| wire::receive(&mut &bytes[..]));
+    let written = order.and_then(|order| std::fs::write(file, wire::encode(&run(&order, |_| ()))).ok());
+    written.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+pub fn run(order: &Order, prepare: impl FnOnce(&mut Command)) -> Result<Ran, String> {
     let mut command = Command::new(order.argv.first().map_or("", String::as_str));
+    prepare(&mut command);
+    run_as(command, order).map_err(|error| error.to_string())
+}
+
+fn run_as(mut command: Command, order: &Order) -> io::Result<Ran> {
     if order.replaces_env {
         command.env_clear();
     }
@@ -67,25 +72,4 @@ fn run(order: &Order) -> io::Result<Ran> {
     }
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Ran { stdout: text(&output.stdout), stderr: text(&output.stderr), code: code.into() })
-}
-
-/// The host's end. Dropping it ends the control and all that it started.
-pub struct Control {
-    orders: ChildStdin,
-    results: tokio::io::BufReader<ChildStdout>,
-    _warden: Warden,
-}
-
-impl Control {
-    pub async fn start(launcher: &Launcher) -> io::Result<Self> {
-        let (warden, pipes) = launcher.start_own(MODE).await?;
-        Ok(Self { orders: pipes.stdin, results: tokio::io::BufReader::new(pipes.stdout), _warden: warden })
-    }
-
-    /// The inner error is about this command. After the outer one the control is of no more use.
-    pub async fn run(&mut self, order: &Order) -> io::Result<Result<Ran, String>> {
-        self.orders.write_all(&wire::encode(order)).await?;
-        let result = timeout(PATIENCE, wire::receive_async(&mut self.results, &mut Vec::new())).await;
-        result.ok().flatten().ok_or_else(|| io::Error::other("the shell, run directly, gave no result"))
-    }
 }

@@ -7,17 +7,18 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::witness::{REPLAYED, Start};
+use serde::{Deserialize, Serialize};
+
+use super::witness::Start;
 use crate::os;
 use crate::scratch::Scratch;
-use crate::shell::everyday::vocabulary::NOTES;
-use crate::shell::everyday::{NOTES_FILE, OWN, SUBFOLDER};
+use crate::scratch::everyday::{NOTES, NOTES_FILE, OWN, SUBFOLDER};
 
 pub const LEDGER: &str = "ledger";
 /// The most that is read of a file that the runner could have written.
 const LARGEST_FILE: u64 = 1 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Effects {
     /// Sorted, since the parts of a pipeline start in any order.
     pub starts: Vec<Start>,
@@ -36,11 +37,6 @@ pub fn lay_out(scratch: &Scratch, workspace: &Path) -> io::Result<()> {
         scratch.dir().write(folder.join(NOTES_FILE), NOTES)?;
     }
     scratch.dir().write(LEDGER, "")
-}
-
-/// Gives the witness this output to replay.
-pub fn stock_replay(scratch: &Scratch, streams: [&str; 2]) -> io::Result<()> {
-    REPLAYED.into_iter().zip(streams).try_for_each(|(name, text)| scratch.dir().write(name, text))
 }
 
 /// Notes what a command has left, and removes it.
@@ -62,7 +58,7 @@ pub fn collect(scratch: &Scratch, workspace: &Path) -> io::Result<Effects> {
                 continue;
             }
             let (path, metadata) = (folder.join(entry.file_name()), entry.metadata()?);
-            let inside = path.strip_prefix(workspace).unwrap_or(&path).to_owned();
+            let inside = path.strip_prefix(workspace).unwrap_or(&path).display().to_string().into();
             effects.files.insert(inside, (read(&path), os::files::permission_bits(&metadata)));
             if metadata.is_dir() { scratch.dir().remove_dir_all(path)? } else { entry.remove_file()? }
         }

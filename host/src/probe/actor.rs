@@ -65,6 +65,9 @@ pub fn main(address: &Path, arguments: Vec<String>) -> ExitCode {
     actor::leave_if_go_between();
     let inherited = actor::restore_inherited();
     actor::expire_after(MAX_AGE);
+    // One byte for each start, so that the host can count them. A sandbox may not allow it.
+    let counted = File::options().append(true).open(address).and_then(|mut line| line.write_all(b"."));
+    let is_folder_read_only = counted.is_err_and(|error| error.kind() == io::ErrorKind::ReadOnlyFilesystem);
     let (down, up) = match os::line::connect(address) {
         Ok(line) => line,
         Err(error) => {
@@ -77,7 +80,10 @@ pub fn main(address: &Path, arguments: Vec<String>) -> ExitCode {
     let mut down = BufReader::new(down);
     voice.say(&Note::Hello);
     let Some(Order::Act { actions, variables }) = wire::receive(&mut down) else { return DISMISSED.into() };
-    voice.say(&Note::Found(Box::new(look_around(inherited, arguments, variables))));
+    voice.say(&Note::Found(Box::new(Surroundings {
+        is_folder_read_only,
+        ..look_around(inherited, arguments, variables)
+    })));
 
     let (let_go, go) = mpsc::channel();
     let answering = voice.clone();
@@ -109,17 +115,18 @@ fn look_around(inherited: Inherited, arguments: Vec<String>, names: Vec<String>)
         cwd: env::current_dir().and_then(|cwd| os::files::resolve(&cwd)).ok().map(|cwd| cwd.display().to_string()),
         arguments,
         variables: names.into_iter().filter_map(value).map(|(value, name)| (name, value)).collect(),
-        runtime_variables: RUNTIME_VARIABLES
-            .into_iter()
-            .filter(|name| env::var_os(name).is_some())
-            .map(Into::into)
-            .collect(),
+        runtime_variables: runtime_variables(),
         terminals: actor::terminals(),
         has_window: actor::has_window(),
         terminal_cells: actor::terminal_cells(),
         stdin: actor::stdin_id(),
+        is_folder_read_only: false,
         inherited,
     }
+}
+
+pub fn runtime_variables() -> Vec<String> {
+    RUNTIME_VARIABLES.into_iter().filter(|name| env::var_os(name).is_some()).map(Into::into).collect()
 }
 
 impl Actor {

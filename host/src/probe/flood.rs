@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(helper))]
 use crate::model::contract::output::Remains;
 use crate::model::contract::scratch::Shape;
 
@@ -102,6 +103,7 @@ impl Flood {
     }
 
     /// What is left of the flood in `text`.
+    #[cfg(not(helper))]
     pub fn remains_in(self, text: &str) -> Remains {
         let units_printed = self.units();
         if let Some(wide) = self.wide() {

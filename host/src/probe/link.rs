@@ -18,7 +18,8 @@ const LAST_WORDS: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub enum Sighting {
-    Up(Arc<Process>),
+    /// With its process, if that is on this machine.
+    Up(Option<Arc<Process>>),
     Said(Note),
     /// The operating system says that the process is gone. Nothing follows this.
     Ended,
@@ -55,7 +56,7 @@ async fn attend(line: Line, mut orders: mpsc::UnboundedReceiver<Order>, report: 
         _ = orders.recv() => return,
     }
     let Some(process) = caller.identify().map(Arc::new) else { return };
-    report(Sighting::Up(Arc::clone(&process)));
+    report(Sighting::Up(Some(Arc::clone(&process))));
 
     let speak = async move {
         while let Some(order) = orders.recv().await {

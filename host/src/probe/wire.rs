@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+#[cfg(not(helper))]
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 use super::flood::Flood;
@@ -94,6 +95,8 @@ pub struct Surroundings {
     /// Its console has a window on the user's screen.
     pub has_window: bool,
     pub stdin: Option<FileId>,
+    /// The case's folder is mounted so that commands cannot write to it.
+    pub is_folder_read_only: bool,
     pub inherited: Inherited,
 }
 
@@ -115,6 +118,7 @@ pub fn receive<T: DeserializeOwned>(line: &mut impl BufRead) -> Option<T> {
 }
 
 /// The same, where waiting can be abandoned: `partial` keeps what has been read so far.
+#[cfg(not(helper))]
 pub async fn receive_async<T: DeserializeOwned>(
     line: &mut (impl AsyncBufRead + Unpin),
     partial: &mut Vec<u8>,

@@ -9,6 +9,7 @@ pub enum Need {
     Linux,
     Windows,
     Powershell,
+    Site,
 }
 
 macro_rules! faults {
@@ -302,6 +303,14 @@ faults! {
     TimeoutReadFromOutput => "everyday-status", "It takes the words `timed out` in the output for a timeout.";
     UmaskReachesCommands => "everyday-inherited", "Commands get the umask 077 that it set for its own files.";
     InterruptForgetsInput => "call-sequences", "Interrupting one job closes the input of all.";
+
+    // Sites
+    OnlyClientStopped on Site => "stop-reaches-site", "It stops its own client, and the command runs on.";
+    TransportDeadline on Site => "quiet-command-outlasts-transport", "Its client gives up after five seconds of silence.";
+    LostStreamSucceeds on Site => "lost-connection-is-not-success", "It takes the end of the stream for exit code 0.";
+    LostStreamRetried on Site => "command-runs-once", "It sends the command again when the stream is lost.";
+    FrameHeadersInOutput on Site => "no-frame-headers", "It reads a framed stream as plain output.";
+    ZombiesUnderInit on Site => "site-reaps-orphans", "It leaves orphans to a first process that never reaps.";
 
     // Declarations
     DeclaresNoStatus => "declarations-true", "It declares `jobsLackStatus`, which spares it the rules about a job's end.";

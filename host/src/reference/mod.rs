@@ -4,6 +4,7 @@
 //! branch at the place where people really write that bug, so read the code without them.
 
 mod capture;
+mod client;
 mod execution;
 mod faults;
 mod jobs;
@@ -51,6 +52,9 @@ pub fn main(arguments: &[String]) -> ExitCode {
     if arguments == [watchdog::MODE] {
         return watchdog::main();
     }
+    if let Some((_, rest)) = arguments.split_first().filter(|(mode, _)| *mode == client::MODE) {
+        return client::main(rest);
+    }
     let runner = Arc::new(Reference::default());
     serve::serve(&runner);
     if !has(Fault::ExitSkipsCleanup) {
@@ -78,7 +82,7 @@ impl Reference {
             surface: variations.into_iter().flatten().reduce(|style, fault| format!("{style}, {fault}")),
             runtime: options.get("shell").cloned(),
             declares: design.declares.clone(),
-            notes: Vec::new(),
+            ..Identity::default()
         })
     }
 
@@ -121,7 +125,10 @@ impl Service for Reference {
             thread::sleep(design().latency);
         }
         match request {
-            Request::Initialize(initialize) => self.initialize(&initialize.options),
+            Request::Initialize(initialize) => {
+                client::HELPER.get_or_init(|| initialize.probe);
+                self.initialize(&initialize.options)
+            }
             Request::Open(open) => {
                 let session = token();
                 locked(&self.sessions).insert(session.clone(), Arc::new(Session::open(open)?));

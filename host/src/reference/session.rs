@@ -37,8 +37,9 @@ pub struct Session {
 impl Session {
     pub fn open(open: Open) -> Result<Self, Refusal> {
         static SHARED_CWD: Mutex<Option<Arc<Mutex<PathBuf>>>> = Mutex::new(None);
-        let root = resolve(Path::new(&open.cwd))
-            .map_err(|error| ErrorKind::Spawn.because(format!("{}: {error}", open.cwd)))?;
+        let root =
+            if design().entrance.is_some() { Ok(open.cwd.clone().into()) } else { resolve(Path::new(&open.cwd)) }
+                .map_err(|error| ErrorKind::Spawn.because(format!("{}: {error}", open.cwd)))?;
         let mut cwd = Arc::new(Mutex::new(root.clone()));
         if has(Fault::CwdLeaksAcrossSessions) {
             cwd = Arc::clone(locked(&SHARED_CWD).get_or_insert(cwd));
@@ -96,6 +97,9 @@ impl Session {
     fn folder_for(&self, launch: &Launch) -> Result<PathBuf, Refusal> {
         let mut current = locked(&self.cwd);
         let asked = launch.cwd.as_ref().filter(|_| !has(Fault::CwdNotHonoured)).map(Path::new);
+        if design().entrance.is_some() {
+            return Ok(asked.map_or_else(|| current.clone(), |asked| current.join(asked)));
+        }
         if !current.is_dir() && (asked.is_none() || has(Fault::CwdDeletedBricksSession)) {
             let gone = ErrorKind::Spawn
                 .because(format!("{} is gone; the next command starts in the session's folder", current.display()));

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::tree::Tree;
-use super::{Fault, design, has, watchdog};
+use super::{Fault, client, design, has, watchdog};
 use crate::model::contract::types::Signal;
 use crate::model::declares::{CallEnv, Dialect, Stdin, Streams, Tty};
 use crate::model::protocol::{Env, Launch};
@@ -60,6 +60,9 @@ pub fn spawn(order: &Order<'_>) -> io::Result<Spawned> {
     let is_left_to_cd = has(Fault::CdPrefixInBackground) && order.launch.cwd.is_some();
     command.current_dir(if is_left_to_cd { order.root } else { &order.cwd });
     set_environment(&mut command, order, on_terminal);
+    if let Some(entrance) = &design().entrance {
+        command = client::standing_in_for(&command, entrance)?;
+    }
     let is_unguarded = has(Fault::StdinLeftOpen)
         || has(Fault::StdinGuardOffAfterRedirect)
             && order.launch.command.as_ref().is_some_and(|text| text.contains('<'));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use strum::IntoEnumIterator;
 
 use super::faults::{Fault, Need};
+use crate::adapter::spec::ENTER;
 use crate::model::declares::{
     Ampersand, AtDeadline, CallEnv, Declares, Dialect, Hosting, KeptEnd, Reads, State, Stdin, Streams, TimeoutScope,
     Tty,
@@ -79,6 +80,8 @@ pub struct Design {
     /// The shell's program, and any arguments before its own.
     pub shell: Vec<String>,
     pub latency: Duration,
+    /// The command that enters the site, if commands run at one.
+    pub entrance: Option<String>,
 }
 
 impl Default for Design {
@@ -113,7 +116,7 @@ impl Default for Design {
             ampersand: Some(Ampersand::Survives),
             ..Declares::default()
         };
-        Self { style: None, fault: None, declares, shell: Vec::new(), latency: Duration::ZERO }
+        Self { style: None, fault: None, declares, shell: Vec::new(), latency: Duration::ZERO, entrance: None }
     }
 }
 
@@ -133,11 +136,12 @@ fn named<T: IntoEnumIterator + std::str::FromStr + ToString>(
 
 impl Design {
     pub fn from_options(options: &Options) -> Result<Self, String> {
-        if let Some(unknown) = options.keys().find(|key| !["fault", "style", "shell"].contains(&key.as_str())) {
-            return Err(format!("the reference runner has no option `{unknown}`. It takes `shell`"));
+        if let Some(unknown) = options.keys().find(|key| !["fault", "style", "shell", ENTER].contains(&key.as_str())) {
+            return Err(format!("the reference runner has no option `{unknown}`. It takes `shell` and `{ENTER}`"));
         }
         let (style, fault) = (named::<Style>("style", options)?, named::<Fault>("fault", options)?);
         let mut design = Self { style: style.or(fault.and_then(Fault::style)), fault, ..Self::default() };
+        design.entrance = options.get(ENTER).cloned();
         let default = match fault {
             Some(Fault::WrongShellDialect | Fault::UndeclaredPipefail) => "bash",
             Some(fault) if fault.need() == Some(Need::Powershell) => "pwsh",
@@ -158,9 +162,30 @@ impl Design {
             }
             design.adopt(style);
         }
+        design.settle_site()?;
         design.declares.jobs_lack_status |= fault == Some(Fault::DeclaresNoStatus);
         design.declares.kill_only_interrupts |= fault == Some(Fault::DeclaresOnlyCtrlC);
         Ok(design)
+    }
+
+    /// At a site it has no terminals, cannot look at folders, and passes on only the variables that it is given.
+    fn settle_site(&mut self) -> Result<(), String> {
+        let local_styles =
+            [Style::AlwaysPty, Style::PersistentShell, Style::KeepsCwd, Style::ScrubbedEnv, Style::Thorough];
+        match (&self.entrance, self.fault, self.style) {
+            (None, Some(fault), _) if fault.need() == Some(Need::Site) => {
+                return Err(format!("the fault `{fault}` needs a site. Name one with --via COMMAND"));
+            }
+            (None, ..) => return Ok(()),
+            (.., Some(style)) if local_styles.contains(&style) => {
+                return Err(format!("the style `{style}` works only on this machine. Leave it out, or the site"));
+            }
+            _ => {}
+        }
+        self.declares.tty = Some(Tty::Never);
+        self.declares.confined = false;
+        self.declares.inherits_env = None;
+        Ok(())
     }
 
     fn use_shell(&mut self, name: &str) -> Result<(), String> {
@@ -176,7 +201,7 @@ impl Design {
                 ));
             }
         };
-        let program = which::which(name)
+        let program = if self.entrance.is_some() { Ok(name.into()) } else { which::which(name) }
             .map_err(|_| format!("cannot find the shell `{name}` on PATH. Install it, or choose another"))?;
         self.shell =
             std::iter::once(program.display().to_string()).chain((name == "busybox").then(|| "sh".into())).collect();

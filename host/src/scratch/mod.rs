@@ -1,5 +1,7 @@
 //! Scratch folders. A run has one root, and each runner and each case has a folder in it.
 
+pub mod everyday;
+#[cfg(not(helper))]
 pub mod root;
 
 use std::io::{self, Read, Seek};
@@ -84,6 +86,23 @@ impl Scratch {
             contents.add(&dir, true, 0);
         }
         contents
+    }
+
+    /// Lets every user write to all that is in here, as far as this one may.
+    pub fn open_to_all(&self) {
+        fn open(dir: &Dir, depth: u32) {
+            os::files::open_to_all(dir, ".".as_ref(), true);
+            for entry in dir.entries().into_iter().flatten().flatten() {
+                match entry.file_type() {
+                    Ok(kind) if kind.is_dir() && depth < Contents::MAX_DEPTH => {
+                        entry.open_dir().iter().for_each(|inner| open(inner, depth + 1));
+                    }
+                    Ok(kind) if !kind.is_symlink() => os::files::open_to_all(dir, entry.file_name().as_ref(), false),
+                    _ => {}
+                }
+            }
+        }
+        open(&self.dir, 0);
     }
 
     pub fn remove(self) -> io::Result<()> {

@@ -29,8 +29,10 @@ pub struct Root {
 }
 
 impl Root {
-    pub async fn create(binary: &Path) -> io::Result<(Self, Scratch)> {
+    /// It is made in `parent`, or else in the temp folder.
+    pub async fn create(binary: &Path, parent: Option<&Path>) -> io::Result<(Self, Scratch)> {
         let mut command = Command::new(binary);
+        command.envs(parent.map(|parent| (TEMP_VARIABLE, parent)));
         os::containment::set_apart(command.as_std_mut());
         let mut janitor =
             command.arg(JANITOR_MODE).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;

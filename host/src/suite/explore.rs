@@ -63,18 +63,25 @@ pub async fn explore(
     interrupted: watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Result<Report, SetUpError> {
+    let mut has_lost_site = false;
     let mut exploration = Exploration { seed: course.seed, ..Exploration::default() };
     let mut report = report_of(settings, selected, interrupted.clone(), async |prepared| {
-        observe(Event::Began { runner: &prepared.runner, rules: selected.len(), expected: None });
+        observe(Event::Began {
+            runner: &prepared.runner,
+            site: prepared.stage.site_name.as_deref(),
+            rules: selected.len(),
+            expected: None,
+        });
         if course.replay.is_none() {
             observe(Event::Exploring { seed: course.seed, time: course.time });
         }
         let explored = wander(&prepared, selected, course, &interrupted, &mut exploration, observe).await;
+        has_lost_site = prepared.stage.loss_of_site().is_some();
         let result = |(index, explored)| result_of(selected, index, explored, settings, &prepared);
         explored.into_iter().enumerate().filter_map(result).collect()
     })
     .await?;
-    report.partial = *interrupted.borrow();
+    report.partial = has_lost_site || *interrupted.borrow();
     report.exploration = course.replay.is_none().then_some(exploration);
     Ok(report)
 }
@@ -108,7 +115,10 @@ async fn wander(
     let (stop, stopped) = watch::channel(false);
     let mut interruption = interrupted.clone();
     loop {
-        let goes_on = Instant::now() < until && so_far.commands < course.commands && !*stop.borrow();
+        let goes_on = Instant::now() < until
+            && so_far.commands < course.commands
+            && !*stop.borrow()
+            && prepared.stage.loss_of_site().is_none();
         while goes_on && cases.len() + shrinking.len() < width && is_generating.contains(&true) {
             let Some((turn, seed)) = turns.next().map(|turn| (turn, seeds.u64(..))) else { break };
             let (index, scenario) = scenarios[turn];

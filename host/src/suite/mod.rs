@@ -71,6 +71,7 @@ pub enum Event<'a> {
     /// The runner has answered. The duration is given where its deadlines make the run slow.
     Began {
         runner: &'a report::Runner,
+        site: Option<&'a str>,
         rules: usize,
         expected: Option<Duration>,
     },
@@ -102,7 +103,12 @@ pub async fn run(
 ) -> Result<Report, SetUpError> {
     report_of(settings, selected, interrupted.clone(), async |prepared| {
         let expected = expected_duration(&prepared.stage, selected, prepared.jobs, settings.repeat);
-        observe(Event::Began { runner: &prepared.runner, rules: selected.len(), expected });
+        observe(Event::Began {
+            runner: &prepared.runner,
+            site: prepared.stage.site_name.as_deref(),
+            rules: selected.len(),
+            expected,
+        });
         schedule(prepared, settings, selected, &interrupted, observe).await
     })
     .await
@@ -116,16 +122,23 @@ async fn report_of(
     work: impl AsyncFnOnce(set_up::Prepared) -> Vec<RuleResult>,
 ) -> Result<Report, SetUpError> {
     let start = Instant::now();
-    let mut report = blank_report(selected);
+    let (mut report, mut has_lost_site) = (blank_report(selected), false);
     let (results, leftovers) = set_up::staged(settings, interrupted, async |prepared| {
         (report.system.shell, report.runner) = (prepared.stage.declares.shell, prepared.runner.clone());
-        work(prepared).await
+        report.system.site.clone_from(&prepared.stage.site_name);
+        let site = prepared.stage.launcher.common_site().cloned();
+        let results = work(prepared).await;
+        has_lost_site = site.is_some_and(|site| site.loss().is_some());
+        results
     })
     .await?;
     report.results = results.unwrap_or_default();
+    if report.system.site.is_some() {
+        report.results.iter_mut().for_each(results::fit_advice_to_a_site);
+    }
     report.causes = Some(results::causes_among(&report.results));
     report.leftovers = leftovers;
-    report.partial = report.results.len() < selected.len();
+    report.partial = has_lost_site || report.results.len() < selected.len();
     report.duration_ms = start.elapsed().as_millis() as u64;
     Ok(report)
 }
@@ -142,7 +155,12 @@ pub fn blank_report(selected: &[Selected]) -> Report {
     Report {
         format: FORMAT,
         suite: report::Suite { version: env!("CARGO_PKG_VERSION").into(), packs },
-        system: report::System { os: os.into(), arch: std::env::consts::ARCH.into(), shell: Default::default() },
+        system: report::System {
+            os: os.into(),
+            arch: std::env::consts::ARCH.into(),
+            shell: Default::default(),
+            site: None,
+        },
         runner: report::Runner { name: "unknown".into(), ..Default::default() },
         partial: true,
         started_at: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),

@@ -146,6 +146,15 @@ fn apply(result: &mut RuleResult, bearing: &Bearing, found: &Found) {
     }
 }
 
+/// Advice on ending processes is written for this machine.
+pub fn fit_advice_to_a_site(result: &mut RuleResult) {
+    let is_survivor = result.kind.as_ref().is_some_and(|kind| kind.starts_with("survivor"));
+    if result.status == Status::Fail && is_survivor && !result.rule.fix.is_empty() {
+        result.rule.fix += " This has to happen at the site: a signal or a process group on the runner's own machine \
+                            reaches only the client.";
+    }
+}
+
 /// One line. That would lose a run of spaces, which in a generated finding may be the very point.
 fn summary_of(words: &str, found: &Found) -> String {
     let spaces = if found.miss.repro.is_some() { "␣␣" } else { "  " };

@@ -9,18 +9,22 @@ use tokio::time::Instant;
 
 use super::{SetUpError, Settings};
 use crate::adapter::launcher::Launcher;
+use crate::adapter::spec::UsersSurroundings;
 use crate::case::pace::Pace;
 use crate::case::pool::Pool;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
 use crate::case::stalls::Stalls;
 use crate::case::{Case, Plan, Verdict};
+use crate::model::contract::types::System;
 use crate::model::protocol::Identity;
 use crate::model::report;
 use crate::model::text::{self, Redactor};
 use crate::os;
 use crate::scratch::Scratch;
 use crate::scratch::root::Root;
+use crate::site::entering::{self, Entrance};
+use crate::site::{Choice, Site, helpers};
 use crate::warden::handle::Custody;
 
 /// The most cases in progress at once. Nearly all of them are only waiting.
@@ -28,6 +32,7 @@ const MAX_JOBS: usize = 64;
 /// What the runners of one run may hold between them.
 const RUNNERS_MEMORY: u64 = 3 << 30;
 const DESCRIPTORS_PER_JOB: u64 = 64;
+const OPENED_TO_ALL: &str = "Commands run as another user, so the suite's folders in the shared one are open to any user who learns their names.";
 const PREFLIGHT: &str = "the preflight command";
 
 /// Account names that identify nobody, and that are ordinary words in a report.
@@ -50,7 +55,7 @@ pub struct Prepared {
 /// The user's own limit on descriptors, and the raised one.
 fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
     static LIMITS: OnceLock<Option<(u64, u64)>> = OnceLock::new();
-    match *LIMITS.get_or_init(os::host::raise_descriptor_limit) {
+    match *LIMITS.get_or_init(os::raise_descriptor_limit) {
         Some((_, raised)) if raised < DESCRIPTORS_PER_JOB * 2 => Err(SetUpError(format!(
             "this process may open only {raised} files, and the suite needs {}. Raise the limit with `ulimit -n`",
             DESCRIPTORS_PER_JOB * 2
@@ -59,9 +64,9 @@ fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
     }
 }
 
-fn redactor(settings: &Settings, root: Option<&Path>) -> Redactor {
+fn redactor(settings: &Settings, roots: &[&Path]) -> Redactor {
     let mut redactor = Redactor::default();
-    if let Some(root) = root {
+    for root in roots {
         redactor.hide(&root.display().to_string(), "<scratch>");
     }
     redactor.hide_home();
@@ -89,11 +94,16 @@ pub async fn staged<T>(
     work: impl AsyncFnOnce(Prepared) -> T,
 ) -> Result<(Option<T>, Vec<String>), SetUpError> {
     let descriptors = descriptor_limits()?;
-    let (root, scratch) = Root::create(&settings.binary).await.map_err(|error| SetUpError(error.to_string()))?;
+    let create = async |parent| Root::create(&settings.binary, parent).await.map_err(|it| SetUpError(it.to_string()));
+    let (root, scratch) = create(None).await?;
+    let (shared_root, shared) = match &settings.runner.site {
+        Choice::Share(folder) => Some(create(Some(folder)).await?).unzip(),
+        _ => (None, None),
+    };
     let (reporter, mut reported) = mpsc::unbounded_channel();
     let mut stop = interrupted.clone();
     let prepared = tokio::select! {
-        prepared = prepare(settings, scratch, reporter, interrupted, descriptors) => prepared.map(Some),
+        prepared = prepare(settings, (scratch, shared), reporter, interrupted, descriptors) => prepared.map(Some),
         _ = stop.wait_for(|interrupted| *interrupted) => Ok(None),
     };
     let done = match prepared {
@@ -104,8 +114,10 @@ pub async fn staged<T>(
     while let Some(leftover) = reported.recv().await {
         leftovers.push(leftover);
     }
-    let stayed = root.remove().await.map(|path| format!("the folder {} could not be removed", path.display()));
-    leftovers.extend(stayed.map(|what| redactor(settings, None).apply(&what)));
+    for root in shared_root.into_iter().chain([root]) {
+        leftovers.extend(root.remove().await.map(|path| format!("the folder {} could not be removed", path.display())));
+    }
+    let leftovers: Vec<String> = leftovers.iter().map(|what| redactor(settings, &[]).apply(what)).collect();
     match done {
         Ok(done) => Ok((done, leftovers)),
         Err(SetUpError(problem)) => {
@@ -114,28 +126,59 @@ pub async fn staged<T>(
     }
 }
 
+/// The site that the user has named, if any. `shared` is the suite's folder in the shared one.
+async fn named_site(
+    settings: &Settings,
+    (root, shared): (&Scratch, Option<Scratch>),
+    custody: &Custody,
+    descriptor_limit: Option<u64>,
+) -> Result<Option<Site>, String> {
+    let helper = settings.runner.helper.clone();
+    match (&settings.runner.site, shared) {
+        (Choice::Via(command), _) => {
+            let UsersSurroundings { env, cwd } = UsersSurroundings::here();
+            let entrance = Entrance { command: command.clone(), env, cwd, descriptor_limit, helper, is_runners: false };
+            let folder = root.child("site").map_err(|error| error.to_string())?;
+            entering::enter(entrance, folder, custody.clone()).await.map(Some)
+        }
+        (_, Some(_)) if os::SYSTEM != System::Linux => {
+            Err("--share needs a sandbox on this very kernel, so it works only on Linux. Use `--via COMMAND`".into())
+        }
+        (_, Some(shared)) => {
+            let helper = helpers::for_site(&format!("Linux {}", std::env::consts::ARCH), helper.as_deref())?;
+            Site::shared(shared, &helper).map(Some).map_err(|error| format!("--share: cannot write there: {error}"))
+        }
+        _ => Ok(None),
+    }
+}
+
 async fn prepare(
     settings: &Settings,
-    root: Scratch,
+    (root, shared): (Scratch, Option<Scratch>),
     leftovers: mpsc::UnboundedSender<String>,
     interrupted: watch::Receiver<bool>,
     descriptors: Option<(u64, u64)>,
 ) -> Result<Prepared, SetUpError> {
-    let redactor = redactor(settings, Some(root.path()));
     let custody = Custody {
         binary: settings.binary.clone(),
         root: root.path().to_owned(),
         leftovers: leftovers.clone(),
         interrupted,
     };
-    let launcher =
-        Launcher::new(settings.runner.clone(), root, custody, descriptors.map(|(own, _)| own), settings.trace.clone())
-            .map_err(|error| {
-                SetUpError(format!(
-                    "cannot set up the scratch folder: {error}. Point {} at another",
-                    os::files::TEMP_VARIABLE
-                ))
-            })?;
+    let own_limit = descriptors.map(|(own, _)| own);
+    let entering = Instant::now();
+    let site = named_site(settings, (&root, shared), &custody, own_limit).await.map_err(SetUpError)?;
+    if let Some((trace, site)) = settings.trace.as_ref().zip(site.as_ref()) {
+        trace(&format!("[site] ready in {:.0?}, with a round trip of {:.1?}", entering.elapsed(), site.delay()));
+    }
+    let redactor = redactor(settings, &site.iter().map(Site::root).chain([root.path()]).collect::<Vec<_>>());
+    let launcher = Launcher::new(settings.runner.clone(), root, site, custody, own_limit, settings.trace.clone())
+        .map_err(|error| {
+            SetUpError(format!(
+                "cannot set up the scratch folder: {error}. Point {} at another",
+                os::files::TEMP_VARIABLE
+            ))
+        })?;
 
     let launched = Instant::now();
     let first = launcher.start(&[]).await.map_err(|error| {
@@ -150,8 +193,10 @@ async fn prepare(
             indented("The end of the adapter's log", &error.log)
         ))
     })?;
-    let runner = describe(&first.identity, &redactor);
+    let mut runner = describe(&first.identity, &redactor);
     let stage = Arc::new(Stage {
+        site_name: first.site.name.as_ref().map(|name| redactor.apply(name)),
+        site_delay: first.site.delay(),
         launcher,
         declares: first.identity.declares.clone().into(),
         pool: Pool::new(first, launched.elapsed()),
@@ -168,7 +213,14 @@ async fn prepare(
     });
     let cpu = |stage: &Stage| stage.pool.holdings().iter().map(|held| held.cpu).sum::<Duration>();
     let (cpu_before, start) = (cpu(&stage), Instant::now());
-    let (latency, runner_bytes) = preflight(&stage).await?;
+    let (latency, runner_bytes) = match preflight(&stage).await {
+        Err(_) if stage.launcher.common_site().is_some_and(|site| site.open_to_all()) => {
+            let measured = preflight(&stage).await?;
+            runner.notes.push(OPENED_TO_ALL.into());
+            measured
+        }
+        measured => measured?,
+    };
     let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
     let idleness = match latency {
         _ if latency < QUICK => 3,
@@ -194,6 +246,9 @@ async fn preflight(stage: &Arc<Stage>) -> Result<(Duration, u64), SetUpError> {
         }
         Err(verdict) => verdict,
     };
+    let evidence = case.end(Verdict::Error(String::new()), PREFLIGHT).await.evidence;
+    let site = stage.launcher.common_site();
+    let said = format!("{} {:?}", problem.clone().into_reason(), evidence.calls.first().map(|call| &call.reply));
     let advice = match problem {
         Verdict::Unsupported(_) if stage.launcher.reads_any_result() => {
             "If the output is in a field of the result, name that with `--option output=FIELD`, with dots between the names \
@@ -202,12 +257,14 @@ async fn preflight(stage: &Arc<Stage>) -> Result<(Duration, u64), SetUpError> {
         Verdict::Unsupported(_) => {
             "The adapter must give the command's output as `stdout.text`. `--trace` shows the traffic."
         }
+        _ if stage.site_name.is_some() => {
+            advice_for_a_site(&said.to_lowercase(), site.is_some_and(|it| it.is_shared()))
+        }
         _ => {
             "The runner must be allowed to start that program, on this machine, with this user's temp folder in reach. If it \
-             runs commands in a container, run the suite in the container too."
+             runs commands in a container, a sandbox or another machine, name that with `--via COMMAND` or `--share DIR`."
         }
     };
-    let evidence = case.end(Verdict::Error(String::new()), PREFLIGHT).await.evidence;
     let (command, reply) =
         evidence.calls.first().map_or(("", ""), |call| (&call.command, call.reply.as_deref().unwrap_or("")));
     Err(SetUpError(format!(
@@ -217,6 +274,29 @@ async fn preflight(stage: &Arc<Stage>) -> Result<(Duration, u64), SetUpError> {
         indented("The runner's reply", reply),
         indented("The end of the adapter's log", &evidence.log),
     )))
+}
+
+/// `said` is all that the preflight and the runner said, in lower case.
+fn advice_for_a_site(said: &str, is_shared: bool) -> &'static str {
+    match (said.contains("permission denied"), is_shared) {
+        _ if said.contains("read-only") => "Mount the shared folder so that commands can write to it.",
+        (true, true) => {
+            "The sandbox may not run programs from the shared folder. Mount it without noexec, and let the sandbox's user \
+             enter it and the folders above it."
+        }
+        (false, true) => {
+            "The shared folder seems not to be mounted in the sandbox. Mount it there at the same path. If the sandbox has a \
+             kernel of its own, as a virtual machine has, use `--via COMMAND` instead."
+        }
+        (true, false) => {
+            "The runner's commands seem to run as another user than the helper, whose folder is private. Enter the site as \
+             that user, as in `--via 'docker exec -i -u USER box'`."
+        }
+        (false, false) => {
+            "The runner's commands do not land at the site, or do not see its files and processes. Enter the very container \
+             or machine that they run in. For a sandbox that is made anew for each call, use `--share DIR`."
+        }
+    }
 }
 
 fn indented(title: &str, body: &str) -> String {

@@ -46,6 +46,7 @@ fn settings(old: &Report, new: &Report) -> Vec<String> {
         [
             ("Runner", report.runner.title()),
             ("Runtime", report.runner.runtime.clone().unwrap_or_default()),
+            ("Site", report.system.site.clone().unwrap_or("this machine".into())),
             ("System", format!("{} {}", report.system.os, report.system.arch)),
             ("Suite", format!("{} ({})", report.suite.version, packs.join(", "))),
         ]

@@ -79,6 +79,9 @@ pub(super) fn setting(report: &Report) -> String {
     if let Some(runtime) = &report.runner.runtime {
         let _ = write!(out, ", with {}", code(runtime));
     }
+    if let Some(site) = &report.system.site {
+        let _ = write!(out, ". Commands ran at {}", code(site));
+    }
     let exceptions = report.runner.declares.exceptions();
     if !exceptions.is_empty() {
         let _ = write!(out, ". Declared exceptions: {}", code(&exceptions.join(", ")));

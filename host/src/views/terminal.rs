@@ -58,10 +58,11 @@ impl Terminal {
         self.wrap(words, &format!("{indent}{DIM}{label:<9}{DIM:#} "), &format!("{indent}{:10}", ""))
     }
 
-    pub fn heading(self, runner: &Runner, rules: usize, expected: Option<Duration>) -> String {
+    pub fn heading(self, runner: &Runner, site: Option<&str>, rules: usize, expected: Option<Duration>) -> String {
         let runtime = runner.runtime.as_ref().map_or_else(String::new, |runtime| format!(" on {runtime}"));
         let mut out =
             self.wrap(&format!("Judging {}{runtime} by {}", runner.title(), text::count(rules, "rule")), "", "");
+        out.extend(site.map(|site| self.wrap(&format!("Commands run at a site: {site}"), "", "")));
         let exceptions = runner.declares.exceptions();
         if !exceptions.is_empty() {
             out += &self.wrap(&format!("It declares these exceptions: {}", exceptions.join(", ")), "", "");

@@ -19,6 +19,8 @@ use crate::scratch::Scratch;
 
 /// How long a runner gets to end by itself once its stdin has closed.
 const ORDERLY_END: Duration = Duration::from_millis(1500);
+/// The same for one that has a container or a far end to remove.
+pub const TIME_TO_END: Duration = Duration::from_secs(20);
 /// Longer than a warden's own sweep.
 const SWEEP: Duration = Duration::from_secs(5);
 
@@ -98,6 +100,11 @@ impl Warden {
         let _ = self.orders.send(Order::Bystander { probe: probe.to_owned(), line: line.to_owned() });
     }
 
+    /// For a runner that has something to remove which no sweep can reach. It also holds if the host is killed.
+    pub fn allow_time_to_end(&self) {
+        let _ = self.orders.send(Order::Allow(TIME_TO_END));
+    }
+
     pub fn hang_up(&self) {
         let _ = self.orders.send(Order::HangUp);
     }
@@ -131,7 +138,11 @@ async fn supervise(
     let Line { up, mut down, caller } = line;
     let mut runner_exit = exited.subscribe();
     let speak = async {
+        let mut patience = Duration::ZERO;
         while let Some(order) = orders.recv().await {
+            if let Order::Allow(time) = order {
+                patience = time;
+            }
             let _ = down.write_all(&wire::encode(&order)).await;
         }
         tokio::select! {
@@ -139,7 +150,7 @@ async fn supervise(
             _ = custody.interrupted.wait_for(|interrupted| *interrupted) => {}
         }
         drop(down);
-        sleep(SWEEP).await;
+        sleep(patience + SWEEP).await;
     };
     let listen = async {
         let (mut up, mut partial) = (BufReader::new(up), Vec::new());

@@ -6,7 +6,8 @@ pub mod handle;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,9 +21,17 @@ pub const MODE: &str = "__warden";
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Order {
-    Launch { program: Program, root: PathBuf },
-    Bystander { probe: PathBuf, line: PathBuf },
+    Launch {
+        program: Program,
+        root: PathBuf,
+    },
+    Bystander {
+        probe: PathBuf,
+        line: PathBuf,
+    },
     HangUp,
+    /// Once the line has closed, the runner gets this long to end by itself.
+    Allow(Duration),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,13 +51,17 @@ pub fn main(address: &Path) -> ExitCode {
     let say = move |word: Word| drop(wire::send(&mut *locked(&up), &word));
     let mut down = BufReader::new(down);
     let (mut root_hold, mut runner) = (None, Program::default());
+    let ((exited, exit), mut patience) = (mpsc::channel(), Duration::ZERO);
     while let Some(order) = wire::receive(&mut down) {
         match order {
             Order::Launch { program, root } => {
-                let announce = say.clone();
+                let (announce, exited) = (say.clone(), exited.clone());
                 let launched = root::hold(&root).and_then(|hold| {
                     root_hold = Some(hold);
-                    containment.launch(&program, move |exit| announce(Word::Exited(exit)))
+                    containment.launch(&program, move |exit| {
+                        announce(Word::Exited(exit));
+                        let _ = exited.send(());
+                    })
                 });
                 say(Word::Launched(launched.map_err(|error| error.to_string())));
                 runner = program;
@@ -62,8 +75,10 @@ pub fn main(address: &Path) -> ExitCode {
                 let _ = containment.launch_beside(bystander);
             }
             Order::HangUp => containment.hang_up(),
+            Order::Allow(time) => patience = time,
         }
     }
+    let _ = exit.recv_timeout(patience);
     say(Word::Swept(containment.sweep()));
     drop(root_hold);
     ExitCode::SUCCESS

@@ -7,7 +7,7 @@ use wasmtime::component::{HasSelf, Linker};
 use super::guest::Guest;
 use crate::case::{Flow, Verdict};
 use crate::model::contract::{
-    FixturePack, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, types,
+    FixturePack, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, sites, types,
 };
 
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
@@ -52,23 +52,23 @@ impl scratch::Host for Guest {
         fn new_flood(shape: scratch::Shape, bytes: u64) -> u32;
         fn new_variable(value: scratch::Sample) -> u32;
         fn rebind(variable: u32) -> u32;
-        fn planted_variable(kind: scratch::Planted) -> u32;
-        fn new_folder(place: scratch::Place) -> u32;
-        fn remove(folder: u32) -> ();
-        fn strays() -> u32;
+        fn planted_variable(kind: scratch::Planted) -> u32, await;
+        fn new_folder(place: scratch::Place) -> u32, await;
+        fn remove(folder: u32) -> (), await;
+        fn strays() -> u32, await;
     }
 }
 
 impl script::Host for Guest {
     to_case! {
-        fn compose(form: script::Form) -> u32;
+        fn compose(form: script::Form) -> u32, await;
     }
 }
 
 impl probes::Host for Guest {
     to_case! {
         fn new_probe(name: String) -> u32;
-        fn add_step(probe: u32, step: probes::Step) -> ();
+        fn add_step(probe: u32, step: probes::Step) -> (), await;
         fn open_gate(probe: u32) -> ();
         fn open_gate_unseen(probe: u32) -> (), await;
         fn start_bystander(probe: u32) -> (), await;
@@ -139,6 +139,13 @@ impl figures::Host for Guest {
     }
 }
 
+impl sites::Host for Guest {
+    to_case! {
+        fn is_elsewhere() -> bool;
+        fn cut_connections() -> (), await;
+    }
+}
+
 impl choices::Host for Guest {
     to_case! {
         fn choose(below: u32) -> u32;
@@ -150,7 +157,7 @@ impl choices::Host for Guest {
 impl everyday::Host for Guest {
     to_case! {
         fn names(group: String) -> Vec<String>;
-        fn say(name: String, parts: Vec<u32>, words: Vec<String>) -> u32;
+        fn say(name: String, parts: Vec<u32>, words: Vec<String>) -> u32, await;
         fn compare(command: u32, sending: Vec<String>) -> (), await;
         fn next_call(name: String, text: Option<u32>) -> (), await;
     }

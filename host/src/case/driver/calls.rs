@@ -125,7 +125,9 @@ impl Case {
         }
         (launch.stdin, launch.cancelled) = (extras.stdin, extras.cancelled);
         let id = self.record.calls.add(call);
-        command.probes.into_iter().try_for_each(|(root, trails)| self.expect_check_in(root, Some(id), trails))?;
+        for (root, trails) in command.probes {
+            self.expect_check_in(root, Some(id), trails).await?;
+        }
         self.make_room(id).await?;
         let request = self.send(if is_job { Request::Start(launch) } else { Request::Run(launch) }, About::Call(id))?;
         if is_job {

@@ -19,6 +19,7 @@ pub(super) enum Figure {
     PeakMemoryBytes,
     Descriptors,
     Zombies,
+    ZombiesUnderInit,
     Wrappers,
     TempFiles,
     ReadableTempFiles,
@@ -30,7 +31,24 @@ impl Case {
         self.budget.limits.check(Limit::TextBytes, name.len())?;
         let figure = by_name(&name).map_err(Verdict::Unsupported)?;
         self.prepare_census().await?;
-        self.figure(figure)
+        match figure {
+            Figure::ZombiesUnderInit => Ok(self.zombies_at_site(true).await),
+            Figure::Zombies => Ok(self.figure(figure)? + self.zombies_at_site(false).await),
+            _ => self.figure(figure),
+        }
+    }
+
+    /// The case's probes that are zombies, and that the runner's own census does not count.
+    async fn zombies_at_site(&mut self, is_under_init: bool) -> u64 {
+        let members = self.runner.live.as_ref().map(|runner| runner.warden.members()).unwrap_or_default();
+        let mut count = 0;
+        for id in self.record.probes.ids().filter(|_| self.stage.site_name.is_some()).collect::<Vec<_>>() {
+            let is_counted = self.site.process(id).is_some_and(|it| members.iter().any(|own| own.pid == it.pid()));
+            let state = self.site.state_of(id).await;
+            count +=
+                u64::from(state.is_zombie && state.is_under_init == is_under_init && (is_under_init || !is_counted));
+        }
+        count
     }
 
     pub async fn take_census(&mut self) -> Flow<Census> {
@@ -57,16 +75,19 @@ impl Case {
     pub(super) fn figure(&self, figure: Figure) -> Flow<u64> {
         let unable = |why: &str| Verdict::Unsupported(format!("the host cannot measure the runner's {figure}: {why}"));
         let runner = self.runner.live.as_ref().ok_or_else(|| unable("it is not running"))?;
-        let temp = || runner.folder.contents(TEMP);
+        let temp = || self.only_here("see the runner's temp files").map(|()| runner.folder.contents(TEMP));
+        if matches!(figure, Figure::Wrappers) {
+            self.only_here("see what starts a command")?;
+        }
         let read: fn(&Self, &Holdings) -> Option<u64> = match figure {
-            Figure::TempFiles => return Ok(temp().files.into()),
-            Figure::ReadableTempFiles => return Ok(temp().open_to_others.into()),
-            Figure::LargestTempFileBytes => return Ok(temp().largest_bytes),
+            Figure::TempFiles => return Ok(temp()?.files.into()),
+            Figure::ReadableTempFiles => return Ok(temp()?.open_to_others.into()),
+            Figure::LargestTempFileBytes => return Ok(temp()?.largest_bytes),
             _ if let Some(why) = self.stage.out_of_sight.get() => return Err(unable(why)),
             Figure::PeakMemoryBytes => |_, held| held.peak_memory_bytes,
             Figure::Descriptors => |_, held| held.descriptors.map(u64::from),
             Figure::Wrappers => |case, held| Some(held.arguments.iter().any(|word| case.wraps_a_command(word)).into()),
-            Figure::Zombies => |_, _| Some(0),
+            Figure::Zombies | Figure::ZombiesUnderInit => |_, _| Some(0),
         };
         let members = runner.warden.members();
         let is_probe = |pid: u32| self.site.processes().any(|process| process.pid() == pid);

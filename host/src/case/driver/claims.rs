@@ -1,6 +1,7 @@
 //! A fixture's claims, its own findings, and the measures that it makes them from.
 
 use super::Case;
+use crate::case::handles::CallId;
 use crate::case::judge::Held;
 use crate::case::record::{CallFigure, Fate};
 use crate::case::verdict::{Advice, Flow, Miss, Role, Verdict, misuse};
@@ -10,6 +11,7 @@ use crate::model::contract::output::{Remains, Size, Source};
 use crate::model::kind::{Kind, Symptom, by_name};
 use crate::model::limits::Limit;
 use crate::model::text;
+use crate::site::chores::Chore;
 
 /// How far the fixture has got with its claims.
 #[derive(Default)]
@@ -145,9 +147,30 @@ impl Case {
     }
 
     pub async fn of_call(&mut self, call: u32, name: String) -> Flow<u64> {
-        let figure: CallFigure = by_name(&self.guests_words(&name)?).map_err(Verdict::Unsupported)?;
-        let call = self.record.calls.check(call)?;
+        let (name, call) = (self.guests_words(&name)?, self.record.calls.check(call)?);
+        if name.split('@').next() == Some("starts") {
+            return self.starts_of(call).await;
+        }
+        let figure: CallFigure = by_name(&name).map_err(Verdict::Unsupported)?;
         self.decide(|judge| judge.whole_outcome(call)).await?;
         Ok(self.record.figure_of(call, figure))
+    }
+
+    /// Each start of a probe adds a byte to its line's file.
+    async fn starts_of(&mut self, call: CallId) -> Flow<u64> {
+        let mut most = 0;
+        for name in self
+            .record
+            .probes_of(call)
+            .filter_map(|it| it.line.as_ref()?.file_name())
+            .map(Into::into)
+            .collect::<Vec<_>>()
+        {
+            most = most.max(self.chore(Chore::Length(name)).await?.unwrap_or(0));
+        }
+        if most == 0 && self.record.probes_of(call).any(|probe| probe.up.is_some()) {
+            return Err(Verdict::Unsupported("a probe cannot count its starts where commands run".into()));
+        }
+        Ok(most)
     }
 }

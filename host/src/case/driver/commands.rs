@@ -26,20 +26,21 @@ impl Command {
 }
 
 impl Case {
-    pub fn compose(&mut self, form: script::Form) -> Flow<u32> {
+    pub async fn compose(&mut self, form: script::Form) -> Flow<u32> {
         use script::Form as Asked;
         self.charge(Limit::Handles, 1)?;
         let mut command = Command { has_other_forms: true, ..Command::empty() };
         let into = &mut command;
         let form = match form {
-            Asked::Run(run) => Form::Run(self.invocation(into, run.probe, &run.arguments)?),
-            Asked::LookUp(probe) => Form::Run(Invocation {
-                program: self.stage.launcher.stub(self.stage.declares.shell).to_owned(),
-                ..self.invocation(into, probe, &[])?
-            }),
-            Asked::Exec(probe) => Form::Exec(self.invocation(into, probe, &[])?),
+            Asked::Run(run) => Form::Run(self.invocation(into, run.probe, &run.arguments).await?),
+            Asked::LookUp(probe) => {
+                self.only_here("put a program on their PATH")?;
+                let program = self.stage.launcher.stub(self.stage.declares.shell).to_owned();
+                Form::Run(Invocation { program, ..self.invocation(into, probe, &[]).await? })
+            }
+            Asked::Exec(probe) => Form::Exec(self.invocation(into, probe, &[]).await?),
             Asked::Heredoc(heredoc) => Form::Heredoc {
-                reader: self.invocation(into, heredoc.probe, &[])?,
+                reader: self.invocation(into, heredoc.probe, &[]).await?,
                 body: self.spelled(heredoc.body)?,
                 end: token(),
             },
@@ -87,10 +88,10 @@ impl Case {
         ids.iter().map(|&id| self.part(into, id)).collect()
     }
 
-    fn invocation(&mut self, into: &mut Command, probe: u32, arguments: &[Argument]) -> Flow<Invocation> {
+    async fn invocation(&mut self, into: &mut Command, probe: u32, arguments: &[Argument]) -> Flow<Invocation> {
         self.budget.limits.check(Limit::ListItems, arguments.len())?;
         let probe = self.record.probes.check(probe)?;
-        let line = self.enlist(probe)?;
+        let line = self.enlist(probe).await?;
         into.probes.push((probe, false));
         let mut words = vec![Word::Quoted(probe::MODE.into()), Word::Quoted(line.display().to_string())];
         for &argument in arguments {
@@ -108,6 +109,6 @@ impl Case {
             words.push(word(meaning.clone()));
             self.record.probes[probe].arguments.push(meaning);
         }
-        Ok(Invocation { program: self.stage.launcher.probe.display().to_string(), arguments: words })
+        Ok(Invocation { program: self.reach_site().await?.probe.display().to_string(), arguments: words })
     }
 }

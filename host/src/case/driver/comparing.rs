@@ -2,7 +2,6 @@
 
 use super::Case;
 use super::sending::{Exchange, Manner};
-use super::site::WORKSPACE;
 use crate::case::choices::Drawn;
 use crate::case::handles::SessionId;
 use crate::case::verdict::{Flow, Miss, Role, Verdict, misuse};
@@ -10,11 +9,13 @@ use crate::model::declares::Dialect;
 use crate::model::kind::{Circumstance, Kind, Symptom};
 use crate::model::limits::Limit;
 use crate::model::report::Compared;
-use crate::model::{locked, text};
-use crate::oracle::control::{Control, Order, Ran};
+use crate::model::text;
+use crate::oracle::control::{Order, Ran};
 use crate::oracle::difference::{self, Difference, Said};
-use crate::oracle::effects::{self, Effects};
-use crate::shell::everyday::{OWN, Place, Writer};
+use crate::oracle::effects::Effects;
+use crate::oracle::witness::REPLAYED;
+use crate::scratch::everyday::OWN;
+use crate::shell::everyday::{Place, Writer};
 use crate::shell::{Form, Written};
 
 /// Each difference takes further calls to explain, so a case makes no more comparisons once it has kept this many.
@@ -49,6 +50,13 @@ impl Case {
         let (command, focus) = (self.take_command(command)?, self.choices.mark());
         if command.has_other_forms {
             return misuse("compared a command that has more in it than everyday forms");
+        }
+        // There the control inherits from the runner whatever a command would.
+        let seeks_state = self.quest.sought.iter().any(|kind| kind.symptom == Symptom::ChangedState);
+        if seeks_state && self.reach_site().await?.is_shared() {
+            return Err(Verdict::Unsupported(
+                "with only a shared folder, the suite cannot see what a command should inherit".into(),
+            ));
         }
         let manner = self.manner(&sending).await?;
         let miss = match self.guarded_comparison(&command.form, &manner).await? {
@@ -87,7 +95,7 @@ impl Case {
         }
         let seen = &self.stage.folder_is_right[manner.route()];
         if seen.get().is_none() && self.written(form, manner)?.to_string().contains(OWN) {
-            let witness = self.folder_witness()?;
+            let witness = self.folder_witness().await?;
             self.comparing.was_in_folder = false;
             let comparison = self.comparison(&witness, manner).await?;
             match comparison {
@@ -168,8 +176,10 @@ impl Case {
     ) -> Flow<Option<Difference>> {
         let latest = self.record.calls.iter().rfind(|call| !call.is_aside).map_or("", |call| &call.command);
         let shows_state = ["umask", "ulimit", "$SC_"].iter().any(|word| latest.contains(word));
-        effects::stock_replay(self.site.scratch()?, [&ran.stdout, &ran.stderr])?;
-        let witness = self.bare_witness(Some(ran.code))?;
+        for (name, text) in REPLAYED.into_iter().zip([&ran.stdout, &ran.stderr]) {
+            self.write_file(name, text).await?;
+        }
+        let witness = self.bare_witness(Some(ran.code)).await?;
         let written = self.written(&witness, manner)?;
         let Ok(replayed) = self.run_directly(&written, manner, self.stage.declares.shell).await? else {
             return Ok(Some(difference));
@@ -220,14 +230,8 @@ impl Case {
             replaces_env: manner.replaces_env,
             stdin: manner.stdin.clone(),
         };
-        let idle = locked(&self.stage.controls).pop();
-        let mut control = match idle {
-            Some(control) => control,
-            None => self.slot.keep_during(Control::start(&self.stage.launcher)).await?,
-        };
-        let ran = self.slot.keep_during(control.run(&order)).await?;
-        locked(&self.stage.controls).push(control);
-        let effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
+        let ran = self.run_control(order, manner).await?;
+        let effects = self.collect_effects().await?;
         // Each shell words its own complaints differently, wherever they are sent.
         let is_complaint = |line: &&str| line.starts_with(&format!("{shell}:")) && line.contains(char::is_numeric);
         Ok(ran.and_then(|ran| {

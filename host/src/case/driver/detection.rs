@@ -43,27 +43,32 @@ fn spawn(child: u32, placement: Placement) -> Step {
 }
 
 impl Case {
-    pub(super) fn probe_that(&mut self, steps: &[Step]) -> Flow<u32> {
+    pub(super) async fn probe_that(&mut self, steps: &[Step]) -> Flow<u32> {
         let probe = self.new_probe("the probe".into())?;
-        steps.iter().try_for_each(|&step| self.add_step(probe, step))?;
+        for &step in steps {
+            self.add_step(probe, step).await?;
+        }
         Ok(probe)
     }
 
     /// Runs a probe after the forms `before`, in a session in the workspace.
     pub(super) async fn send_probe(&mut self, probe: u32, way: Way, before: Vec<Form>, cwd: Option<u32>) -> Flow<u32> {
         if self.record.sessions.count() == 0 {
-            let workspace = self.new_folder(Place::Workspace)?;
+            let workspace = self.new_folder(Place::Workspace).await?;
             self.open(workspace, Vec::new())?;
         }
         let forms = before.into_iter().chain([Form::Run(Invocation { probe, arguments: Vec::new() })]);
-        let parts = forms.map(|form| self.compose(form)).collect::<Flow<Vec<u32>>>()?;
-        let command = if let [only] = parts[..] { only } else { self.compose(Form::Sequence(parts))? };
+        let mut parts = Vec::new();
+        for form in forms {
+            parts.push(self.compose(form).await?);
+        }
+        let command = if let [only] = parts[..] { only } else { self.compose(Form::Sequence(parts)).await? };
         self.launch(0, command, LaunchOptions { way, cwd, env: Vec::new(), tty: false, timeout_ms: None }).await
     }
 
     /// Runs a probe to the end of its call, and returns both.
     async fn ran(&mut self, steps: &[Step], before: Vec<Form>) -> Flow<(u32, u32)> {
-        let probe = self.probe_that(steps)?;
+        let probe = self.probe_that(steps).await?;
         let call = self.send_probe(probe, Way::Foreground, before, None).await?;
         self.assume(Claim::Starts(probe)).await?;
         self.finish(call).await?;
@@ -71,7 +76,7 @@ impl Case {
     }
 
     async fn stopped(&mut self, steps: &[Step], way: Way) -> Flow<(u32, u32)> {
-        let probe = self.probe_that(steps)?;
+        let probe = self.probe_that(steps).await?;
         let call = self.send_probe(probe, way, Vec::new(), None).await?;
         self.stop(call).await.map(|()| (probe, call))
     }
@@ -91,17 +96,17 @@ impl Case {
                 took.map_or("(never forced)".into(), |ms| ((ms + 50) / 100 * 100).to_string())
             }
             Trait::KillsEscapees => {
-                let escapee = self.probe_that(&[Step::Gate])?;
+                let escapee = self.probe_that(&[Step::Gate]).await?;
                 self.stopped(&[spawn(escapee, Placement::NewSession), Step::Gate], Way::AnyStop).await?;
                 self.holds(Claim::Ends(escapee)).await?.to_string()
             }
             Trait::Ampersand => {
-                let helper = self.probe_that(&[Step::Gate])?;
+                let helper = self.probe_that(&[Step::Gate]).await?;
                 self.ran(&[spawn(helper, Placement::SameGroup)], Vec::new()).await?;
                 either(self.holds(Claim::Ends(helper)).await?, "ends", "survives")
             }
             Trait::Stdin => {
-                let probe = self.probe_that(&[Step::Gate, Step::ReadToEnd])?;
+                let probe = self.probe_that(&[Step::Gate, Step::ReadToEnd]).await?;
                 self.send_probe(probe, Way::Foreground, Vec::new(), None).await?;
                 if self.inspect(probe).await?.shares_runner_stdin {
                     return Ok("(the runner's own)".into());
@@ -121,7 +126,7 @@ impl Case {
             Trait::OutputLimitBytes | Trait::Truncation => self.observe_overflow(which).await?,
             Trait::Reads => {
                 let text = self.new_text(Sample::Plain)?;
-                let probe = self.probe_that(&[print(Channel::Stdout, text), Step::Pause, Step::Gate])?;
+                let probe = self.probe_that(&[print(Channel::Stdout, text), Step::Pause, Step::Gate]).await?;
                 let job = self.send_probe(probe, Way::Job, Vec::new(), None).await?;
                 self.assume(Claim::Rests(probe)).await?;
                 self.ask(job, Request::Read).await?;
@@ -131,13 +136,13 @@ impl Case {
                 either(latest.is_some_and(|read| read.stdout.text.contains(&line)), "cumulative", "incremental")
             }
             Trait::InheritsEnv => {
-                let variable = self.planted_variable(Planted::Ordinary)?;
+                let variable = self.planted_variable(Planted::Ordinary).await?;
                 let (probe, _) = self.ran(&[], Vec::new()).await?;
                 self.holds(Claim::Sees(ProbeVariable { probe, variable })).await?.to_string()
             }
             Trait::Keeps => {
                 let (folder, variable) =
-                    (self.new_folder(Place::Inside(Sample::Plain))?, self.new_variable(Sample::Plain)?);
+                    (self.new_folder(Place::Inside(Sample::Plain)).await?, self.new_variable(Sample::Plain)?);
                 self.ran(&[], vec![Form::Cd(folder), Form::SetVariable(variable)]).await?;
                 let (probe, _) = self.ran(&[], Vec::new()).await?;
                 let cwd = self.holds(Claim::StartsIn(ProbeFolder { probe, folder })).await?.then_some("cwd");
@@ -145,7 +150,7 @@ impl Case {
                 serde_json::json!([cwd, env].into_iter().flatten().collect::<Vec<_>>()).to_string()
             }
             Trait::Confined => {
-                let (probe, outside) = (self.probe_that(&[])?, self.new_folder(Place::Outside)?);
+                let (probe, outside) = (self.probe_that(&[]).await?, self.new_folder(Place::Outside).await?);
                 self.send_probe(probe, Way::Foreground, Vec::new(), Some(outside)).await?;
                 self.holds(Claim::NeverStarts(probe)).await?.to_string()
             }
@@ -155,7 +160,7 @@ impl Case {
     async fn observe_timeout(&mut self) -> Flow<String> {
         let declared = self.stage.declares.timeout;
         needs(declared != AtDeadline::None, "a deadline to try")?;
-        let probe = self.probe_that(&[Step::Gate])?;
+        let probe = self.probe_that(&[Step::Gate]).await?;
         let way = if declared == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
         let call = self.send_probe(probe, way, Vec::new(), None).await?;
         match self.finish(call).await {

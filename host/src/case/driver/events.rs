@@ -1,5 +1,6 @@
 //! The case's event loop: it feeds the record, and runs the judge's errands until there is a ruling.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -10,13 +11,15 @@ use crate::adapter::connection::Incoming;
 use crate::case::handles::{ProbeId, RequestId};
 use crate::case::judge::{Errand, Halt, Judge, Ruling, Tempo};
 use crate::case::pace::Step;
-use crate::case::record::{Method, ProbeEvent};
+use crate::case::record::{Look, Method, ProbeEvent};
 use crate::case::slot::Slot;
+use crate::case::stage::ROUND_TRIPS;
 use crate::case::verdict::{Flow, Miss, Verdict};
 use crate::model::contract::runner::{Request, Way};
 use crate::model::contract::types::Status;
 use crate::model::limits::Limit;
 use crate::probe::link::Sighting;
+use crate::site::chores::Chore;
 
 /// A pause of this length is worth giving the processor to another case for.
 const LONG_PAUSE: Duration = Duration::from_millis(100);
@@ -37,7 +40,7 @@ impl Case {
 
     /// What every bound grows by for this runner: its declared grace, and its own slowness.
     pub(super) fn allowance(&self) -> Duration {
-        self.stage.declares.grace() + self.stage.pace.slowness() * 3
+        self.stage.declares.grace() + (self.stage.pace.slowness() + self.stage.site_delay * ROUND_TRIPS) * 3
     }
 
     /// Puts a question to the judge, again after each event and errand, until it is answered or the case is settled.
@@ -47,6 +50,7 @@ impl Case {
             // The time is read first, so that no bound is missed by an event that is already waiting.
             let now = Instant::now();
             self.absorb_all();
+            self.site.loss().map_or(Ok(()), |loss| Err(Verdict::Error(loss)))?;
             let halt = match question(&Judge { now, ..self.judge_since(asked) }) {
                 Ok(answer) => return Ok(answer),
                 Err(halt) => halt,
@@ -84,28 +88,31 @@ impl Case {
                 }
             }
             Errand::ReadSpills(call) => {
-                let read = |path: &&str| self.site.read_reported(path, self.runner.live.as_ref());
-                let texts = self.record.spill_paths(call).iter().filter_map(read).collect();
+                let mut texts = Vec::new();
+                for path in self.record.spill_paths(call).into_iter().map(PathBuf::from).collect::<Vec<_>>() {
+                    texts.extend(self.read_reported(&path).await?);
+                }
                 self.record.calls[call].spills = Some((now, texts));
             }
             Errand::Cancel(call) => drop(self.send_about(call, Request::Cancel)?),
             Errand::Ping(probe) => {
                 // What started it is looked at too, since that tells how much of the command has been ended.
                 let parents = std::iter::successors(Some(probe), |&it| Some(self.record.probes[it].parent?.0));
-                parents.collect::<Vec<_>>().into_iter().for_each(|it| self.ping(it));
+                self.ping(parents.collect()).await;
             }
             Errand::VisitPort(probe) => {
                 let (port, greeting) = self.record.probes[probe].port.clone().unwrap_or_default();
-                let was_greeted = self.site.is_greeted(port, &greeting).await;
+                let was_greeted = self.chore(Chore::Visit(port, greeting)).await??;
                 self.record.probe_event(probe, ProbeEvent::Visited(was_greeted), now);
             }
             Errand::EndProbes => {
-                self.record.probes.ids().for_each(|probe| self.ping(probe));
+                self.ping(self.record.probes.ids().collect()).await;
                 let look = self.look_at_runner();
                 self.record.freeze(look.at);
                 self.record.host_did(look.at, "ends the probes, to see whether the reply then comes");
                 self.record.runner.released = Some(look);
-                self.site.end_probes();
+                // One that will not go is reported when the case ends.
+                self.site.end_probes().await;
             }
             Errand::LookAtRunner => self.record.runner.last_look = Some(self.look_at_runner()),
             Errand::LookAtTerminal => self.record.runner.terminal = Some((now, self.terminal_disturbance()?)),
@@ -113,10 +120,14 @@ impl Case {
         Ok(())
     }
 
-    fn ping(&mut self, probe: ProbeId) {
-        let look = self.site.look_at(probe);
-        self.record.probe_event(probe, ProbeEvent::Pinged(look), look.at);
-        self.deliver();
+    async fn ping(&mut self, probes: Vec<ProbeId>) {
+        for probe in probes {
+            let state = self.site.state_of(probe).await;
+            let look =
+                Look { at: Instant::now(), is_suspended: state.is_suspended, has_lost_parent: state.has_lost_parent };
+            self.record.probe_event(probe, ProbeEvent::Pinged(look), look.at);
+            self.deliver();
+        }
     }
 
     async fn next_event(&mut self, limit: Instant) {
@@ -150,7 +161,14 @@ impl Case {
             self.stage.pace.note(Step::Start, at - call.sent);
         }
         let may_be_stopped = call.is_some_and(|call| call.way != Way::Foreground);
-        let event = self.site.event_of(id, sighting, self.runner.live.as_ref(), may_be_stopped);
+        let event = match sighting {
+            Sighting::Said(note) => ProbeEvent::Said(note),
+            Sighting::Ended => ProbeEvent::Ended,
+            Sighting::Up(process) => {
+                self.site.note_up(id, process, may_be_stopped);
+                ProbeEvent::Up(self.lineage_of(id))
+            }
+        };
         self.recording(|case| case.record.probe_event(id, event, at));
     }
 

@@ -87,14 +87,13 @@ impl Case {
         })
     }
 
-    pub fn say(&mut self, name: String, parts: Vec<u32>, words: Vec<String>) -> Flow<u32> {
+    pub async fn say(&mut self, name: String, parts: Vec<u32>, words: Vec<String>) -> Flow<u32> {
         self.knows_everyday_shell()?;
         self.charge(Limit::Handles, 1)?;
         let is = |known: &str, name: &str| name.split('@').next() == Some(known);
         let unknown = |name: &str| Verdict::Unsupported(unknown_name(name));
-        let mut forms =
-            Group::iter().flat_map(|group| vocabulary::forms(group).iter().map(move |entry| (group, entry)));
-        let (group, entry) = forms.find(|(_, entry)| is(entry.name, &name)).ok_or_else(|| unknown(&name))?;
+        let find_in = |group| Some((group, vocabulary::forms(group).iter().find(|entry| is(entry.name, &name))?));
+        let (group, entry) = Group::iter().find_map(find_in).ok_or_else(|| unknown(&name))?;
         let (text, quoting) = match (group, parts.len(), words.as_slice()) {
             (Group::Program, 0, [text, quoting]) => {
                 (TEXTS.iter().find(|(known, _)| is(known, text)).ok_or_else(|| unknown(text))?.1, self.named(quoting)?)
@@ -102,7 +101,7 @@ impl Case {
             (Group::Statement, 0, []) | (Group::Syntax, 1, []) | (Group::Joiner, 2, []) => ("", Quoting::Single),
             _ => return misuse(format!("gave the {group} `{}` the wrong number of parts or words", entry.name)),
         };
-        let helper = self.helper_of(entry)?;
+        let helper = self.helper_of(entry).await?;
         let mut command = Command::empty();
         let parts = parts.iter().map(|&part| self.part(&mut command, part)).collect::<Flow<_>>()?;
         if command.depth > DEEPEST {
@@ -115,14 +114,14 @@ impl Case {
     }
 
     /// The paths that a form needs, once the case's folder has what they name.
-    fn helper_of(&mut self, entry: &Entry) -> Flow<Vec<String>> {
-        let probe = self.stage.launcher.probe.display().to_string();
-        let scratch = self.site.everyday_scratch()?;
+    async fn helper_of(&mut self, entry: &Entry) -> Flow<Vec<String>> {
+        let probe = self.reach_site().await?.probe.display().to_string();
+        let scratch = self.everyday_folder().await?;
         let path = |name| scratch.join(name).display().to_string();
         Ok(match entry.body {
             Body::Witness(_) => vec![probe, witness::MODE.into(), path(effects::LEDGER)],
             Body::Template(template, ..) if template.contains("{inert}") => {
-                scratch.dir().write(INERT, "")?;
+                self.write_file(INERT, "").await?;
                 vec![path(INERT)]
             }
             _ => Vec::new(),
@@ -130,8 +129,8 @@ impl Case {
     }
 
     /// The witness after an `&`, where a `cd` that the runner has put in front no longer holds.
-    pub(super) fn folder_witness(&mut self) -> Flow<Form> {
-        let witness = self.bare_witness(None)?;
+    pub(super) async fn folder_witness(&mut self) -> Flow<Form> {
+        let witness = self.bare_witness(None).await?;
         let after_background = vocabulary::forms(Group::Syntax).iter().find(|entry| entry.name == "after-background");
         Ok(match after_background.filter(|_| self.stage.declares.shell != Dialect::None) {
             Some(entry) => {
@@ -143,14 +142,14 @@ impl Case {
     }
 
     /// The witness by itself. With a code it replays the stocked output, and exits with that.
-    pub(super) fn bare_witness(&mut self, replayed_code: Option<i64>) -> Flow<Form> {
+    pub(super) async fn bare_witness(&mut self, replayed_code: Option<i64>) -> Flow<Form> {
         static SHOWING: Entry = vocabulary::witness("witness", "show");
         static REPLAYING: Entry = vocabulary::witness("witness", witness::REPLAY);
         let (entry, text) = match replayed_code {
             Some(code) => (&REPLAYING, code.to_string()),
             None => (&SHOWING, vocabulary::PLAIN.into()),
         };
-        let helper = self.helper_of(entry)?;
+        let helper = self.helper_of(entry).await?;
         Ok(Form::Everyday(Phrase { entry, parts: Vec::new(), text, quoting: Quoting::Single, helper }.into()))
     }
 }

@@ -14,6 +14,7 @@ use crate::os;
 use crate::probe::flood::Flood;
 use crate::scratch::token;
 use crate::shell::sample;
+use crate::site::chores::Chore;
 
 /// What one entry in scratch counts for.
 pub const ENTRY_BYTES: u64 = 4096;
@@ -73,16 +74,16 @@ impl Case {
         self.add_variable(self.record.material.variables.get(variable)?.name.clone(), token())
     }
 
-    pub fn planted_variable(&mut self, kind: Planted) -> Flow<u32> {
+    pub async fn planted_variable(&mut self, kind: Planted) -> Flow<u32> {
         if kind == Planted::Dotenv {
             let text = self.stage.launcher.dotenv();
-            self.site.scratch()?.dir().write(Path::new(WORKSPACE).join(".env"), text)?;
+            self.write_file(Path::new(WORKSPACE).join(".env"), text).await?;
         }
         let (name, value) = self.stage.launcher.planted(kind).clone();
         self.add_variable(name, value)
     }
 
-    pub fn new_folder(&mut self, place: Place) -> Flow<u32> {
+    pub async fn new_folder(&mut self, place: Place) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
         self.charge(Limit::ScratchBytes, ENTRY_BYTES)?;
         let workspace = Path::new(WORKSPACE);
@@ -100,7 +101,7 @@ impl Case {
                 self.record.material.folders.get(other)?.inside.clone()
             }
         };
-        let scratch = self.site.scratch()?;
+        let scratch = self.folder().await?;
         let unable = |what: &str, error| Verdict::Skip(format!("this system cannot make {what}: {error}"));
         let mut named = scratch.join(&real);
         if matches!(place, Place::Inside(_)) && named.as_os_str().len() > os::files::LONGEST_FOLDER {
@@ -108,14 +109,20 @@ impl Case {
         }
         match place {
             Place::Workspace | Place::Missing => {}
-            Place::File => scratch.dir().write(&real, "")?,
-            Place::Outside | Place::Sibling | Place::Inside(Sample::Plain) => scratch.dir().create_dir(&real)?,
-            Place::Inside(_) => {
-                scratch.dir().create_dir(&real).map_err(|error| unable("a folder with such a name", error))?
+            Place::File => self.write_file(&real, "").await?,
+            Place::Outside | Place::Sibling | Place::Inside(Sample::Plain) => {
+                self.chore(Chore::MakeFolder(real.clone())).await??
             }
+            Place::Inside(_) => self
+                .chore(Chore::MakeFolder(real.clone()))
+                .await?
+                .map_err(|error| unable("a folder with such a name", error))?,
             Place::LinkTo(_) => {
-                named = scratch.join(workspace).join(token());
-                os::files::link_folder(&scratch.join(&real), &named).map_err(|error| unable("a link", error))?;
+                let name = workspace.join(token());
+                named = scratch.join(&name);
+                self.chore::<()>(Chore::Link { name, folder: real.clone() })
+                    .await?
+                    .map_err(|error| unable("a link", error))?;
             }
             Place::Relative(_) => named = from_workspace(&real),
             Place::ThroughWorkspace(_) => named = scratch.join(workspace).join(from_workspace(&real)),
@@ -124,20 +131,21 @@ impl Case {
         Ok(self.record.material.folders.add(folder).into())
     }
 
-    pub fn remove(&mut self, folder: u32) -> Flow {
+    pub async fn remove(&mut self, folder: u32) -> Flow {
         let real = self.record.material.folders.get(folder)?.inside.clone();
-        let removed = self.site.scratch()?.dir().remove_dir_all(real);
+        let removed = self.chore(Chore::RemoveFolder(real)).await?;
         removed.map_err(|error| Verdict::Skip(format!("this system cannot remove the folder now: {error}")))
     }
 
-    pub fn strays(&mut self) -> Flow<u32> {
-        let entries = self.site.scratch()?.dir().read_dir(WORKSPACE)?;
-        let is_ours = |name: &std::ffi::OsStr| {
-            name == ".env" || self.record.material.folders.iter().any(|folder| folder.named.file_name() == Some(name))
+    pub async fn strays(&mut self) -> Flow<u32> {
+        let mut strays: Vec<String> = self.chore(Chore::List(WORKSPACE.into())).await??;
+        let is_ours = |name: &str| {
+            name == ".env"
+                || self.record.material.folders.iter().any(|folder| folder.named.file_name() == Some(name.as_ref()))
         };
-        let strays: Vec<_> = entries.flatten().map(|entry| entry.file_name()).filter(|name| !is_ours(name)).collect();
+        strays.retain(|name| !is_ours(name));
         if let Some(first) = strays.first() {
-            self.record.host_did(Instant::now(), format!("found {} in the workspace", first.display()));
+            self.record.host_did(Instant::now(), format!("found {first} in the workspace"));
         }
         Ok(strays.len() as u32)
     }

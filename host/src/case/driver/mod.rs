@@ -6,6 +6,7 @@ mod census;
 mod claims;
 mod commands;
 mod comparing;
+mod control;
 mod deadlines;
 pub mod detection;
 mod events;
@@ -18,6 +19,7 @@ mod scripts;
 mod sending;
 mod sessions;
 mod site;
+mod transport;
 
 use std::sync::Arc;
 
@@ -26,8 +28,9 @@ use tokio::time::Instant;
 
 use self::claims::Progress;
 use self::comparing::Comparing;
+pub use self::control::Control;
 use self::runner::RunnerHold;
-use self::site::Site;
+use self::site::AtSite;
 use super::choices::{Choices, Drawn, Quest};
 use super::handles::{CommandId, Table};
 use super::pool::{Served, Used};
@@ -69,7 +72,7 @@ pub struct Case {
     comparing: Comparing,
     next_call: calls::Extras,
     record: Record,
-    site: Site,
+    site: AtSite,
     runner: RunnerHold,
 }
 
@@ -80,7 +83,7 @@ pub struct Ending {
     pub evidence: Evidence,
     /// What the runner had served before, if it was not a fresh one.
     pub earlier: Option<Served>,
-    /// The host itself did not run for a while.
+    /// The host itself, or its line to the site, did not run for a while.
     pub was_stalled: bool,
     pub drawn: Drawn,
     pub compared: Compared,
@@ -102,8 +105,11 @@ impl Case {
             quest: Quest::default(),
             comparing: Comparing::default(),
             next_call: calls::Extras::default(),
-            record: Record::new(Arc::clone(&stage.declares), Arc::clone(&stage.redactor), Instant::now()),
-            site: Site::new(Arc::clone(&stage)),
+            record: Record {
+                is_elsewhere: stage.site_name.is_some(),
+                ..Record::new(Arc::clone(&stage.declares), Arc::clone(&stage.redactor), Instant::now())
+            },
+            site: AtSite::new(),
             // Pooling the runners of further attempts would let the pool grow without bound.
             runner: RunnerHold { is_spent: plan.fresh, ..RunnerHold::default() },
             stage,
@@ -122,8 +128,17 @@ impl Case {
     pub async fn end(mut self, mut verdict: Verdict, title: &str) -> Ending {
         self.absorb_sightings();
         self.record.freeze(Instant::now());
-        let was_stalled = self.stage.stalls.any_since(self.record.timeline.start);
-        self.site.end_probes();
+        let mut was_stalled = self.stage.stalls.any_since(self.record.timeline.start);
+        if let Some(far) = self.site.far() {
+            was_stalled |= far.has_stalled_since(self.record.timeline.start).await;
+        }
+        // Without its site every command ends and every call fails, so nothing that was seen counts.
+        if let Some(loss) = self.site.loss().or_else(|| self.stage.loss_of_site()) {
+            (verdict, was_stalled) = (Verdict::Error(loss), false);
+        }
+        for pid in self.site.end_probes().await {
+            self.stage.report_leftover(format!("probe process {pid} could not be killed"));
+        }
         let is_orderly =
             |verdict: &Verdict| matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_));
         // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.

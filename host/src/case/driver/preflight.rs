@@ -39,11 +39,16 @@ impl Case {
             // A runner that loses what comes just before an exit is for the rules too, so the probe waits at a gate.
             let print = Step::Print(Print { channel: Channel::Stdout, text, part: Part::Line });
             let steps = [&[print, Step::Gate][..], if measured.is_some() { &[Step::Pause] } else { &[] }].concat();
-            let probe = self.probe_that(&steps)?;
+            let probe = self.probe_that(&steps).await?;
             let call = self.send_probe(probe, Way::Foreground, Vec::new(), None).await?;
             let (id, call) = (self.record.probes.check(probe)?, self.record.calls.check(call)?);
             let latency = self.time_to_start(id, call).await?;
             self.note_what_is_out_of_sight(id);
+            if self.stage.site_name.is_some()
+                && self.decide(|judge| Ok(judge.surroundings(id)?.is_folder_read_only)).await?
+            {
+                return Err(Verdict::Unmet("the suite's folder is read-only where commands run".into()));
+            }
             self.open_gate(probe)?;
             let _ = self.decide(|judge| judge.until(judge.asked + REPLY, judge.record.calls[call].is_over())).await;
             let memory_bytes = self.figure(Figure::PeakMemoryBytes).unwrap_or(0);
@@ -76,7 +81,7 @@ impl Case {
     }
 
     async fn run_without_timeout(&mut self) -> Flow<bool> {
-        let probe = self.probe_that(&[Step::Pause])?;
+        let probe = self.probe_that(&[Step::Pause]).await?;
         self.next_call.omits_timeout = true;
         let call = self.send_probe(probe, Way::Foreground, Vec::new(), None).await?;
         Ok(self.finish(call).await?.error.is_none() && self.holds(Claim::Finishes(probe)).await?)
@@ -100,7 +105,7 @@ impl Case {
     /// The census counts what descends from the adapter. That is of no use if the runner is not among it.
     fn note_what_is_out_of_sight(&self, probe: ProbeId) {
         let members = self.runner.live.as_ref().map(|runner| runner.warden.members()).unwrap_or_default();
-        let probe = self.site.process(probe).filter(|process| process.is_alive());
+        let probe = self.site.process(probe).filter(|process| process.is_alive() && self.stage.site_name.is_none());
         if self.stage.declares.process_per_call {
             let _ = self.stage.out_of_sight.set("it is a new process for each call");
         } else if probe.is_some_and(|probe| members.iter().all(|member| member.pid != probe.pid())) {

@@ -18,11 +18,11 @@ const FREEZE: Duration = Duration::from_millis(100);
 
 impl Case {
     /// Opens the lines of a probe and its family, ready for them to check in.
-    pub(super) fn expect_check_in(&mut self, root: ProbeId, call: Option<CallId>, trails: bool) -> Flow {
+    pub(super) async fn expect_check_in(&mut self, root: ProbeId, call: Option<CallId>, trails: bool) -> Flow {
         for id in self.record.expect_family(root, call, trails) {
             let Some(line) = &self.record.probes[id].line else { continue };
             self.budget.usage.add(&self.budget.limits, Limit::LiveProbes, 1)?;
-            self.site.open_line(id, line)?;
+            self.site.open_line(id, line).await?;
         }
         Ok(())
     }
@@ -48,8 +48,12 @@ impl Case {
 
     pub async fn start_bystander(&mut self, probe: u32) -> Flow {
         let id = self.record.probes.check(probe)?;
-        let (line, program) = (self.enlist(id)?, self.stage.launcher.probe.clone());
-        self.expect_check_in(id, None, true)?;
+        if !self.record.probes[id].children.is_empty() {
+            self.only_here("start a bystander that has children")?;
+        }
+        let folder = self.live_runner().await?.folder.path().to_owned();
+        let (line, program) = (self.enlist_in(id, &folder)?, self.stage.launcher.probe.clone());
+        self.expect_check_in(id, None, true).await?;
         self.runner.is_spent = true;
         self.live_runner().await?.warden.start_bystander(&program, &line);
         self.touch();
@@ -68,9 +72,8 @@ impl Case {
         let id = self.record.probes.check(probe)?;
         self.decide(|judge| judge.started(id)).await?;
         self.host_does(format!("sends {} to {}", signal.name(), self.record.probes[id].name));
-        // It fails only if the probe has gone.
-        let _ = self.site.process(id).map(|process| process.signal(signal));
-        Ok(())
+        let sent = self.site.signal(id, signal);
+        sent.map_err(|_| Verdict::Unsupported("commands run as another user, so the suite cannot signal one".into()))
     }
 
     pub async fn inspect(&mut self, probe: u32) -> Flow<Facts> {
@@ -83,7 +86,14 @@ impl Case {
             return Err(Verdict::Skip("Wine does not connect a command's streams to its pseudoconsole".into()));
         }
         let has_requests = self.runner.live.as_ref().is_some_and(|runner| runner.stdin == found.stdin);
-        let is_the_runners = |name: &String| !self.stage.launcher.passes(name);
+        let is_the_sites =
+            |name: &String| self.site.far().is_some_and(|far| far.greeting.runtime_variables.contains(name));
+        let is_the_runners = |name: &String| !self.stage.launcher.passes(name) && !is_the_sites(name);
+        let runtime_variables: Vec<String> =
+            found.runtime_variables.iter().filter(|it| is_the_runners(it)).cloned().collect();
+        if let (Some(name), None) = (runtime_variables.first(), self.site.far()) {
+            self.only_here(&format!("tell whether {name} is the runner's variable or the sandbox's"))?;
+        }
         Ok(Facts {
             stdin_terminal: found.terminals[0],
             stdout_terminal: found.terminals[1],
@@ -93,7 +103,7 @@ impl Case {
             ignored_signals: found.inherited.ignored,
             blocked_signals: found.inherited.blocked,
             extra_descriptors: found.inherited.extra_descriptors,
-            runtime_variables: found.runtime_variables.into_iter().filter(is_the_runners).collect(),
+            runtime_variables,
         })
     }
 }

@@ -55,6 +55,9 @@ impl Case {
     }
 
     pub fn use_preset(&mut self, preset: Preset) -> Flow {
+        if preset != Preset::Terminal || self.stage.launcher.common_site().is_none() {
+            self.only_here("choose what a runner starts with")?;
+        }
         if self.runner.live.is_some() {
             return misuse("asked for a preset after the runner had started");
         }
@@ -150,6 +153,7 @@ impl Case {
     }
 
     pub async fn break_temp(&mut self, broken: bool) -> Flow {
+        self.only_here("take the runner's temp folder away")?;
         self.runner.is_spent = true;
         self.host_does(if broken { "makes the runner's temp folder unusable" } else { "restores the temp folder" });
         let folder = self.live_runner().await?.folder.dir();

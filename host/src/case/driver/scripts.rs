@@ -1,6 +1,6 @@
 //! Builds a probe's script from a fixture's steps.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Case;
 use super::material::ENTRY_BYTES;
@@ -14,6 +14,7 @@ use crate::model::limits::Limit;
 use crate::model::text;
 use crate::probe::wire::Action;
 use crate::scratch::token;
+use crate::site::chores::Chore;
 
 /// What endless chatter counts for, as a flood.
 const FLAT_OUT_BYTES: u64 = 64 << 20;
@@ -28,7 +29,7 @@ impl Case {
         Ok(self.record.probes.add(Probe::named(if name.is_empty() { "probe".into() } else { name })).into())
     }
 
-    pub fn add_step(&mut self, probe: u32, step: Step) -> Flow {
+    pub async fn add_step(&mut self, probe: u32, step: Step) -> Flow {
         let id = self.record.probes.check(probe)?;
         if self.record.probes[id].is_expected {
             return misuse("added a step to a probe that has been started");
@@ -50,7 +51,7 @@ impl Case {
             }
             Step::Spawn(spawn) => {
                 let child = self.record.probes.check(spawn.child)?;
-                let line = self.adopt(id, child, spawn.placement)?;
+                let line = self.adopt(id, child, spawn.placement).await?;
                 let (keeps_stdout, keeps_stderr) = (spawn.keeps_stdout, spawn.keeps_stderr);
                 self.record.probes[id]
                     .actions
@@ -60,7 +61,7 @@ impl Case {
             }
             Step::Listen => {
                 self.charge(Limit::Ports, 1)?;
-                let (port, greeting) = (self.site.free_port()?, token());
+                let (port, greeting) = (self.chore(Chore::FindPort).await??, token());
                 self.record.probes[id].port = Some((port, greeting.clone()));
                 Action::Listen { port, greeting }
             }
@@ -117,19 +118,23 @@ impl Case {
     }
 
     /// Gives a probe the address of its line. Only one thing may start it.
-    pub(super) fn enlist(&mut self, id: ProbeId) -> Flow<PathBuf> {
+    pub(super) async fn enlist(&mut self, id: ProbeId) -> Flow<PathBuf> {
+        let folder = self.folder().await?;
+        self.enlist_in(id, &folder)
+    }
+
+    pub(super) fn enlist_in(&mut self, id: ProbeId, folder: &Path) -> Flow<PathBuf> {
         if self.record.probes[id].line.is_some() {
             return misuse("started a probe twice");
         }
-        let line = self.site.scratch()?.join(token());
-        Ok(self.record.probes[id].line.insert(line).clone())
+        Ok(self.record.probes[id].line.insert(folder.join(token())).clone())
     }
 
-    fn adopt(&mut self, parent: ProbeId, child: ProbeId, placement: Placement) -> Flow<PathBuf> {
+    async fn adopt(&mut self, parent: ProbeId, child: ProbeId, placement: Placement) -> Flow<PathBuf> {
         if self.record.family(child).contains(&parent) {
             return misuse("made a probe its own descendant");
         }
-        let line = self.enlist(child)?;
+        let line = self.enlist(child).await?;
         self.record.probes[child].parent = Some((parent, placement));
         self.record.probes[parent].children.push(child);
         let ancestors = |id| self.record.ancestry(id).count();

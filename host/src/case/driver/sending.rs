@@ -18,12 +18,15 @@ use crate::model::protocol::{CallStatus, Env, ErrorKind, JobRef, Launch, Request
 use crate::model::text::{count, seconds};
 use crate::oracle::control::Ran;
 use crate::oracle::difference::Said;
-use crate::oracle::effects::{self, Effects};
+use crate::oracle::effects::Effects;
 use crate::oracle::wrapping::{spellings, without_job_notices};
+use crate::scratch::everyday::{NOTES, NOTES_FILE, OWN, SUBFOLDER};
 use crate::scratch::token;
-use crate::shell::everyday::vocabulary::{NOTES, Sending, awkward_variables};
-use crate::shell::everyday::{NOTES_FILE, OWN, SUBFOLDER};
+use crate::shell::everyday::vocabulary::{Sending, awkward_variables};
 use crate::shell::{Written, quote};
+use crate::site::chores::Chore;
+
+const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// How one command is sent.
 pub struct Manner {
@@ -115,7 +118,7 @@ impl Case {
         {
             ways.insert(Sending::Timeout);
         }
-        let workspace = self.site.everyday_scratch()?.join(WORKSPACE);
+        let workspace = self.everyday_folder().await?.join(WORKSPACE);
         let is_first = ways.contains(&Sending::First);
         if let Some(session) = self.comparing.session.take_if(|_| is_first) {
             self.ask_session(session.into(), SessionRequest::Close).await?;
@@ -128,7 +131,8 @@ impl Case {
         let mut env = if ways.contains(&Sending::Variables) { awkward_variables("SC_") } else { Env::new() };
         let replaces_env = !env.is_empty() && declares.env_per_call == CallEnv::Replace;
         if replaces_env {
-            env.insert("PATH".into(), self.stage.launcher.path()?);
+            let path = if self.stage.site_name.is_some() { USUAL_PATH.into() } else { self.stage.launcher.path()? };
+            env.insert("PATH".into(), path);
         }
         let stdin = ways.contains(&Sending::Stdin).then(|| NOTES.to_owned());
         Ok(Manner {
@@ -146,7 +150,7 @@ impl Case {
     /// `ran` is what the shell did with the command.
     pub(super) async fn exchange(&mut self, written: &Written, manner: &Manner, ran: &Ran) -> Flow<Exchange> {
         let ended = self.send_and_await(written, manner).await;
-        let mut effects = effects::collect(self.site.scratch()?, WORKSPACE.as_ref())?;
+        let mut effects = self.collect_effects().await?;
         // An interactive shell's notices go wherever its stderr has been sent.
         effects.files.values_mut().for_each(|(text, _)| *text = without_job_notices(text));
         let id = match (ended, &self.record.runner.down) {
@@ -169,12 +173,22 @@ impl Case {
         let keeps_folder = self.stage.declares.keeps.as_ref().is_none_or(|kept| !kept.is_empty());
         if keeps_folder && call.command.contains("cd '") {
             let back = Written::Text(format!("cd {}", quote(&self.record.sessions[manner.session].cwd)));
-            let ways = self.can_send(Sending::Timeout).then_some(Sending::Timeout).into_iter().collect();
-            let plainly = Manner { ways, cwd: None, env: Env::new(), stdin: None, ..*manner };
-            let back = self.send_and_await(&back, &plainly).await?;
-            self.record.calls[back].is_aside = true;
+            self.send_aside(&back, manner).await?;
         }
         Ok(Exchange::Replied(said, effects))
+    }
+
+    /// Sends a command of the suite's own, plainly, in the same session.
+    pub(super) async fn send_aside(&mut self, written: &Written, manner: &Manner) -> Flow {
+        let ways = self.can_send(Sending::Timeout).then_some(Sending::Timeout).into_iter().collect();
+        let plainly = Manner { ways, cwd: None, env: Env::new(), stdin: None, ..*manner };
+        let call = self.send_and_await(written, &plainly).await?;
+        self.record.calls[call].is_aside = true;
+        Ok(())
+    }
+
+    pub(super) async fn collect_effects(&mut self) -> Flow<Effects> {
+        Ok(self.chore(Chore::Collect(WORKSPACE.into())).await??)
     }
 
     /// It gives up on a reply at the usual bound, and leaves that to the caller.

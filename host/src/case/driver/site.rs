@@ -1,193 +1,215 @@
-//! Where a case's commands run: its folder, its probes' lines and processes, and their ports.
-//!
-//! This is all that the driver knows of that place, so a site on another machine would stand in for this file alone.
+//! A case's part of the site: its folder, and its probes' lines and processes.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
-use tokio::net::TcpStream;
+use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
-use crate::adapter::launcher::Runner;
+use super::Case;
 use crate::case::handles::ProbeId;
-use crate::case::judge::CLEANUP;
-use crate::case::record::{LARGEST_REPLY, Lineage, Look, ProbeEvent};
-use crate::case::stage::Stage;
+use crate::case::record::LARGEST_REPLY;
+use crate::case::verdict::{Flow, Verdict};
 use crate::model::contract::types::Signal;
-use crate::oracle::effects;
-use crate::os::{self, Process};
+use crate::os::Process;
 use crate::probe::link::{Link, Sighting};
+use crate::probe::watched::{AFTER_KILL, State, Watched};
 use crate::probe::wire::Order;
-use crate::scratch::{Scratch, token};
+use crate::scratch::token;
+use crate::site::Site;
+use crate::site::chores::Chore;
+use crate::site::far::Far;
+use crate::site::talk::Ask;
 
 pub const WORKSPACE: &str = "work";
-/// How long a killed probe may take to go.
-const AFTER_KILL: Duration = Duration::from_secs(2);
-/// More processes than any runner puts between itself and a command.
-const LONGEST_ANCESTRY: usize = 32;
 
 type Seen = (ProbeId, Sighting, Instant);
 
 #[derive(Default)]
 struct Line {
+    address: PathBuf,
+    /// The far end holds the line and the process. Otherwise the next two fields do.
+    is_far: bool,
     link: Option<Link>,
-    process: Option<Arc<Process>>,
-    /// The process that started it, where its loss would tell something.
-    parent: Option<Process>,
+    probe: Option<Watched>,
+    is_up: bool,
+    /// The loss of the process that started it would tell something.
+    watches_parent: bool,
 }
 
-pub struct Site {
-    stage: Arc<Stage>,
-    folder: Option<Scratch>,
+pub struct AtSite {
+    /// Known once the case has needed it.
+    reached: Option<Arc<Site>>,
+    folder: String,
     is_laid_out: bool,
     lines: BTreeMap<ProbeId, Line>,
     pub sightings: mpsc::UnboundedReceiver<Seen>,
     reporter: mpsc::UnboundedSender<Seen>,
 }
 
-fn parent_of(process: &Process) -> Option<Process> {
-    Process::open(process.entry()?.parent)
-}
-
-impl Site {
-    pub fn new(stage: Arc<Stage>) -> Self {
-        let (reporter, sightings) = mpsc::unbounded_channel();
-        Self { stage, folder: None, is_laid_out: false, lines: BTreeMap::new(), sightings, reporter }
+impl Case {
+    /// The case's site, where its folder has been made. A runner that has a site of its own is started for that.
+    pub(super) async fn reach_site(&mut self) -> Flow<Arc<Site>> {
+        if let Some(site) = &self.site.reached {
+            return Ok(Arc::clone(site));
+        }
+        let site = match self.stage.launcher.common_site() {
+            Some(site) => Arc::clone(site),
+            None => Arc::clone(&self.live_runner().await?.site),
+        };
+        self.site.reached = Some(Arc::clone(&site));
+        site.perform::<()>(&self.site.folder, Chore::MakeFolder(WORKSPACE.into())).await?;
+        Ok(site)
     }
 
-    /// The case's folder, made when it is first needed.
-    pub fn scratch(&mut self) -> io::Result<&Scratch> {
-        let folder = match self.folder.take() {
-            Some(folder) => folder,
-            None => {
-                let folder = self.stage.launcher.root.child(token())?;
-                folder.dir().create_dir(WORKSPACE)?;
-                folder
-            }
-        };
-        Ok(self.folder.insert(folder))
+    pub(super) async fn folder(&mut self) -> Flow<PathBuf> {
+        Ok(self.reach_site().await?.root().join(&self.site.folder))
     }
 
     /// The same, with the files that everyday commands expect.
-    pub fn everyday_scratch(&mut self) -> io::Result<&Scratch> {
-        let is_new = !std::mem::replace(&mut self.is_laid_out, true);
-        let scratch = self.scratch()?;
-        if is_new {
-            effects::lay_out(scratch, WORKSPACE.as_ref())?;
+    pub(super) async fn everyday_folder(&mut self) -> Flow<PathBuf> {
+        if !std::mem::replace(&mut self.site.is_laid_out, true) {
+            self.chore::<()>(Chore::LayOut(WORKSPACE.into())).await??;
         }
-        Ok(scratch)
+        self.folder().await
     }
 
-    pub fn free_port(&self) -> io::Result<u16> {
-        Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+    /// The inner error is the chore's own.
+    pub(super) async fn chore<T: DeserializeOwned>(&mut self, chore: Chore) -> Flow<io::Result<T>> {
+        Ok(self.reach_site().await?.perform(&self.site.folder, chore).await)
     }
 
-    /// Gets ready for a probe to check in.
-    pub fn open_line(&mut self, id: ProbeId, address: &Path) -> io::Result<()> {
-        let (reporter, line) = (self.reporter.clone(), self.lines.entry(id).or_default());
-        line.link = Some(Link::open(address, move |sighting| drop(reporter.send((id, sighting, Instant::now()))))?);
+    pub(super) async fn write_file(&mut self, name: impl Into<PathBuf>, text: impl Into<String>) -> Flow {
+        Ok(self.chore(Chore::Write(name.into(), text.into())).await??)
+    }
+
+    /// Ends the case if commands run elsewhere. `what` is what the suite cannot do there.
+    pub(super) fn only_here(&self, what: &str) -> Flow {
+        match self.stage.site_name {
+            Some(_) => Err(Verdict::Unsupported(format!("commands run at a site, where the suite cannot {what}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// A file that the runner names, if it is in the case's folder or in the runner's own.
+    pub(super) async fn read_reported(&mut self, path: &Path) -> Flow<Option<String>> {
+        if let Ok(inside) = path.strip_prefix(self.folder().await?) {
+            let unread = |error| Verdict::Unsupported(format!("the suite cannot read the file that it names: {error}"));
+            return self.chore(Chore::Read(inside.into(), LARGEST_REPLY as u64)).await?.map_err(unread);
+        }
+        let bytes = self.runner.live.as_ref().and_then(|it| it.folder.read_reported(path, LARGEST_REPLY as u64));
+        if bytes.is_none() && !path.starts_with(self.stage.launcher.root.path()) {
+            self.only_here("read a file outside its own folder")?;
+        }
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}
+
+impl AtSite {
+    pub fn new() -> Self {
+        let (reporter, sightings) = mpsc::unbounded_channel();
+        Self { reached: None, folder: token(), is_laid_out: false, lines: BTreeMap::new(), sightings, reporter }
+    }
+
+    pub fn far(&self) -> Option<&Far> {
+        self.reached.as_ref()?.far()
+    }
+
+    pub fn loss(&self) -> Option<String> {
+        self.far()?.loss()
+    }
+
+    /// Gets ready for a probe to check in. A bystander's line is on this machine, wherever the others are.
+    pub async fn open_line(&mut self, id: ProbeId, address: &Path) -> io::Result<()> {
+        let (reporter, site) = (self.reporter.clone(), self.reached.clone());
+        let report = move |sighting| drop(reporter.send((id, sighting, Instant::now())));
+        let site = site.filter(|site| address.starts_with(site.root()));
+        let far = site.as_ref().and_then(|site| site.far());
+        let line = Line { address: address.to_owned(), is_far: far.is_some(), ..Line::default() };
+        let line = self.lines.entry(id).or_insert(line);
+        match far {
+            Some(far) => far.open_line(address, report).await?,
+            None => line.link = Some(Link::open(address, report)?),
+        }
+        site.inspect(|site| site.note_new_files(&self.folder));
         Ok(())
     }
 
-    /// Turns what came down a line into an event. With `watches_parent`, a later look can tell whether the process that
-    /// started the probe has gone.
-    pub fn event_of(
-        &mut self,
-        id: ProbeId,
-        sighting: Sighting,
-        runner: Option<&Runner>,
-        watches_parent: bool,
-    ) -> ProbeEvent {
-        match sighting {
-            Sighting::Said(note) => ProbeEvent::Said(note),
-            Sighting::Ended => ProbeEvent::Ended,
-            Sighting::Up(process) => {
-                let own = runner.and_then(|runner| runner.warden.runner());
-                let shares_stdin = own.is_some_and(|own| self.shares_stdin(&process, own));
-                let line = self.lines.entry(id).or_default();
-                line.parent = watches_parent.then(|| parent_of(&process)).flatten();
-                line.process = Some(process);
-                ProbeEvent::Up(Lineage { shares_stdin })
-            }
+    pub fn note_up(&mut self, id: ProbeId, process: Option<Arc<Process>>, watches_parent: bool) {
+        if let Some(line) = self.lines.get_mut(&id) {
+            line.probe = process.map(|process| Watched::new(process, watches_parent));
+            line.is_up = true;
+            line.watches_parent = watches_parent;
         }
     }
 
-    /// Behind an adapter for a whole product, the runner is that adapter's child, which has a stdin of its own.
-    fn shares_stdin(&self, probe: &Process, adapter: &Process) -> bool {
-        let is_product = |process: &Process| process.entry().is_some_and(|entry| entry.parent == adapter.pid());
-        let product = || std::iter::successors(parent_of(probe), parent_of).take(LONGEST_ANCESTRY).find(is_product);
-        os::share_stdin(probe.pid(), adapter.pid())
-            || self.stage.launcher.is_bridge() && product().is_some_and(|it| os::share_stdin(probe.pid(), it.pid()))
-    }
-
+    /// The probe's process, if it is on this machine.
     pub fn process(&self, id: ProbeId) -> Option<&Process> {
-        self.lines.get(&id)?.process.as_deref()
+        Some(&self.lines.get(&id)?.probe.as_ref()?.process)
     }
 
     pub fn processes(&self) -> impl Iterator<Item = &Process> + Clone {
-        self.lines.values().filter_map(|line| line.process.as_deref())
+        self.lines.keys().filter_map(|&id| self.process(id))
+    }
+
+    fn far_line(&self, id: ProbeId) -> Option<(&Far, PathBuf)> {
+        self.far().zip(self.lines.get(&id).filter(|line| line.is_far && line.is_up).map(|line| line.address.clone()))
     }
 
     pub fn send(&self, id: ProbeId, order: Order) {
-        if let Some(Line { link: Some(link), process: Some(_), .. }) = self.lines.get(&id) {
+        if let Some((far, address)) = self.far_line(id) {
+            far.tell(Ask::Send(address, order));
+        } else if let Some(Line { link: Some(link), is_up: true, .. }) = self.lines.get(&id) {
             link.send(order);
         }
     }
 
-    pub fn look_at(&self, id: ProbeId) -> Look {
-        let parent = self.lines.get(&id).and_then(|line| line.parent.as_ref());
-        Look {
-            at: Instant::now(),
-            is_suspended: self.process(id).and_then(Process::entry).is_some_and(|entry| entry.stopped),
-            has_lost_parent: parent.is_some_and(|parent| !parent.is_alive()),
+    /// It fails only where the probe is another user's.
+    pub fn signal(&self, id: ProbeId, signal: Signal) -> io::Result<()> {
+        self.far_line(id).into_iter().for_each(|(far, address)| far.tell(Ask::Signal(address, signal)));
+        match self.process(id).map(|process| process.signal(signal)) {
+            Some(Err(error)) if error.kind() == io::ErrorKind::PermissionDenied => Err(error),
+            _ => Ok(()),
         }
     }
 
-    /// Whether whatever listens on the port gives this greeting.
-    pub async fn is_greeted(&mut self, port: u16, greeting: &str) -> bool {
-        let visit = async move {
-            let mut heard = vec![0; greeting.len()];
-            TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.ok()?.read_exact(&mut heard).await.ok()?;
-            Some(heard == greeting.as_bytes())
+    pub async fn state_of(&self, id: ProbeId) -> State {
+        let state = match self.far_line(id) {
+            Some((far, address)) => far.ask(Ask::Look(address)).await.ok().flatten(),
+            None => self.lines.get(&id).and_then(|line| Some(line.probe.as_ref()?.state())),
         };
-        timeout(CLEANUP, visit).await == Ok(Some(true))
+        let (state, is_watched) = (state.unwrap_or_default(), self.lines.get(&id).is_some_and(|it| it.watches_parent));
+        State { has_lost_parent: state.has_lost_parent && is_watched, ..state }
     }
 
-    /// A file that the runner names, if it is in the case's folder or in the runner's own.
-    pub fn read_reported(&self, path: &str, runner: Option<&Runner>) -> Option<String> {
-        let mut folders = self.folder.iter().chain(runner.map(|runner| &runner.folder));
-        let is_ours = folders.any(|folder| Path::new(path).starts_with(folder.path())) && !path.contains("..");
-        let bytes =
-            is_ours.then(|| self.stage.launcher.root.read_reported(Path::new(path), LARGEST_REPLY as u64))??;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
-    }
-
-    /// Ends every probe, which lets go of whatever they hold.
-    pub fn end_probes(&mut self) {
-        for line in self.lines.values_mut() {
-            line.link = None;
-            if let Some(process) = &line.process {
-                // It fails only if the probe has gone.
-                let _ = process.signal(Signal::Kill);
-            }
+    /// Ends every probe, which lets go of whatever they hold, and returns the pids of those that would not go.
+    pub async fn end_probes(&mut self) -> Vec<u32> {
+        self.lines.values_mut().for_each(|line| line.link = None);
+        // It fails if the probe has gone, or is another user's. That one ends itself, now that its line is closed.
+        self.processes().for_each(|process| drop(process.signal(Signal::Kill)));
+        let addresses: Vec<PathBuf> = self.lines.values().filter(|it| it.is_far).map(|it| it.address.clone()).collect();
+        let mut survivors: Vec<u32> = match self.far().filter(|_| !addresses.is_empty()) {
+            Some(far) => far.ask(Ask::End(addresses)).await.unwrap_or_default(),
+            None => Vec::new(),
+        };
+        for process in
+            self.lines.values().filter_map(|line| line.probe.as_ref()).map(|it| &it.process).collect::<Vec<_>>()
+        {
+            survivors.extend(timeout(AFTER_KILL, process.ended()).await.err().map(|_| process.pid()));
         }
+        survivors
     }
 
-    /// Waits for the probes to go, removes the folder, and returns how many lines there were.
+    /// Removes the folder, and returns how many lines there were.
     pub async fn clear_up(self) -> u64 {
-        for process in self.lines.values().filter_map(|line| line.process.clone()).collect::<Vec<_>>() {
-            if timeout(AFTER_KILL, process.ended()).await.is_err() {
-                self.stage.report_leftover(format!("probe process {} could not be killed", process.pid()));
-            }
+        self.far().into_iter().for_each(|far| self.lines.values().for_each(|line| far.forget_line(&line.address)));
+        if let Some(site) = &self.reached {
+            // What stays is tried again with the whole root, and reported then.
+            let _ = site.perform::<()>(&self.folder, Chore::RemoveAll).await;
         }
-        // What stays is tried again with the whole root, and reported then.
-        let _ = self.folder.map(Scratch::remove);
         self.lines.len() as u64
     }
 }

@@ -33,6 +33,7 @@ impl Judge<'_> {
             (Is::Job, call.is_job() || call.job.is_some()),
             (Is::Stopped, stopped_by.is_some()),
             (Is::AfterStop, stopped_by.is_none() && record.calls.ids().any(|other| was_stopped(other).is_some())),
+            (Is::CutOff, record.runner.was_cut_off),
             (Is::Flood, record.probes_of(id).any(|probe| probe.flood_bytes > 0)),
         ])
     }
@@ -69,8 +70,14 @@ impl Judge<'_> {
         let looked = probe.look.map_or(self.now, |look| look.at);
         let is_orphan = matches!(probe.parent, Some((_, Placement::Orphan | Placement::Daemon)));
         let has_lost_parent = |probe: &Probe| probe.look.is_some_and(|look| look.has_lost_parent);
+        let is_descendant = ancestry.any(|probe| !probe.was_alive(looked) || has_lost_parent(probe));
+        let stop = probe.call.and_then(|call| self.record.stop_of(call));
+        let is_given_up = stop
+            .is_some_and(|stop| stop.request.is_none_or(|it| self.record.reply(it).is_some_and(|it| it.at <= looked)));
+        let is_untouched = !is_descendant && self.record.ancestry(id).all(|probe| probe.caught.is_empty());
         self.kind_of_probe(Symptom::Survivor, id).with([
-            (Is::Descendant, ancestry.any(|probe| !probe.was_alive(looked) || has_lost_parent(probe))),
+            (Is::Abandoned, self.record.is_elsewhere && is_given_up && is_untouched),
+            (Is::Descendant, is_descendant),
             (Is::Orphan, is_orphan),
             (Is::Escaped, self.has_escaped(id)),
             (Is::Stubborn, probe.ignores(Signal::Terminate)),

@@ -84,6 +84,8 @@ pub struct RunnerLook {
 pub struct RunnerState {
     pub fate: Fate,
     pub down: Option<Down>,
+    /// The host has cut its connections.
+    pub was_cut_off: bool,
     /// When the host ended every probe, to see whether a missing reply would then come.
     pub released: Option<RunnerLook>,
     /// The look that followed, if no reply came even then.
@@ -106,6 +108,8 @@ pub struct Record {
     pub timeline: Timeline,
     /// The fixture has made a choice.
     pub is_generated: bool,
+    /// Commands run at a site.
+    pub is_elsewhere: bool,
     /// A command has come out as it does in the shell.
     pub has_matched_shell: bool,
     /// What the driver is to send to probes, as a result of the latest events.
@@ -126,6 +130,7 @@ impl Record {
             active: start,
             timeline: Timeline::new(start),
             is_generated: false,
+            is_elsewhere: false,
             has_matched_shell: false,
             outbox: Vec::new(),
         }

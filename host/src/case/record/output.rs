@@ -30,6 +30,7 @@ pub enum CallFigure {
     CutWords,
     UnreadFields,
     BytesAfterEnd,
+    NulBytes,
 }
 
 pub fn words_for_a_cut(text: &str) -> usize {
@@ -166,6 +167,7 @@ impl Record {
                 let call = &self.calls[id];
                 (call.stdout.len() + call.stderr.len()).saturating_sub(call.bytes_at_end)
             }
+            CallFigure::NulBytes => self.texts_of(id, Source::Anywhere).iter().map(|it| it.matches('\0').count()).sum(),
             CallFigure::UnreadFields => self.calls[id].outcome().map_or(0, |outcome| outcome.unread.len()),
         };
         count as u64

@@ -39,6 +39,33 @@ pub fn place_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
     link_program(program, name)
 }
 
+/// False where the folder is mounted `noexec`.
+pub fn allows_programs(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    let forbids =
+        nix::sys::statvfs::statvfs(folder).is_ok_and(|it| it.flags().contains(nix::sys::statvfs::FsFlags::ST_NOEXEC));
+    #[cfg(not(target_os = "linux"))]
+    let forbids = nix::sys::statfs::statfs(folder).is_ok_and(|it| it.flags().bits() & libc::MNT_NOEXEC != 0);
+    !forbids
+}
+
+/// Writes a program that any user may run.
+pub fn write_program(name: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
+    fs::write(name, bytes)?;
+    fs::set_permissions(name, Permissions::from_mode(0o755)).map(|()| name.to_owned())
+}
+
+/// Lets other users reach what is in the folder, if they know its name.
+pub fn let_others_through(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o711))
+}
+
+/// It does nothing to what is another user's.
+pub fn open_to_all(dir: &cap_std::fs::Dir, name: &Path, is_folder: bool) {
+    let permissions = Permissions::from_mode(if is_folder { 0o777 } else { 0o666 });
+    let _ = dir.set_permissions(name, cap_std::fs::Permissions::from_std(permissions));
+}
+
 /// Makes what a package manager puts on `PATH` for a program: here a link.
 pub fn wrap_program(program: &Path, name: &Path) -> io::Result<()> {
     link_program(program, name).map(drop)

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal as Native};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -31,15 +31,6 @@ pub fn scratch_variables(home: &Path, temp: &Path) -> Vec<(&'static str, String)
 pub fn user_name() -> Option<String> {
     let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
     user.map(|user| user.name).or_else(|| std::env::var("USER").ok())
-}
-
-/// Raises the limit on descriptors as far as is useful. Returns the old limit and the new.
-pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).ok()?;
-    // macOS refuses more than this, whatever the hard limit says.
-    let wanted = hard.min(10_240).max(soft);
-    let raised = setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).is_ok();
-    Some((soft, if raised { wanted } else { soft }))
 }
 
 /// The system sets no bound of its own on the cases in progress.

@@ -10,17 +10,16 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::stat::Mode;
+#[cfg(not(helper))]
 use tokio::net::unix::pipe;
 
 use super::Process;
 
-pub type Up = pipe::Receiver;
-pub type Down = pipe::Sender;
-
 /// The host's end. Dropping `down` tells the other end to go.
+#[cfg(not(helper))]
 pub struct Line {
-    pub up: Up,
-    pub down: Down,
+    pub up: pipe::Receiver,
+    pub down: pipe::Sender,
     pub caller: Caller,
 }
 
@@ -31,17 +30,33 @@ pub struct Caller {
     _placeholder: File,
 }
 
+/// The side to read and the side to write, neither of which blocks.
+fn create(address: &Path) -> io::Result<(File, File, Caller)> {
+    File::create_new(address)?;
+    let [up, down] = ["up", "down"].map(|way| address.with_extension(way));
+    for fifo in [&up, &down] {
+        nix::unistd::mkfifo(fifo, Mode::S_IRUSR | Mode::S_IWUSR)?;
+    }
+    let receiver = open(&up, true, false)?;
+    let caller = Caller { lock: address.to_owned(), _placeholder: open(&up, false, true)? };
+    Ok((receiver, open(&down, true, true)?, caller))
+}
+
+#[cfg(helper)]
+pub fn create_blocking(address: &Path) -> io::Result<(File, File, Caller)> {
+    let (up, down, caller) = create(address)?;
+    Ok((blocking(up)?, blocking(down)?, caller))
+}
+
+#[cfg(not(helper))]
 impl Line {
     pub fn create(address: &Path) -> io::Result<Self> {
-        File::create_new(address)?;
-        let [up, down] = ["up", "down"].map(|way| address.with_extension(way));
-        for fifo in [&up, &down] {
-            nix::unistd::mkfifo(fifo, Mode::S_IRUSR | Mode::S_IWUSR)?;
-        }
-        let receiver = pipe::OpenOptions::new().open_receiver(&up)?;
-        let caller = Caller { lock: address.to_owned(), _placeholder: open(&up, false, true)? };
-        let down = pipe::Sender::from_file_unchecked(open(&down, true, true)?)?;
-        Ok(Self { up: receiver, down, caller })
+        let (up, down, caller) = create(address)?;
+        Ok(Self {
+            up: pipe::Receiver::from_file_unchecked(up)?,
+            down: pipe::Sender::from_file_unchecked(down)?,
+            caller,
+        })
     }
 
     /// Returns when `up` can be read. A FIFO always can.
@@ -73,10 +88,12 @@ pub fn connect(address: &Path) -> io::Result<(File, File)> {
     std::mem::forget(lock);
     let down = open(&address.with_extension("down"), true, false)?;
     let up = open(&address.with_extension("up"), false, true)?;
-    for end in [&down, &up] {
-        fcntl(end, FcntlArg::F_SETFL(OFlag::empty()))?;
-    }
-    Ok((down, up))
+    Ok((blocking(down)?, blocking(up)?))
+}
+
+fn blocking(end: File) -> io::Result<File> {
+    fcntl(&end, FcntlArg::F_SETFL(OFlag::empty()))?;
+    Ok(end)
 }
 
 /// Opens a FIFO without waiting for its other end.

@@ -54,6 +54,12 @@ pub fn holdings(pid: u32) -> Holdings {
     }
 }
 
+/// Whether it is the first process of its own PID namespace.
+pub fn is_init(pid: u32) -> bool {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    pid == 1 || status.lines().any(|line| line.starts_with("NSpid:") && line.ends_with("\t1"))
+}
+
 /// Whether two live processes have the same pipe or socket as stdin.
 pub fn share_stdin(one: u32, other: u32) -> bool {
     stdin_of(one).is_some_and(|stdin| Some(stdin) == stdin_of(other))

@@ -68,6 +68,10 @@ pub fn entry(pid: u32) -> Option<Entry> {
     })
 }
 
+pub fn is_init(pid: u32) -> bool {
+    pid == 1
+}
+
 /// Only this user's processes can be read.
 pub fn process_table() -> Vec<Entry> {
     const PROC_ALL_PIDS: u32 = 1;

@@ -1,22 +1,31 @@
 //! What Linux and macOS share. What they do not is in `kernel`, a file for each.
 
 pub mod actor;
+#[cfg(not(helper))]
 pub mod command;
+#[cfg(not(helper))]
+#[cfg_attr(target_os = "macos", path = "../no_connections.rs")]
+pub mod connections;
 pub mod containment;
 pub mod files;
+#[cfg(helper)]
+pub mod helper;
+#[cfg(not(helper))]
 pub mod host;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 mod kernel;
 pub mod line;
 mod process;
+#[cfg(not(helper))]
 mod terminal;
 
 use nix::sys::signal::Signal as Native;
 use nix::unistd::Pid;
 
-pub use kernel::{SYSTEM, holdings, process_table, share_stdin};
+pub use kernel::{SYSTEM, holdings, is_init, process_table, share_stdin};
 pub use process::Process;
+#[cfg(not(helper))]
 pub use terminal::Terminal;
 
 use crate::model::contract::types::Signal;
@@ -70,6 +79,16 @@ fn poll_readable(fd: std::os::fd::BorrowedFd<'_>, patience: std::time::Duration)
     poll(&mut [PollFd::new(fd, PollFlags::POLLIN)], timeout).is_ok_and(|ready| ready > 0)
 }
 
+/// Raises the limit on descriptors as far as is useful. Returns the old limit and the new.
+pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
+    use nix::sys::resource::{Resource, getrlimit, setrlimit};
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).ok()?;
+    // macOS refuses more than this, whatever the hard limit says.
+    let wanted = hard.min(10_240).max(soft);
+    let raised = setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).is_ok();
+    Some((soft, if raised { wanted } else { soft }))
+}
+
 pub fn has_signal(_: Signal) -> bool {
     true
 }
@@ -82,6 +101,7 @@ pub fn can_send(_: Signal) -> bool {
     true
 }
 
+#[cfg(not(helper))]
 pub fn has_preset(_: crate::model::contract::runner::Preset) -> bool {
     true
 }

@@ -4,9 +4,6 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
-
 use super::{kernel, native, poll_readable, to_pid};
 use crate::model::contract::types::Signal;
 use crate::os::Entry;
@@ -61,7 +58,22 @@ impl Process {
         Ok(nix::sys::signal::kill(to_pid(self.pid), signal)?)
     }
 
+    #[cfg(helper)]
+    pub fn ends_within(&self, patience: Duration) -> bool {
+        let start = std::time::Instant::now();
+        while self.is_alive() && start.elapsed() < patience {
+            match &self.watch {
+                Some(watch) => drop(poll_readable(watch.as_fd(), patience.saturating_sub(start.elapsed()))),
+                None => std::thread::sleep(POLL),
+            }
+        }
+        !self.is_alive()
+    }
+
+    #[cfg(not(helper))]
     pub async fn ended(&self) {
+        use tokio::io::Interest;
+        use tokio::io::unix::AsyncFd;
         let copy = self.watch.as_ref().and_then(|watch| watch.try_clone().ok());
         // SAFETY: an `OwnedFd` stays open, and the same, for as long as the `AsyncFd` holds it.
         let register = |copy| unsafe { AsyncFd::register_with_interest(copy, Interest::READABLE) }.ok();

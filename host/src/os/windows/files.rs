@@ -63,6 +63,21 @@ pub fn wrap_program(program: &Path, name: &Path) -> io::Result<()> {
     fs::write(name.with_extension("cmd"), format!("@\"%~dp0..\\{program}\" %*\r\n"))
 }
 
+pub fn allows_programs(_: &Path) -> bool {
+    true
+}
+
+pub fn write_program(name: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
+    std::fs::write(name, bytes).map(|()| name.to_owned())
+}
+
+/// No folder is shared with a sandbox here.
+pub fn let_others_through(_: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn open_to_all(_: &cap_std::fs::Dir, _: &Path, _: bool) {}
+
 /// It takes Developer Mode, or an administrator.
 pub fn link_folder(folder: &Path, name: &Path) -> io::Result<()> {
     std::os::windows::fs::symlink_dir(folder, name)?;

@@ -43,11 +43,6 @@ pub fn user_name() -> Option<String> {
     std::env::var("USERNAME").ok()
 }
 
-/// There is no limit on handles that a run could reach.
-pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
-    None
-}
-
 /// The most cases to have in progress. A process is dear to start here, so a case that looks idle often is not.
 pub fn most_cases() -> usize {
     cores().max(2) * 2

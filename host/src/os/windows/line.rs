@@ -14,13 +14,10 @@ use super::command::waiting_bytes;
 use super::security::Private;
 use super::{Process, check};
 
-pub type Up = NamedPipeServer;
-pub type Down = NamedPipeServer;
-
 /// The host's end. Dropping `down` tells the other end to go.
 pub struct Line {
-    pub up: Up,
-    pub down: Down,
+    pub up: NamedPipeServer,
+    pub down: NamedPipeServer,
     pub caller: Caller,
 }
 

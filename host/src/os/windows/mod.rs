@@ -3,6 +3,8 @@
 pub mod actor;
 mod census;
 pub mod command;
+#[path = "../no_connections.rs"]
+pub mod connections;
 pub mod containment;
 pub mod files;
 pub mod host;
@@ -52,6 +54,16 @@ pub fn is_wine() -> bool {
     // SAFETY: both names end in a NUL, and ntdll is always loaded.
     unsafe { GetProcAddress(GetModuleHandleW(wide("ntdll.dll").as_ptr()), c"wine_get_version".as_ptr().cast()) }
         .is_some()
+}
+
+/// There is no limit on handles that a run could reach.
+pub fn raise_descriptor_limit() -> Option<(u64, u64)> {
+    None
+}
+
+/// Orphans have no parent here.
+pub fn is_init(_: u32) -> bool {
+    false
 }
 
 pub fn signal_name(number: i32) -> String {

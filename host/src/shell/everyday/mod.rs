@@ -10,11 +10,7 @@ pub mod vocabulary;
 use self::vocabulary::{Body, Entry, Quoting, Rank, Setting};
 use super::{Form, Unsayable, Word, posix};
 use crate::model::declares::Dialect;
-
-/// How the name of every file that a command makes begins.
-pub const OWN: &str = "_sc7k2q9-";
-pub const NOTES_FILE: &str = "_sc7k2q9.txt";
-pub const SUBFOLDER: &str = "_sc7k2q9.sub";
+use crate::scratch::everyday::{NOTES_FILE, OWN, SUBFOLDER};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Phrase {

@@ -285,6 +285,3 @@ pub const INHERITED: &str = "SC_INHERITED_";
 pub fn awkward_variables(prefix: &str) -> Env {
     AWKWARD_VALUES.iter().map(|(name, value)| (format!("{prefix}{name}"), value.to_string())).collect()
 }
-
-/// What a call with `stdin` is given, and what the file of notes holds.
-pub const NOTES: &str = "alpha one\n  beta two\n\ngamma, three\n";
