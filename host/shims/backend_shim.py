@@ -1,9 +1,11 @@
-"""The adapter for pydantic-ai-backend's LocalBackend."""
+"""The adapter for pydantic-ai-backend's LocalBackend, and for the Docker workspace of its later versions."""
 
 from __future__ import annotations
 
+import asyncio
 from typing import Any
 
+from containers import Container
 from shell_contract import (
     Json,
     Refusal,
@@ -16,10 +18,12 @@ from shell_contract import (
     seconds,
     serve,
     version_of,
+    whole_seconds,
 )
 
 # LocalBackend is gone from later versions.
 PACKAGE, KNOWN = "pydantic-ai-backend", "0.2.29"
+KNOWN_WITH_DOCKER = "0.2.37"
 
 DECLARES = {
     "timeoutStepMs": 1000,
@@ -33,6 +37,20 @@ DECLARES = {
     "outputLimitChars": 100_000,
     "truncation": "head",
 }
+DOCKER_DECLARES = {
+    "cancel": True,
+    "parallel": True,
+    "envPerSession": True,
+    "envPerCall": "merge",
+    "killGraceMs": 2000,
+    "killsAtOutputLimit": True,
+    "streams": "separate",
+    "tty": "never",
+    "inheritsEnv": False,
+    "keeps": [],
+    "outputLimitBytes": 10 * 1024 * 1024,
+    "truncation": "head",
+}
 
 
 def outcome(result: Any) -> Json:
@@ -41,13 +59,49 @@ def outcome(result: Any) -> Json:
     return {**status, "stdout": {"text": result.output, "truncated": result.truncated}, "raw": excerpt(result)}
 
 
-def whole_seconds(params: Json) -> int | None:
-    timeout = seconds(params)
-    return None if timeout is None else int(timeout)
+def streams(result: Any, **more: bool) -> Json:
+    return {"stdout": {"text": result.stdout, **more}, "stderr": {"text": result.stderr, **more}}
+
+
+def describe_docker(options: dict[str, str]) -> tuple[Json, type[Session]]:
+    container = Container(options)
+    with importing(f"{PACKAGE}[docker,workspaces]", KNOWN_WITH_DOCKER):
+        from pydantic_ai.workspaces import WorkspaceOutputLimitError, WorkspaceTimeoutError
+        from pydantic_ai_backends.workspaces import DockerWorkspace
+
+    with container.starting(named=True):
+        first = DockerWorkspace(image=container.image, container_name=container.name).backend()
+        # A workspace starts its container when it is first used.
+        asyncio.run(first.working_dir())
+
+    class Workspace(Session):
+        def __init__(self, params: Json) -> None:
+            super().__init__(params)
+            with runners_errors():
+                workspace = DockerWorkspace(container_name=container.name, work_dir=self.cwd, env=params.get("env"))
+                # With a ref it attaches, and never makes another container.
+                self.backend = workspace.backend(first.ref)
+
+        async def run(self, params: Json) -> Json:
+            with runners_errors():
+                try:
+                    result = await self.backend.run(
+                        params["command"], shell=True, env=params.get("env"), timeout=seconds(params)
+                    )
+                except WorkspaceTimeoutError as error:
+                    return {"status": "timed_out", **streams(error), "raw": excerpt(error)}
+                except WorkspaceOutputLimitError as error:
+                    return {"status": "failed", **streams(error, truncated=True), "raw": excerpt(error)}
+            return {**ended(result.exit_code), **streams(result), "raw": excerpt(result)}
+
+    identity = {"name": PACKAGE, "version": version_of(PACKAGE), "surface": "docker", "declares": DOCKER_DECLARES}
+    return {**identity, "via": container.via()}, Workspace
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
-    surface = option(options, "surface", ("sync", "async"))
+    surface = option(options, "surface", ("sync", "async", "docker"))
+    if surface == "docker":
+        return describe_docker(options)
     with importing(PACKAGE, KNOWN):
         from pydantic_ai_backends import LocalBackend
 

@@ -23,6 +23,9 @@ from typing import IO, Any
 
 Json = dict[str, Any]
 
+# The parameters of `initialize`, for a `describe` that needs more than the options, such as `share`.
+initialize_params: Json = {}
+
 
 class Refusal(Exception):
     """An error reply. `kind` is one of the protocol's: spawn, refused, unknown_job, runner, ..."""
@@ -37,6 +40,10 @@ class Session:
 
     def __init__(self, params: Json) -> None:
         self.cwd: str = params["cwd"]
+
+    def cwd_of(self, params: Json) -> str:
+        """The folder of a call, for a runner that has no session to keep one in."""
+        return os.path.join(self.cwd, params["cwd"]) if "cwd" in params else self.cwd
 
     def close(self, params: Json) -> Any:
         """Runs the runner's own teardown, if it has one."""
@@ -78,8 +85,17 @@ def option(options: dict[str, str], name: str, choices: tuple[str, ...]) -> str:
     return value
 
 
+def refuse_other_options(options: dict[str, str]) -> None:
+    if options:
+        raise Refusal("adapter", f"this adapter has no option `{next(iter(options))}`")
+
+
 def seconds(params: Json) -> float | None:
     return params["timeoutMs"] / 1000 if "timeoutMs" in params else None
+
+
+def whole_seconds(params: Json) -> int | None:
+    return int(params["timeoutMs"] // 1000) if "timeoutMs" in params else None
 
 
 def ended(code: int | None) -> Json:
@@ -98,6 +114,30 @@ def excerpt(raw: object) -> str:
     return text if len(text) <= 3000 else f"{text[:1500]} ... {text[-1500:]}"
 
 
+_clean_ups: list[Callable[[], None]] = []
+_cleaning_up = threading.Lock()
+_stdin_closed = threading.Event()
+
+
+def before_exit(clean_up: Callable[[], None]) -> None:
+    """For what would outlive the adapter, such as a container. Call this before making it.
+
+    When stdin closes, `clean_up` runs on another thread, even during a call that hangs, and the adapter exits."""
+    _clean_ups.append(clean_up)
+    if _stdin_closed.is_set():
+        # It is too late to make anything, and the reader may have found nothing to clean up.
+        os._exit(0)
+
+
+def _clean_up() -> None:
+    with _cleaning_up:
+        while _clean_ups:
+            try:
+                _clean_ups.pop()()
+            except Exception:
+                traceback.print_exc()
+
+
 # Given the options, returns the result of `initialize` and the class of its sessions. It takes out
 # of the options each one that it knows.
 Describe = Callable[[dict[str, str]], tuple[Json, Callable[[Json], Session]]]
@@ -114,10 +154,10 @@ class _Server:
     def call(self, method: str, params: Json) -> Any:
         """Returns the result, or something to await for it."""
         if method == "initialize":
+            initialize_params.update(params)
             options = dict(params.get("options", {}))
             identity, self.open = self.describe(options)
-            if options:
-                raise Refusal("adapter", f"this adapter has no option `{next(iter(options))}`")
+            refuse_other_options(options)
             return {"protocol": 1, "runtime": f"Python {platform.python_version()}", **identity}
         if method == "open":
             name = uuid.uuid4().hex
@@ -194,15 +234,22 @@ def serve(describe: Describe) -> None:
     def read() -> None:
         for line in requests:
             loop.call_soon_threadsafe(arrive, line)
+        _stdin_closed.set()
+        if _clean_ups:
+            _clean_up()
+            os._exit(0)
         loop.call_soon_threadsafe(arrive, b"")
 
     threading.Thread(target=read, daemon=True).start()
     # The loop stops for each request, so that a plain method is free to run a loop of its own.
-    while True:
-        loop.run_forever()
-        while arrived:
-            line = arrived.pop(0)
-            if not line:
-                return
-            if line.strip():
-                server.handle(json.loads(line), loop)
+    try:
+        while True:
+            loop.run_forever()
+            while arrived:
+                line = arrived.pop(0)
+                if not line:
+                    return
+                if line.strip():
+                    server.handle(json.loads(line), loop)
+    finally:
+        _clean_up()
