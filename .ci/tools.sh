@@ -57,3 +57,13 @@ shells() {
         export "SHELL_CONTRACT_${name^^}=$(command -v "$name")"
     done
 }
+
+# What makes a site: an ssh server, a sandbox, and a busybox that needs no library.
+sites() {
+    conda sites openssh bubblewrap
+    if [ ! -e "$tools/sites/busybox" ]; then
+        (cd "$tools/sites" && apt-get download --quiet=2 busybox-static 2>/dev/null && dpkg -x busybox-static_*.deb static)
+        find "$tools/sites/static" -type f -name busybox -perm -u+x -exec cp {} "$tools/sites" \;
+    fi
+    export SHELL_CONTRACT_SITES=$tools/sites
+}

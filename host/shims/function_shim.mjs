@@ -1,6 +1,6 @@
 // The adapter for a plain JavaScript function, named by the first argument as FILE:EXPORT.
 
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
@@ -230,7 +230,8 @@ serve(async (options) => {
   return {
     identity: { name: target, version: "local", declares, notes },
     open: (session) => {
-      process.chdir(session.cwd);
+      // The folder may be only at a site.
+      if (existsSync(session.cwd)) process.chdir(session.cwd);
       return { run: (params) => run(params, session.cwd) };
     },
   };

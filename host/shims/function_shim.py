@@ -212,7 +212,9 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     class Function(Session):
         def __init__(self, params: Json) -> None:
             super().__init__(params)
-            os.chdir(self.cwd)
+            # The folder may be only at a site.
+            if os.path.isdir(self.cwd):
+                os.chdir(self.cwd)
 
         def run(self, params: Json) -> Any:
             due = time.monotonic() + (params.get("timeoutMs") or float("inf")) / 1000

@@ -32,8 +32,8 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
         report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
     });
     let mut passed: BTreeSet<String> = passed.into_iter().flatten().collect();
-    // The tests of the platforms show that these pass.
-    let elsewhere = ["windows", "powershell"].into_iter().flat_map(|need| faults_needing(Some(need)));
+    // The tests of the platforms and the sites show that these pass.
+    let elsewhere = ["windows", "powershell", "site"].into_iter().flat_map(|need| faults_needing(Some(need)));
     passed.extend(elsewhere.map(|fault| text(&fault["caughtBy"]).to_owned()));
     passed.extend(cfg!(target_os = "macos").then(|| "daemon-ends".to_owned()));
     let rules = rules();

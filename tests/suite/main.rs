@@ -21,9 +21,12 @@ mod loading;
 mod measured;
 mod outcomes;
 mod own_runners;
+#[cfg(target_os = "linux")]
+mod places;
 mod platforms;
 mod real_runners;
 mod reports;
 mod repros;
+mod sites;
 mod stored;
 mod support;

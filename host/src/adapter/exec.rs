@@ -105,7 +105,11 @@ impl Tool {
             .cloned()
             .ok_or_else(|| ErrorKind::Refused.because("there is no such session"))?;
         let mut command = Command::new(self.template.first().map_or("", String::as_str));
-        command.args(self.arguments(launch, &folder)).current_dir(&folder);
+        command.args(self.arguments(launch, &folder));
+        // The folder may be only at a site.
+        if std::path::Path::new(&folder).is_dir() {
+            command.current_dir(&folder);
+        }
         let start = Instant::now();
         let (exit, [stdout, stderr]) = capture(command).map_err(|error| ErrorKind::Spawn.because(error))?;
         let is_late = launch.timeout_ms.is_some_and(|ms| ms > 0 && start.elapsed() >= Duration::from_millis(ms));

@@ -82,7 +82,7 @@ impl Acp {
     }
 
     fn start(&self) -> Answer<Client> {
-        let (door, sink) = (Door::open(&self.installed.probe)?, Model::sink()?);
+        let (door, sink) = (Door::open()?, Model::sink()?);
         let mut installed = self.installed.clone();
         installed.arguments.iter_mut().for_each(|word| *word = word.replace("{agent}", &door.command));
         // A client may keep terminals inside its own folder, and every case's is under the probe's.

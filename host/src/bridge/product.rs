@@ -9,6 +9,7 @@ use crate::adapter::catalogue::Product;
 use crate::model::declares::{Declares, Hosting};
 use crate::model::protocol::{self, ErrorKind, Identity, Refusal};
 use crate::model::text;
+use crate::scratch::root;
 
 /// A product as the user named it.
 #[derive(Clone)]
@@ -40,7 +41,7 @@ impl Installation {
     pub fn new(product: Product, command: &[String], probe: String) -> Answer<Self> {
         let (program, arguments) = command.split_first().ok_or_else(|| ErrorKind::Adapter.because("no program"))?;
         // The product's configuration is written there.
-        if !Path::new(&probe).parent().is_some_and(|scratch| home().starts_with(scratch)) {
+        if root::around(&home()).is_none() {
             return Err(ErrorKind::Adapter.because("a product must have a scratch home. Leave out --env HOME"));
         }
         Ok(Self { product, program: program.into(), arguments: arguments.to_vec(), probe })
@@ -49,14 +50,17 @@ impl Installation {
     /// The user's command, with all its web traffic sent to `loopback`.
     pub fn command(&self, cwd: &Path, loopback: &str) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(self.arguments.iter().map(|word| word.replace("{probe}", &self.probe))).current_dir(cwd);
+        command.args(self.arguments.iter().map(|word| word.replace("{probe}", &self.probe)));
+        // The folder may be only at a site.
+        let home = home();
+        command.current_dir(if cwd.is_dir() { cwd } else { &home });
         let with_probe = env::vars_os().filter_map(|(name, value)| Some((name, value.into_string().ok()?)));
         for (name, value) in with_probe.filter(|(_, value)| value.contains("{probe}")) {
             command.env(name, value.replace("{probe}", &self.probe));
         }
         let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, loopback));
         // A run starts a product hundreds of times, and Node would compile its source for each.
-        command.env("NODE_COMPILE_CACHE", Path::new(&self.probe).with_file_name("node-cache"));
+        command.env("NODE_COMPILE_CACHE", root::around(&home).unwrap_or(&home).join("node-cache"));
         let direct = ["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1,localhost"));
         set_defaults(
             &mut command,

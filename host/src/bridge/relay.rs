@@ -47,12 +47,13 @@ pub struct Door {
 }
 
 impl Door {
-    pub fn open(binary: &str) -> Answer<Self> {
+    pub fn open() -> Answer<Self> {
         let open = || {
             let (listener, password) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, token());
             listener.set_nonblocking(true)?;
+            let binary = std::env::current_exe()?.display().to_string();
             let command =
-                format!("{} {MODE} {} {password}", crate::shell::quote(binary), listener.local_addr()?.port());
+                format!("{} {MODE} {} {password}", crate::shell::quote(&binary), listener.local_addr()?.port());
             io::Result::Ok(Self { listener, password, command })
         };
         open().map_err(|error| ErrorKind::Adapter.because(format!("cannot listen on loopback: {error}")))

@@ -28,6 +28,8 @@ pub struct Stage {
     pub site_name: Option<String>,
     /// What a round trip to the site takes.
     pub site_delay: Duration,
+    /// Set if the runner has no way to start a command in a folder of its site, so that each must begin with a `cd`.
+    pub needs_cd: OnceLock<()>,
     pub trace: Option<Trace>,
     pub stalls: Arc<Stalls>,
     pub leftovers: mpsc::UnboundedSender<String>,

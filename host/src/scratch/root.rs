@@ -62,6 +62,12 @@ pub fn hold(root: &Path) -> io::Result<File> {
     Ok(marker)
 }
 
+/// The root that a path is in.
+pub fn around(path: &Path) -> Option<&Path> {
+    let is_named = |folder: &Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX));
+    path.ancestors().find(|folder| is_named(folder) && folder.join(MARKER).is_file())
+}
+
 pub fn janitor_main() -> ExitCode {
     os::containment::stand_apart();
     let temp = std::env::temp_dir();

@@ -33,6 +33,7 @@ const MAX_JOBS: usize = 64;
 const RUNNERS_MEMORY: u64 = 3 << 30;
 const DESCRIPTORS_PER_JOB: u64 = 64;
 const OPENED_TO_ALL: &str = "Commands run as another user, so the suite's folders in the shared one are open to any user who learns their names.";
+const NEEDS_CD: &str = "It takes no folder, so the suite puts a `cd` in front of each command.";
 const PREFLIGHT: &str = "the preflight command";
 
 /// Account names that identify nobody, and that are ordinary words in a report.
@@ -202,6 +203,7 @@ async fn prepare(
         pool: Pool::new(first, launched.elapsed()),
         redactor: redactor.into(),
         out_of_sight: OnceLock::new(),
+        needs_cd: OnceLock::new(),
         trace: settings.trace.clone(),
         stalls: Stalls::watch(),
         leftovers,
@@ -227,6 +229,7 @@ async fn prepare(
         _ if latency > SLOW => start.elapsed().div_duration_f64(busy) as usize,
         _ => 1,
     };
+    runner.notes.extend(stage.needs_cd.get().map(|()| NEEDS_CD.into()));
 
     let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);

@@ -107,6 +107,7 @@ impl Case {
         launch.session = self.session_name(session, None).await?;
         launch.timeout_ms = timeout_ms;
 
+        let written = self.in_folder_of(session, &written);
         let mut call = Call::new(session, token(), way, Instant::now());
         let sent_with = [
             (Circumstance::Syntax, !matches!(command.form, Form::Run(_) | Form::Exec(_))),

@@ -43,7 +43,7 @@ impl Case {
     }
 
     pub async fn expect(&mut self, claim: Claim) -> Flow {
-        self.before(claim);
+        self.before(claim)?;
         match self.decide(|judge| judge.expect(claim)).await? {
             Held::Unsaid(why) => self.progress.unsaid = Some(why),
             // Saying that the runner must survive checks nothing by itself.
@@ -53,21 +53,22 @@ impl Case {
     }
 
     pub async fn assume(&mut self, claim: Claim) -> Flow {
-        self.before(claim);
+        self.before(claim)?;
         self.decide(|judge| judge.assume(claim)).await?;
         self.after(claim)
     }
 
     pub async fn holds(&mut self, claim: Claim) -> Flow<bool> {
-        self.before(claim);
+        self.before(claim)?;
         let held = self.decide(|judge| judge.holds(claim)).await?;
         self.after(claim).map(|()| !matches!(held, Held::No(_)))
     }
 
-    fn before(&mut self, claim: Claim) {
+    fn before(&mut self, claim: Claim) -> Flow {
         if claim == Claim::RunnerSurvives {
             self.record.runner.fate = Fate::MustSurvive;
         }
+        if matches!(claim, Claim::StartsIn(_)) { self.needs_own_folder() } else { Ok(()) }
     }
 
     /// Each claim about a read is about the next one.

@@ -53,6 +53,9 @@ impl Case {
         if os::SYSTEM == System::Windows {
             return Err(Verdict::Skip("the everyday commands are those of Unix".into()));
         }
+        if self.stage.declares.shell == Dialect::None {
+            self.needs_own_folder()?;
+        }
         if matches!(self.stage.declares.shell, Dialect::Cmd | Dialect::Powershell) {
             return Err(Verdict::Unsupported("the everyday commands are written for POSIX shells".into()));
         }

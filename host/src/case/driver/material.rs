@@ -132,12 +132,14 @@ impl Case {
     }
 
     pub async fn remove(&mut self, folder: u32) -> Flow {
+        self.needs_own_folder()?;
         let real = self.record.material.folders.get(folder)?.inside.clone();
         let removed = self.chore(Chore::RemoveFolder(real)).await?;
         removed.map_err(|error| Verdict::Skip(format!("this system cannot remove the folder now: {error}")))
     }
 
     pub async fn strays(&mut self) -> Flow<u32> {
+        self.needs_own_folder()?;
         let mut strays: Vec<String> = self.chore(Chore::List(WORKSPACE.into())).await??;
         let is_ours = |name: &str| {
             name == ".env"

@@ -44,10 +44,8 @@ impl Case {
             let (id, call) = (self.record.probes.check(probe)?, self.record.calls.check(call)?);
             let latency = self.time_to_start(id, call).await?;
             self.note_what_is_out_of_sight(id);
-            if self.stage.site_name.is_some()
-                && self.decide(|judge| Ok(judge.surroundings(id)?.is_folder_read_only)).await?
-            {
-                return Err(Verdict::Unmet("the suite's folder is read-only where commands run".into()));
+            if self.stage.site_name.is_some() {
+                self.look_at_site(id).await?;
             }
             self.open_gate(probe)?;
             let _ = self.decide(|judge| judge.until(judge.asked + REPLY, judge.record.calls[call].is_over())).await;
@@ -65,6 +63,19 @@ impl Case {
             };
         }
         Err(Verdict::Unsupported(format!("the line that it printed is not in the result's output: {why}")))
+    }
+
+    async fn look_at_site(&mut self, probe: ProbeId) -> Flow {
+        let found = self.decide(|judge| judge.surroundings(probe).cloned()).await?;
+        if found.is_folder_read_only {
+            return Err(Verdict::Unmet("the suite's folder is read-only where commands run".into()));
+        }
+        // One that takes a folder for each call and starts elsewhere is for the rules to judge.
+        let is_in_folder = self.record.sessions.iter().any(|session| Some(&session.cwd) == found.cwd.as_ref());
+        if !is_in_folder && !self.stage.declares.cwd_per_call {
+            let _ = self.stage.needs_cd.set(());
+        }
+        Ok(())
     }
 
     /// A tool may require its timeout, and an adapter may count on one. So leaving it out is first tried apart from any

@@ -171,7 +171,7 @@ impl Case {
         }
         let said = self.said_of(id, manner, ran, &effects);
         let keeps_folder = self.stage.declares.keeps.as_ref().is_none_or(|kept| !kept.is_empty());
-        if keeps_folder && call.command.contains("cd '") {
+        if keeps_folder && written.to_string().contains("cd '") {
             let back = Written::Text(format!("cd {}", quote(&self.record.sessions[manner.session].cwd)));
             self.send_aside(&back, manner).await?;
         }
@@ -193,7 +193,7 @@ impl Case {
 
     /// It gives up on a reply at the usual bound, and leaves that to the caller.
     async fn send_and_await(&mut self, written: &Written, manner: &Manner) -> Flow<CallId> {
-        let is_job = manner.has(Sending::Job);
+        let (is_job, written) = (manner.has(Sending::Job), self.in_folder_of(manner.session, written));
         let session = &self.record.sessions[manner.session];
         let asked = manner.has(Sending::Timeout).then(|| self.long_deadline());
         let mut call =
@@ -210,7 +210,7 @@ impl Case {
             stdin: manner.stdin.clone().filter(|_| !is_job),
             ..Launch::default()
         };
-        written.clone().put_in(&mut launch);
+        written.put_in(&mut launch);
         let (session, id) = (launch.session.clone(), self.record.calls.add(call));
         let request = self.send(if is_job { Request::Start(launch) } else { Request::Run(launch) }, About::Call(id))?;
         if !self.decide(|judge| judge.patiently(judge.record.reply(request).is_some())).await? {

@@ -14,10 +14,11 @@ use crate::case::record::{About, Record, Session};
 use crate::case::verdict::{Flow, Verdict, misuse, needs};
 use crate::model::contract::runner::{Answer, SessionRequest};
 use crate::model::contract::types::Status;
-use crate::model::declares::{AtDeadline, LONGEST_FIXED_TIMEOUT, TimeoutScope};
+use crate::model::declares::{AtDeadline, LONGEST_FIXED_TIMEOUT, State, TimeoutScope};
 use crate::model::limits::Limit;
 use crate::model::protocol::{Env, Open, Request};
 use crate::model::text::seconds;
+use crate::shell::{Written, quote};
 
 impl Case {
     pub fn open(&mut self, cwd: u32, env: Vec<u32>) -> Flow<u32> {
@@ -38,6 +39,23 @@ impl Case {
                 self.record.material.variables.get(id).map(|variable| (variable.name.clone(), variable.value.clone()))
             })
             .collect()
+    }
+
+    /// The command as it is sent: with a `cd` in front, if the runner has no other way into the session's folder.
+    pub(super) fn in_folder_of(&self, session: SessionId, written: &Written) -> Written {
+        let is_kept = self.stage.declares.keeps.as_ref().is_some_and(|kept| kept.contains(&State::Cwd))
+            && self.record.calls.iter().any(|call| call.session == session);
+        match written {
+            Written::Text(text) if self.stage.needs_cd.get().is_some() && !is_kept => {
+                Written::Text(format!("cd {} || exit; {text}", quote(&self.record.sessions[session].cwd)))
+            }
+            written => written.clone(),
+        }
+    }
+
+    /// For what would judge the suite's own `cd`.
+    pub(super) fn needs_own_folder(&self) -> Flow {
+        needs(self.stage.needs_cd.get().is_none(), "a way to start a command in a folder of its site")
     }
 
     /// The runner's name for a session, which this opens if need be.
