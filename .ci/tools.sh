@@ -25,6 +25,15 @@ runners() {
     export SHELL_CONTRACT_RUNNERS=$tools
 }
 
+# agents [all]: the agent CLIs that have a profile. The tests drive the first two.
+agents() {
+    runtimes
+    with_runtimes npm_packages agents @moonshot-ai/kimi-code@2.1.0 @continuedev/cli@1.5.47
+    [ $# = 0 ] && return
+    with_runtimes npm_packages more-agents @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 @github/copilot@1.0.102 cline@3.0.76
+    with_runtimes venv vibe mistral-vibe==3.0.2
+}
+
 # What checks the reports: two schema validators, the JUnit schema that pytest keeps, and a browser.
 report_checkers() {
     runtimes

@@ -13,8 +13,26 @@ defaults:
     shell: bash
 
 jobs:
+  helper:
+    name: The helper for ${{ matrix.processor }}
+    runs-on: ${{ matrix.image }}
+    timeout-minutes: 30
+    strategy:
+      matrix:
+        include:
+          - { processor: x86_64, image: ubuntu-22.04 }
+          - { processor: aarch64, image: ubuntu-22.04-arm }
+    steps:
+      - uses: actions/checkout@v5
+      - run: cargo run --locked -- helper ${{ matrix.processor }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: helper-${{ matrix.processor }}
+          path: ${{ matrix.processor }}
+
   build:
     name: ${{ matrix.target }}
+    needs: helper
     runs-on: ${{ matrix.image }}
     timeout-minutes: 60
     strategy:
@@ -32,9 +50,17 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - name: Build the wheel
-        uses: PyO3/maturin-action@v1
+      - uses: actions/download-artifact@v5
         with:
+          pattern: helper-*
+          merge-multiple: true
+          path: helpers
+      - name: Build the wheel, with both helpers in it
+        uses: PyO3/maturin-action@v1
+        env:
+          SHELL_CONTRACT_HELPERS: helpers
+        with:
+          docker-options: --env SHELL_CONTRACT_HELPERS
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --locked --out dist
@@ -69,6 +95,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v5
         with:
+          pattern: "*-*-*"
           merge-multiple: true
       - env:
           GH_TOKEN: ${{ github.token }}

@@ -12,8 +12,13 @@ mod measured;
 #[path = "../../tests/suite/outcomes.rs"]
 mod outcomes;
 mod packs;
+#[cfg(target_os = "linux")]
+#[path = "../../tests/suite/places.rs"]
+mod places;
 mod reports;
 mod runners;
+#[cfg(target_os = "linux")]
+mod sites;
 
 use std::process::{ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -56,6 +61,10 @@ fn main() -> ExitCode {
         "explore" => explore::speed(),
         "explore-memory" => explore::memory(),
         "generated" => explore::generated(),
+        #[cfg(target_os = "linux")]
+        "sites" => sites::speed(),
+        #[cfg(target_os = "linux")]
+        "docker" | "podman" => sites::engine(name),
         "soak" => soak(),
         "load" => load(),
         "reports" => reports::run(),
