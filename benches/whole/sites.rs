@@ -8,7 +8,8 @@ use crate::places::Place;
 use crate::support::{Report, Sandbox, faults_needing, only, text, tool};
 
 /// A child at a deadline, one that ignores SIGTERM, the output so far, and `cmd &`.
-const COLUMNS: [&str; 4] = ["timeout-process-tree", "kill-escalates", "output-after-kill", "pipe-held-after-exit"];
+const COLUMNS: [&str; 4] =
+    ["timeout-process-tree", "kill-escalates-to-children", "output-after-kill", "pipe-held-after-exit"];
 
 /// Each runner's Python, whether it was measured to pass each column without the suite, and its adapter and options.
 const MEASURED: [(&str, &str, &str); 7] = [
@@ -40,7 +41,8 @@ pub fn speed() -> bool {
     let local = seconds(&sandbox.run(&[]));
     for (name, place) in [("over ssh", ssh), ("in bubblewrap", container)] {
         let took = seconds(&sandbox.run(&["--via", &place.via]));
-        is_met &= figure(&format!("the whole suite {name}: {took:.1} s, over {local:.1} s here"), took / local, "x", 2.0);
+        is_met &=
+            figure(&format!("the whole suite {name}: {took:.1} s, over {local:.1} s here"), took / local, "x", 2.0);
     }
     is_met
 }
