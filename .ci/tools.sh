@@ -25,10 +25,13 @@ runners() {
     export SHELL_CONTRACT_RUNNERS=$tools
 }
 
-# agents [all]: the agent CLIs that have a profile. The tests drive the first two.
+# agents [all]: the agent CLIs that have a profile, of which the tests drive the first two, and the official SDKs.
 agents() {
     runtimes
     with_runtimes npm_packages agents @moonshot-ai/kimi-code@2.1.0 @continuedev/cli@1.5.47
+    with_runtimes venv sdks openai==3.76.1 anthropic==2.25.0 google-genai==3.12.0 mcp==2.4.1
+    with_runtimes npm_packages mcp-sdk @modelcontextprotocol/server@2.6.0 zod@4
+    export SHELL_CONTRACT_RUNNERS=$tools
     [ $# = 0 ] && return
     with_runtimes npm_packages more-agents @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 @github/copilot@1.0.102 cline@3.0.76
     with_runtimes venv vibe mistral-vibe==3.0.2

@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 
-import { Refusal, ended, serve } from "./shell_contract.mjs";
+import { Refusal, serve } from "./shell_contract.mjs";
 
 /** @typedef {import("./shell_contract.mjs").Json} Json */
 /**
@@ -17,6 +17,8 @@ import { Refusal, ended, serve } from "./shell_contract.mjs";
 const NAMES = JSON.parse(readFileSync(new URL("names.json", import.meta.url), "utf8"));
 // A timer may fire a moment early.
 const TIMER_SLACK = 0.95;
+// How much of a result is passed on: more than any tool's has.
+const [DEEPEST, MOST_ITEMS, LONG_TEXT] = [4, 64, 1000];
 
 /** @param {string} name */
 const plain = (name) => name.toLowerCase().replaceAll("_", "");
@@ -94,83 +96,27 @@ function find(slots, role, options) {
   return found;
 }
 
-/** @type {(value: unknown) => boolean} */
-const isText = (value) => typeof value === "string" || value instanceof Uint8Array;
-
-/** @type {(value: unknown) => string} */
-const asText = (value) => (value instanceof Uint8Array ? Buffer.from(value).toString() : String(value ?? ""));
-
 /**
- * Sorts any usual kind of result into stdout, stderr, error, code, timedOut and truncated; and its other fields.
- * @param {any} result
- * @param {Record<string, string | undefined>} paths The fields that the user has named, with dots between nested names.
- * @returns {{fields: Json, rest: Json}}
+ * Any value as JSON, for the suite to read. A long text that has been seen before is left out.
+ * @param {any} value
+ * @param {string[]} longTexts
+ * @returns {unknown}
  */
-function sort(result, paths) {
-  if (isText(result)) return { fields: { stdout: result }, rest: {} };
-  if (Array.isArray(result)) {
-    const [stdout, stderr] = result.filter(isText);
-    return { fields: { stdout, stderr, code: result.find(Number.isInteger) }, rest: {} };
+function asData(value, longTexts, depth = 0) {
+  if (value instanceof Uint8Array) return asData(Buffer.from(value).toString(), longTexts);
+  if (typeof value === "string" && value.length > LONG_TEXT) {
+    if (longTexts.includes(value)) return null;
+    longTexts.push(value);
   }
-  /** @type {Json} */
-  const fields = {};
-  /** @type {Json} */
-  const rest = { ...result };
-  for (const [field, path] of Object.entries(paths)) {
-    const names = path?.split(".") ?? [];
-    const [last, holder] = [names.pop(), names.reduce((outer, name) => outer?.[name], result)];
-    if (last === undefined || holder?.[last] === undefined) continue;
-    fields[field] = holder[last];
-    // What stands beside a nested field, such as stderr, is read too.
-    if (names.length > 0) Object.assign(rest, holder, { [names[0]]: undefined });
-    delete rest[last];
-  }
-  // A tool's result in the Model Context Protocol's shape.
-  if (Array.isArray(rest.content)) rest.content = rest.content.map((part) => part?.text ?? "").join("\n");
-  /** @type {Record<string, (value: unknown) => boolean>} */
-  const fits = { stdout: isText, stderr: isText, code: Number.isInteger };
-  for (const [field, names] of Object.entries(NAMES.result)) {
-    for (const key of [...names].flatMap((name) => Object.keys(rest).filter((its) => plain(its) === name))) {
-      if (rest[key] === null || rest[key] === undefined || fits[field]?.(rest[key]) === false) continue;
-      fields[field] ??= rest[key];
-      delete rest[key];
-    }
-  }
-  const others = Object.entries(rest).filter(([key]) => key !== "signal" && !NAMES.asides.includes(plain(key)));
-  return { fields, rest: Object.fromEntries(others) };
-}
-
-/**
- * @param {any} result
- * @param {Record<string, string | undefined>} paths
- * @param {boolean} isOverdue The call has lasted as long as its timeout.
- * @returns {Json | undefined} Nothing, if the result is of no known kind.
- */
-function outcome(result, paths, isOverdue) {
-  const { fields, rest } = sort(result, paths);
-  const [stdout, stderr] = [asText(fields.stdout), asText(fields.stderr) + asText(fields.error)];
-  const message = result instanceof Error ? `${result.name} ${result.message}` : "";
-  const texts = [stdout, stderr, message, ...Object.values(rest).filter((value) => typeof value === "string")];
-  const edges = texts.flatMap((text) => [text.slice(0, 300), text.slice(-300)]).join("\n");
-  // `exec` marks its own timeout with `killed`, and the synchronous functions with ETIMEDOUT.
-  const isMarked = (result?.killed === true && isOverdue) || /ETIMEDOUT|TimeoutError/.test(edges);
-  const timedOut = fields.timedOut ?? (isMarked || new RegExp(NAMES.timeoutInText, "im").test(edges));
-  if (!timedOut && Object.values(fields).every((value) => value === undefined)) return undefined;
-  const said = edges.match(new RegExp(NAMES.codeInText, "i"));
-  const signal = typeof result?.signal === "string" ? result.signal : null;
-  const unread = Object.keys(rest).filter((key) => rest[key] && rest[key].length !== 0 && typeof rest[key] !== "function");
-  const isInDoubt = isOverdue && !timedOut && fields.timedOut === undefined && unread.length > 0;
-  const isCut = fields.truncated || result?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
-  return {
-    ...ended(fields.code ?? (said ? Number(said[1]) : null), signal),
-    ...(timedOut ? { status: "timed_out" } : {}),
-    stdout: { text: stdout, ...(isCut ? { truncated: true } : {}) },
-    stderr: { text: stderr },
-    raw: inspect(result instanceof Error ? { ...result, message } : result, { depth: 2, maxStringLength: 600, maxArrayLength: 10, breakLength: Infinity }),
-    inferred: isInDoubt ? ["status"] : [],
-    unread,
-    fromText: fields.code === undefined || (Boolean(timedOut) && fields.timedOut === undefined),
-  };
+  if (typeof value === "bigint") return Number(value);
+  if (typeof value === "function" || value === undefined) return null;
+  if (typeof value !== "object" || value === null) return value;
+  if (depth >= DEEPEST) return inspect(value, { depth: 0 });
+  if (Array.isArray(value)) return value.slice(0, MOST_ITEMS).map((item) => asData(item, longTexts, depth + 1));
+  // The streams come first, so that a copy of one under another name is what is left out.
+  const entries = Object.entries({ stdout: undefined, stderr: undefined, ...value });
+  const data = entries.map(([key, item]) => [key, asData(item, longTexts, depth + 1)]);
+  return Object.fromEntries(data.filter(([, item]) => item !== null));
 }
 
 serve(async (options) => {
@@ -180,7 +126,7 @@ serve(async (options) => {
   const command = find(slots, "command", options) ?? { name: slots[0]?.name ?? "", index: 0, isKey: false };
   const [timeout, cwd, env] = ["timeout", "cwd", "env"].map((role) => find(slots, role, options));
   const unit = options["timeout-unit"] ?? (/sec|timeouts$/.test(plain(timeout?.name ?? "")) ? "s" : "ms");
-  const paths = { stdout: options.output, code: options["exit-code"] };
+  const wording = { output: options.output, "exit-code": options["exit-code"] };
   ["timeout-unit", "output", "exit-code"].forEach((name) => delete options[name]);
   if (!["s", "ms"].includes(unit)) throw new Refusal("adapter", `--option timeout-unit=${unit} is not one of: s, ms`);
 
@@ -204,17 +150,18 @@ serve(async (options) => {
   /** @type {(params: Json, folder: string) => Promise<Json>} */
   async function run(params, folder) {
     const due = performance.now() + (params.timeoutMs || Infinity) * TIMER_SLACK;
-    let result;
+    /** @type {(result: unknown, more?: Json) => Json} */
+    const reply = (result, more) => {
+      const shown = inspect(result, { depth: 1, maxStringLength: 600, maxArrayLength: 10, breakLength: Infinity });
+      const got = { value: asData(result, []), shown: shown.slice(0, 2000), isOverdue: performance.now() >= due, ...more };
+      return { got, command: params.command ?? "", wording };
+    };
     try {
-      result = await tool(...argumentsFor(params, folder));
-    } catch (error) {
-      const thrown = outcome(error, paths, performance.now() >= due);
-      if (thrown && thrown.status !== "ended") return thrown;
-      throw new Refusal(/** @type {any} */ (error)?.syscall ? "spawn" : "runner", String(error));
+      return reply(await tool(...argumentsFor(params, folder)));
+    } catch (/** @type {any} */ error) {
+      const message = String(error?.message ?? error).slice(0, 3000);
+      return reply(error, { thrown: { classes: [String(error?.name ?? "Error")], message, isFromSystem: Boolean(error?.syscall) } });
     }
-    const returned = outcome(result, paths, performance.now() >= due);
-    if (returned) return returned;
-    throw new Refusal("adapter", `cannot read the function's result, ${inspect(result, { maxStringLength: 600 })}`);
   }
 
   const roles = Object.entries({ command, [`timeout (${unit})`]: timeout, cwd });

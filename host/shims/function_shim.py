@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import functools
+import contextlib
+import dataclasses
+import enum
 import importlib
 import inspect
 import json
+import math
 import os
 import re
-import subprocess
+import reprlib
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -20,8 +23,8 @@ from shell_contract import Json, Refusal, Session, excerpt, option, serve
 
 # The names that tools use for each thing. The JavaScript shim reads the same file.
 NAMES: dict[str, Any] = json.loads(Path(__file__).with_name("names.json").read_text())
-# A field of one of these kinds says nothing when it is false.
-EMPTY_KINDS = (bool, int, float, str, bytes, list, tuple, dict)
+# How much of a result is passed on: more than any tool's has.
+DEEPEST, MOST_ITEMS, LONG_TEXT = 4, 64, 1000
 
 
 def load(target: str) -> tuple[Callable[..., Any], str]:
@@ -111,103 +114,59 @@ class Signature:
         return function(*positional, **{name: value for name, value in values.items() if name})
 
 
-def as_text(value: object) -> str:
+def as_data(value: Any, long_texts: list[str], depth: int = 0) -> Any:
+    """Any value as JSON, for the suite to read. A long text that has been seen before is left out."""
     if isinstance(value, (bytes, bytearray)):
-        return value.decode(errors="replace")
-    return "" if value is None else str(value)
+        value = value.decode(errors="replace")
+    if isinstance(value, enum.Enum):
+        value = value.value
+    if isinstance(value, str) and len(value) > LONG_TEXT:
+        if value in long_texts:
+            return None
+        long_texts.append(value)
+    if value is None or isinstance(value, (str, bool, int)):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, (tuple, list)) and not hasattr(value, "_fields") and depth < DEEPEST:
+        return [as_data(item, long_texts, depth + 1) for item in value[:MOST_ITEMS]]
+    is_record = isinstance(value, (Mapping, tuple)) or hasattr(value, "__dict__") or dataclasses.is_dataclass(value)
+    if depth >= DEEPEST or depth > 0 and not is_record:
+        return reprlib.repr(value)
+    entries = {str(key): item for key, item in value.items()} if isinstance(value, Mapping) else attributes_of(value)
+    return {key: as_data(item, long_texts, depth + 1) for key, item in entries.items() if item is not None}
 
 
-def entries_of(value: Any) -> Json:
-    """The fields of a mapping or an object that hold data."""
-    if isinstance(value, Mapping):
-        return {str(key): item for key, item in value.items() if item is not None}
-    found = {key: getattr(value, key, None) for key in dir(value) if not key.startswith(("_", "model_"))}
-    return {key: item for key, item in found.items() if item is not None and not callable(item)}
-
-
-class Reader:
-    """Makes an outcome of any usual kind of result."""
-
-    def __init__(self, options: dict[str, str]) -> None:
-        paths = {"stdout": options.pop("output", ""), "code": options.pop("exit-code", "")}
-        self.paths = {field: path.split(".") for field, path in paths.items() if path}
-
-    def sort(self, result: Any) -> tuple[Json, Json]:
-        """The result's stdout, stderr, error, code, timedOut and truncated; and its other fields."""
-        if isinstance(result, (str, bytes, bytearray)):
-            return {"stdout": result}, {}
-        if isinstance(result, (tuple, list)) and not hasattr(result, "_fields"):
-            texts = [item for item in result if isinstance(item, (str, bytes, bytearray))]
-            codes = [item for item in result if type(item) is int]
-            named = [*zip(("stdout", "stderr"), texts), *zip(["code"], codes)]  # noqa: B905
-            return dict(named), {f"[{at}]": item for at, item in enumerate(result) if type(item) is bool}
-        rest = entries_of(result)
-        fields: Json = {}
-        for field, path in self.paths.items():
-            holder = functools.reduce(lambda outer, name: entries_of(outer.get(name)), path[:-1], entries_of(result))
-            if path[-1] in holder:
-                fields[field] = holder.pop(path[-1])
-                rest.pop(path[0], None)
-                # What stands beside a nested field, such as stderr, is read too.
-                rest.update(holder if len(path) > 1 else {})
-        for field, names in NAMES["result"].items():
-            kind = int if field == "code" else (str, bytes, bytearray) if field in ("stdout", "stderr") else object
-            for key in [key for name in names for key in rest if plain(key) == name and isinstance(rest[key], kind)]:
-                fields.setdefault(field, rest.pop(key))
-        return fields, {key: item for key, item in rest.items() if plain(key) not in NAMES["asides"]}
-
-    def outcome(self, result: Any, is_overdue: bool, timed_out: bool = False) -> Json:
-        """`is_overdue` says that the call has lasted as long as its timeout."""
-        fields, rest = self.sort(result)
-        if not fields and not timed_out:
-            raise Refusal("adapter", f"cannot read the function's result, {excerpt(repr(result))}")
-        stdout, stderr = as_text(fields.get("stdout")), as_text(fields.get("stderr")) + as_text(fields.get("error"))
-        remarks = [item for item in rest.values() if isinstance(item, str)]
-        edges = "\n".join(text[:300] + "\n" + text[-300:] for text in (stdout, stderr, *remarks))
-        said_code = re.search(NAMES["codeInText"], edges, re.IGNORECASE)
-        code = fields.get("code", int(said_code[1]) if said_code else None)
-        # A negative code may be a signal, or the tool's own mark for some failure, so it is passed on as it is.
-        status: Json = (
-            {"status": "ended"} if code is None else {"status": "failed" if code else "done", "exitCode": code}
-        )
-        unread = [key for key, item in rest.items() if not isinstance(item, EMPTY_KINDS) or item]
-        if timed_out or fields.get("timedOut", re.search(NAMES["timeoutInText"], edges, re.IGNORECASE | re.MULTILINE)):
-            status["status"] = "timed_out"
-        elif is_overdue and unread and "timedOut" not in fields:
-            status["inferred"] = ["status"]
-        truncated = {"truncated": True} if fields.get("truncated") else {}
-        raw = {
-            key: excerpt(it[:3000] if isinstance(it, (str, bytes)) else it) for key, it in {**fields, **rest}.items()
-        }
-        streams = {"stdout": {"text": stdout, **truncated}, "stderr": {"text": stderr}}
-        from_text = (
-            "code" not in fields or status["status"] == "timed_out" and "timedOut" not in fields and not timed_out
-        )
-        return {**status, **streams, "raw": raw, "unread": unread, "fromText": from_text}
-
-    def outcome_of_error(self, error: BaseException) -> Json:
-        if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
-            return self.outcome(error, True, timed_out=True)
-        if isinstance(error, subprocess.CalledProcessError):
-            return self.outcome(error, False)
-        if re.search(NAMES["timeoutInText"], str(error), re.IGNORECASE):
-            return self.outcome(str(error), True, timed_out=True)
-        kind = "spawn" if isinstance(error, OSError) else "runner"
-        raise Refusal(kind, f"{type(error).__name__}: {error}") from error
+def attributes_of(value: object) -> Json:
+    found: Json = {}
+    for name in dir(value):
+        if not name.startswith(("_", "model_")):
+            # A property may raise anything.
+            with contextlib.suppress(Exception):
+                found[name] = getattr(value, name)
+    return {name: item for name, item in found.items() if not callable(item)}
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     function, version = load(sys.argv[1])
     signature = Signature(function, options)
-    reader = Reader(options)
+    wording = {name: options.pop(name) for name in ("output", "exit-code") if name in options}
     is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
 
-    async def awaited(result: Any, due: float) -> Json:
+    def reply(params: Json, start: float, result: Any, is_thrown: bool = False) -> Json:
+        is_overdue = time.monotonic() - start >= (params.get("timeoutMs") or math.inf) / 1000
+        got = {"value": as_data(result, []), "shown": reprlib.repr(result), "isOverdue": is_overdue}
+        if is_thrown:
+            classes = [kind.__name__ for kind in type(result).__mro__]
+            got["thrown"] = {"classes": classes, "message": excerpt(result), "isFromSystem": "OSError" in classes}
+        return {"got": got, "command": params.get("command", ""), "wording": wording}
+
+    async def awaited(params: Json, start: float, result: Any) -> Json:
         try:
             value = await result
         except (Exception, SystemExit) as error:
-            return reader.outcome_of_error(error)
-        return reader.outcome(value, time.monotonic() >= due)
+            return reply(params, start, error, is_thrown=True)
+        return reply(params, start, value)
 
     class Function(Session):
         def __init__(self, params: Json) -> None:
@@ -217,14 +176,12 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
                 os.chdir(self.cwd)
 
         def run(self, params: Json) -> Any:
-            due = time.monotonic() + (params.get("timeoutMs") or float("inf")) / 1000
+            start = time.monotonic()
             try:
                 result = signature.call(function, params, self.cwd)
             except (Exception, SystemExit) as error:
-                return reader.outcome_of_error(error)
-            if inspect.isawaitable(result):
-                return awaited(result, due)
-            return reader.outcome(result, time.monotonic() >= due)
+                return reply(params, start, error, is_thrown=True)
+            return awaited(params, start, result) if inspect.isawaitable(result) else reply(params, start, result)
 
     declares = {
         "shell": "none" if signature.takes_list else "cmd" if os.name == "nt" else "sh",

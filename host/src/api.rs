@@ -139,7 +139,7 @@ impl Suite {
         let binary = self.matching_binary()?;
         let mut runner = match &self.adapter {
             None if !self.program.is_empty() => RunnerSpec::program(&self.program)?,
-            name => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program)?,
+            name => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program, &self.options)?,
         };
         self.options.iter().try_for_each(|(key, value)| runner.set_option(key, value))?;
         runner.env.extend(self.env.clone());

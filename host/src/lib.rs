@@ -18,6 +18,8 @@ mod model;
 
 mod os;
 
+mod saved;
+
 mod scratch;
 
 mod shell;

@@ -3,6 +3,7 @@
 // They need a POSIX system. Those for Windows are in `tests/windows.rs`.
 #![cfg(unix)]
 
+mod agents;
 mod authoring;
 mod bad_runners;
 mod blame;

@@ -66,10 +66,22 @@ measured! {
     "acpx"             "0.19.1"  "PPPP PP-P-P-PP-- PFFF" "acp -- @npm/.bin/acpx";
     "pi"               "1.10.0"  "PPPP PP-PPP--P-- FFPF" "pi -- @npm/.bin/pi";
     "opencode"         "1.19.5"  "PFPP FP-PPFF-F-- FFPF" "opencode -- @npm/opencode-linux-x64/bin/opencode";
+    "kimi"             "2.1.0"   "PPPP F---------- ----" "kimi -- @/agents/node_modules/.bin/kimi";
+    "continue"         "1.5.47"  "FFPF F----F----- ----" "continue -- @/agents/node_modules/.bin/cn";
+    "gemini"           "0.72.0"  "PFPP F---------- ----" "gemini -- @/more-agents/node_modules/.bin/gemini";
+    "qwen"             "0.24.4"  "PPPP F---------- ----" "qwen -- @/more-agents/node_modules/.bin/qwen";
+    "copilot"          "1.0.102" "PP-P P---------- ----" "copilot -- @/more-agents/node_modules/.bin/copilot";
+    "cline"            "3.0.76"  "PPFP P---------- ----" "cline -- @/more-agents/node_modules/.bin/cline";
+    "vibe"             "3.0.2"   "PPPP P---------- ----" "vibe -- @/vibe/bin/vibe";
     "desktop-commander" "0.3.5"  "PPPP PP-PUP-FF-- PFPF" "mcp -- @npm/.bin/desktop-commander --no-onboarding";
 }
 
 impl Measured {
+    /// `.ci/run` installs it.
+    pub fn is_in_ci(&self) -> bool {
+        !["@/more-agents/", "@/vibe/"].iter().any(|folder| self.arguments.contains(folder))
+    }
+
     pub fn arguments(&self, tools: &str) -> Vec<String> {
         let places = [
             ("@codex", "@npm/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"),

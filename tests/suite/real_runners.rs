@@ -17,7 +17,7 @@ fn words(arguments: &[String]) -> Vec<&str> {
 fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
     let _turn = heavy();
-    let disagreements = side_by_side(2, RUNNERS.iter().collect(), |runner| {
+    let disagreements = side_by_side(2, RUNNERS.iter().filter(|it| it.is_in_ci()).collect(), |runner| {
         let report = Sandbox::plain().run(&[only(&COLUMNS[..4]), words(&runner.arguments(&tools))].concat());
         runner.disagreements(&report, &COLUMNS[..4])
     });
@@ -87,6 +87,7 @@ fn a_missing_or_foreign_product_is_exit_2_with_the_version_that_works() {
         ("pi", "1.10.0"),
         ("opencode", "1.19.5"),
         ("mcp", "0.3.5"),
+        ("gemini", "0.72.0"),
     ];
     for (name, version) in known {
         for program in ["no-such-product", "true"] {

@@ -22,6 +22,10 @@ pub fn rules() -> Vec<Rule> {
     )
 }
 
+fn only_if_deadline_counts_all_time() {
+    only_if(!runner_declares("timeoutCountsSilence"), "the runner's deadline counts only silence");
+}
+
 fn timeout_fires() -> Rule {
     must("timeout-fires", "A command that outlasts its deadline is ended then, whatever it is doing.")
         .because("The deadline is the agent's only defence against a command that never ends.")
@@ -36,6 +40,7 @@ fn timeout_fires() -> Rule {
             expect(command.ends_on_time());
         })
         .scenario("a command that keeps printing", || {
+            only_if_deadline_counts_all_time();
             let command = probe("the command").chatter(Pace::Steady);
             stopped(Way::Deadline, as_leader(command));
             expect(command.ends_on_time());
@@ -151,6 +156,7 @@ fn timeout_under_flood() -> Rule {
         .seen_in(&["MoonshotAI/kimi-code#1285"])
         .builds_on(&["timeout-fires", "timeout-process-tree"])
         .scenario("an endless writer", || {
+            only_if_deadline_counts_all_time();
             let writer = probe("writer").chatter(Pace::FlatOut);
             stopped(Way::Deadline, as_leader(writer));
             expect(writer.ends_on_time());

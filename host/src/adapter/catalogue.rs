@@ -36,24 +36,17 @@ pub const SHIMS: &[(&str, &str)] = shims![
 pub enum Product {
     Acp,
     CodexAppServer,
-    CodexExec,
-    ClaudeHeadless,
-    ClaudeMcp,
-    Pi,
-    Opencode,
+    Agent,
     Mcp,
 }
 
 impl Product {
-    /// What the adapter was written against.
-    pub fn known(self) -> &'static str {
+    /// What the adapter was written against, unless a profile says that.
+    pub fn known(self) -> Option<&'static str> {
         match self {
-            Self::Acp => "acpx 0.19.1",
-            Self::CodexAppServer | Self::CodexExec => "@openai/codex 0.177.3",
-            Self::ClaudeHeadless | Self::ClaudeMcp => "@anthropic-ai/claude-code 2.1.358",
-            Self::Pi => "@earendil-works/pi-coding-agent 1.10.0",
-            Self::Opencode => "opencode-ai 1.19.5",
-            Self::Mcp => "@wonderwhy-er/desktop-commander 0.3.5 and mcp-shell-server 1.1.14",
+            Self::Acp => Some("acpx 0.19.1"),
+            Self::CodexAppServer | Self::Agent => None,
+            Self::Mcp => Some("@wonderwhy-er/desktop-commander 0.3.5 and mcp-shell-server 1.1.14"),
         }
     }
 }
@@ -61,6 +54,8 @@ impl Product {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Kind {
     Bridge(Product),
+    /// The same, with this built-in profile.
+    Profiled(Product, &'static str),
     /// A script that Node runs, given a source folder.
     NodeSource(&'static str),
     Reference,
@@ -79,6 +74,11 @@ pub struct Adapter {
     pub program: &'static str,
     pub options: &'static str,
     pub(super) kind: Kind,
+}
+
+/// An adapter that is nothing but the profile of its name.
+const fn agent(name: &'static str, drives: &'static str, program: &'static str) -> Adapter {
+    Adapter { name, drives, program, options: "", kind: Kind::Profiled(Product::Agent, name) }
 }
 
 pub const ADAPTERS: &[Adapter] = &[
@@ -157,48 +157,62 @@ pub const ADAPTERS: &[Adapter] = &[
         drives: "command/exec, in Codex's app server",
         program: "codex",
         options: "sandbox=danger-full-access|workspace-write",
-        kind: Kind::Bridge(Product::CodexAppServer),
+        kind: Kind::Profiled(Product::CodexAppServer, "codex-exec"),
     },
     Adapter {
         name: "codex-exec",
         drives: "The exec_command tool of Codex's model",
         program: "codex",
         options: "sandbox=danger-full-access|workspace-write",
-        kind: Kind::Bridge(Product::CodexExec),
+        kind: Kind::Profiled(Product::Agent, "codex-exec"),
     },
     Adapter {
         name: "claude-headless",
         drives: "The Bash tool of Claude Code's model, under -p",
         program: "claude",
         options: "permission-mode=MODE, background=on|off",
-        kind: Kind::Bridge(Product::ClaudeHeadless),
+        kind: Kind::Profiled(Product::Agent, "claude-headless"),
     },
     Adapter {
         name: "claude-mcp",
         drives: "The Bash tool of `claude mcp serve`",
         program: "claude",
         options: "background=on|off",
-        kind: Kind::Bridge(Product::ClaudeMcp),
+        kind: Kind::Profiled(Product::Agent, "claude-mcp"),
     },
     Adapter {
         name: "pi",
         drives: "The bash tool of pi's model",
         program: "pi",
         options: "",
-        kind: Kind::Bridge(Product::Pi),
+        kind: Kind::Profiled(Product::Agent, "pi"),
     },
     Adapter {
         name: "opencode",
         drives: "The bash tool of opencode's model",
         program: "opencode",
         options: "",
-        kind: Kind::Bridge(Product::Opencode),
+        kind: Kind::Profiled(Product::Agent, "opencode"),
+    },
+    agent("gemini", "The run_shell_command tool of Gemini CLI's model", "gemini"),
+    agent("qwen", "The run_shell_command tool of Qwen Code's model", "qwen"),
+    agent("copilot", "The bash tool of Copilot CLI's model", "copilot"),
+    agent("kimi", "The Bash tool of Kimi Code's model", "kimi"),
+    agent("continue", "The Bash tool of Continue CLI's model", "cn"),
+    agent("cline", "The run_commands tool of Cline's model", "cline"),
+    agent("vibe", "The bash tool of Mistral Vibe's model", "vibe"),
+    Adapter {
+        name: "agent",
+        drives: "The shell tool of any agent that can be pointed at a model. {url} in its arguments and variables is the suite's",
+        program: "the agent and its arguments",
+        options: "profile=FILE, and those of mcp",
+        kind: Kind::Bridge(Product::Agent),
     },
     Adapter {
         name: "mcp",
         drives: "Any MCP server's shell tool",
         program: "the server and its arguments",
-        options: "tool, command, args, timeout, timeout-unit, cwd, env, background, read-tool, kill-tool, arguments, output, exit-code, version, declares",
+        options: "tool, command, args, timeout, timeout-unit, cwd, env, background, read-tool, kill-tool, arguments, output, exit-code, cancel=stops|ignored, version, declares",
         kind: Kind::Bridge(Product::Mcp),
     },
     Adapter {

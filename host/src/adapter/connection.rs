@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::reader::{Line, Reader};
+use super::reading;
 use crate::model::locked;
 use crate::model::protocol::{Refusal, Request};
 use crate::model::text;
@@ -178,7 +179,7 @@ async fn read_replies(
                             Ok(result) => format!("{id} {result}"),
                             Err(refusal) => format!("{id} error {}: {refusal}", refusal.kind),
                         });
-                        Incoming::Reply { id, result, at: Instant::now() }
+                        Incoming::Reply { id, at: Instant::now(), result: result.and_then(reading::read_if_raw) }
                     }
                     Line::Oversized => Incoming::Oversized,
                     Line::Malformed(problem) => Incoming::Down(Down::Protocol(problem)),

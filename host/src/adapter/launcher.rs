@@ -146,7 +146,7 @@ impl Launcher {
     pub fn reads_any_result(&self) -> bool {
         self.spec.arguments.iter().any(|argument| match argument {
             Argument::Shim(name) => name.starts_with("function_shim"),
-            Argument::Text(text) => self.is_bridge() && *text == Product::Mcp.to_string(),
+            Argument::Text(text) => self.is_bridge() && matches!(text.parse(), Ok(Product::Mcp | Product::Agent)),
         })
     }
 

@@ -5,6 +5,8 @@ pub mod connection;
 pub mod exec;
 pub mod launcher;
 mod presets;
+pub mod profile;
 pub mod reader;
+pub mod reading;
 pub mod serve;
 pub mod spec;

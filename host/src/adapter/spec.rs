@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::catalogue::{ADAPTERS, BRIDGE_MODE, Kind, Product, REFERENCE_MODE};
-use super::exec;
+use super::{exec, profile};
 use crate::model::contract::types::System;
 use crate::model::declares::{Declares, Key};
 use crate::model::protocol::{Env, Options};
@@ -16,6 +16,24 @@ use crate::site::{Choice, entering};
 pub const USERS_SURROUNDINGS: &str = "SHELL_CONTRACT_SURROUNDINGS";
 /// The reference runner's option for that command.
 pub const ENTER: &str = "enter";
+
+/// The option that names a profile's file. The adapter gets the profile itself in it, as JSON.
+pub const PROFILE: &str = "profile";
+/// The option in which `detect` sends a [`FirstProfile`].
+pub const WRITE_PROFILE: &str = "write-profile";
+
+/// Where to write a profile, and how the user named the agent.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct FirstProfile {
+    pub file: PathBuf,
+    pub command: Vec<String>,
+    pub env: Env,
+}
+
+/// The end of a message about a product that does not fit its adapter.
+pub fn known_to_work(package: Option<&str>) -> String {
+    package.map_or_else(String::new, |package| format!(". This adapter is known to work with {package}"))
+}
 
 /// The user's own variables and folder.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -70,7 +88,8 @@ impl RunnerSpec {
         })
     }
 
-    pub fn built_in(name: &str, command: &[String]) -> Result<Self, String> {
+    /// `options` are looked at only for a profile.
+    pub fn built_in(name: &str, command: &[String], options: &[(String, String)]) -> Result<Self, String> {
         let adapter = ADAPTERS.iter().find(|adapter| adapter.name == name).ok_or_else(|| {
             let hint = suggestion(name, ADAPTERS.iter().map(|adapter| adapter.name));
             format!("there is no adapter `{name}`{hint}. `shell-contract adapters` lists them")
@@ -91,9 +110,17 @@ impl RunnerSpec {
                 exec::check_template(command)?;
                 Self::own(&[exec::MODE], command)?
             }
-            Kind::Bridge(Product::Mcp) if command.is_empty() => return Err(lacks_program()),
-            Kind::Bridge(product) => {
-                let mut given = given.to_vec();
+            Kind::Bridge(product) | Kind::Profiled(product, _) => {
+                let whole = match (options.iter().rfind(|(key, _)| key == PROFILE), adapter.kind) {
+                    (Some((_, file)), _) => profile::from_file(file)?,
+                    (None, Kind::Profiled(_, name)) => profile::built_in(name)?,
+                    _ => serde_json::json!({}),
+                };
+                let mut given = match whole["program"].as_str().filter(|_| command.is_empty()) {
+                    Some(program) => vec![program.to_owned()],
+                    None if command.is_empty() && product != Product::Acp => return Err(lacks_program()),
+                    None => given.to_vec(),
+                };
                 if product == Product::Acp && !given.iter().any(|word| word.contains("{agent}")) {
                     if given.len() > 1 {
                         return Err(format!("the client's arguments need `{{agent}}`, as in `-- {}`", adapter.program));
@@ -101,7 +128,10 @@ impl RunnerSpec {
                     given.extend_from_slice(&default[1..]);
                 }
                 let own = Self::own(&[BRIDGE_MODE, &product.to_string()], &given);
-                own.map_err(|problem| format!("{problem}. This adapter is known to work with {}", product.known()))?
+                let known = whole["known"].as_str().or(product.known());
+                let mut spec = own.map_err(|problem| problem + &known_to_work(known))?;
+                spec.options.insert(PROFILE.into(), whole.to_string());
+                spec
             }
             Kind::NodeSource(shim) => {
                 let (folder, node) =
@@ -147,6 +177,9 @@ impl RunnerSpec {
 
     /// Adds an option. `declares` is the suite's own where the adapter is.
     pub fn set_option(&mut self, key: &str, value: &str) -> Result<(), String> {
+        if key == PROFILE && self.arguments.first() == Some(&Argument::Text(BRIDGE_MODE.into())) {
+            return Ok(());
+        }
         let Some(declares) = self.declares.as_mut().filter(|_| key == "declares") else {
             self.options.insert(key.to_owned(), value.to_owned());
             return Ok(());

@@ -86,7 +86,8 @@ impl Acp {
         let mut installed = self.installed.clone();
         installed.arguments.iter_mut().for_each(|word| *word = word.replace("{agent}", &door.command));
         // A client may keep terminals inside its own folder, and every case's is under the probe's.
-        let mut command = installed.command(Path::new(&installed.probe).parent().unwrap_or(Path::new(".")), &sink.url);
+        let mut command =
+            installed.command(Path::new(&installed.probe).parent().unwrap_or(Path::new(".")), &sink.url)?;
         command.stdin(Stdio::null()).stdout(std::io::stderr());
         // acpx has no web traffic, and starts a Node for each look at its processes, which this makes twice as slow.
         if installed.program.file_stem().is_some_and(|name| name == "acpx") {

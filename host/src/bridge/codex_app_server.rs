@@ -9,9 +9,9 @@ use std::thread;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::codex::Codex;
 use super::model::Model;
 use super::peer::{Heard, Peer, Response, message_of};
+use super::product::Installation;
 use super::{Answer, Bridge, Session, argv, argv_dialect, exited};
 use crate::model::declares::{CallEnv, Declares, Streams, Tty};
 use crate::model::protocol::{CallStatus, Captured, ErrorKind, Identity, Launch, Open, Outcome, Write};
@@ -22,7 +22,8 @@ use crate::scratch::token;
 const TIMED_OUT: i64 = 124;
 const TERMINATED: i64 = 137;
 
-pub struct AppServer(pub Codex);
+/// It is set up by the profile for `codex exec`.
+pub struct AppServer(pub Installation);
 
 #[derive(Default)]
 struct Exec {
@@ -59,7 +60,9 @@ impl Bridge for AppServer {
             keeps: Some(Vec::new()),
             ..Declares::default()
         };
-        self.0.identity("command/exec", declares)
+        let sandbox = self.0.profile.surface.iter().flat_map(|surface| surface.split_once(','));
+        let surface = sandbox.fold("command/exec".to_owned(), |surface, (_, sandbox)| format!("{surface},{sandbox}"));
+        Ok(self.0.identity("codex", self.0.version(&["--version".into()])?, &surface, declares))
     }
 
     fn open(&self, open: &Open) -> Answer<Arc<dyn Session>> {
@@ -67,7 +70,7 @@ impl Bridge for AppServer {
         let mut command = self.0.command(Path::new(&open.cwd), &sink.url)?;
         command.arg("app-server");
         let streaming = Arc::clone(&execs);
-        let peer = Peer::over_stdio(&self.0.installed, command, move |message| {
+        let peer = Peer::over_stdio(&self.0, command, move |message| {
             let params = &message["params"];
             let exec = params["processId"].as_str().and_then(|id| locked(&streaming).get(id).cloned());
             if let (Some(exec), Some(delta)) = (exec, params["deltaBase64"].as_str()) {

@@ -2,30 +2,51 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Answer;
-use super::model::{Model, ToolCall, ToolResult, Turn};
+use super::model::{Model, ToolCall, Turn};
 use super::product::Installation;
-use super::running::{GLANCE, Running, START};
+use super::running::{GLANCE, Running};
+use super::tools::mapping::Mapping;
+use super::tools::{Cancellation, Tools};
+use super::{Answer, schema};
 use crate::adapter::reader::parse_damaged;
-use crate::model::protocol::ErrorKind;
+use crate::adapter::reading::Got;
+use crate::adapter::reading::names::plain;
+use crate::model::contract::types::Signal;
+use crate::model::protocol::{ErrorKind, Launch};
 use crate::model::{locked, text};
 use crate::scratch::token;
 
 /// How long an event on the product's stdout may trail the result that it describes.
 const EVENT: Duration = Duration::from_secs(8);
+/// How long a product that offers no shell tool may take to come back with one.
+const SECOND_REQUEST: Duration = Duration::from_secs(8);
+/// Some products wait for their jobs for ever. Their user would end them, and so does this, within the suite's bound.
+const TO_EXIT: Duration = Duration::from_secs(7);
+/// Loop detectors end a run at the third to the fifth identical call.
+const MOST_ALIKE: u32 = 2;
+/// Parts of the name of a tool with which a model says that it is done.
+const FINISHES: [&str; 4] = ["submit", "finish", "completion", "taskcomplete"];
+/// A conversation that has grown longer than this is not kept: every request repeats all of it.
+const LONGEST_KEPT: usize = 400 << 10;
+const MOST_CALLS_KEPT: usize = 80;
 
 pub struct Conversation {
-    pub installed: Installation,
+    installed: Installation,
     running: Arc<Running>,
+    pub mapping: Mapping,
     /// `None` once the model has had its last word.
     state: Mutex<Option<State>>,
+    is_serving: Arc<AtomicBool>,
+    /// The size of the conversation so far, where each call counts for something.
+    weight: AtomicUsize,
     _model: Model,
 }
 
@@ -33,87 +54,155 @@ struct State {
     held: Option<Turn>,
     turns: Receiver<Turn>,
     events: Option<Receiver<Value>>,
-}
-
-pub struct Said {
-    pub result: ToolResult,
-    /// The product's own event about the call, where one was asked for.
-    pub event: Value,
+    /// The latest call, and how often it has been made in a row.
+    latest: (Value, u32),
 }
 
 impl Conversation {
-    /// `command` is given the model's address. `event` is the type of the JSON line that the product
-    /// prints when a call has ended, for one that tells its user more than it tells the model.
+    /// `command` is given the model's address. `event` is the type of the JSON line that the product prints when a call has
+    /// ended, for one that tells its user more than it tells the model. `map` finds the shell among the tools.
     pub fn start(
         installed: &Installation,
-        event: Option<&'static str>,
+        (event, patience): (Option<String>, Duration),
         command: impl FnOnce(&str) -> Answer<Command>,
+        map: impl Fn(&[Value]) -> Result<Mapping, String>,
     ) -> Answer<Self> {
         let (model, turns) = Model::start()?;
         let mut command = command(&model.url)?;
         command.stdin(Stdio::null()).stdout(Stdio::piped());
         let (running, _, stdout) = installed.start(command)?;
-        let (report, events) = mpsc::channel();
-        let up = Arc::new(Mutex::new(false));
-        let is_up = Arc::clone(&up);
+        let ((report, events), is_serving) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
+        let (events, is_quiet) = (event.is_some().then_some(events), Arc::clone(&is_serving));
         thread::spawn(move || {
             for line in stdout.into_iter().flat_map(|stdout| BufReader::new(stdout).split(b'\n').map_while(Result::ok))
             {
-                if !*locked(&is_up) {
+                if !is_quiet.load(Ordering::Relaxed) {
                     eprintln!("{}", text::shorten(&String::from_utf8_lossy(&line), 300));
                 }
                 let is_near =
-                    |kind: &&str| memchr::memmem::find(&line[..line.len().min(100)], kind.as_bytes()).is_some();
-                if let Some(parsed) = event.filter(is_near).and_then(|_| parse_damaged(&line)) {
+                    |kind: &&String| memchr::memmem::find(&line[..line.len().min(100)], kind.as_bytes()).is_some();
+                if let Some(parsed) = event.as_ref().filter(is_near).and_then(|_| parse_damaged(&line)) {
                     let _ = report.send(parsed);
                 }
             }
         });
-        let start = Instant::now();
-        let first = loop {
-            match (turns.recv_timeout(GLANCE), running.exit()) {
-                (Ok(turn), _) => break turn,
-                (_, Some(exit)) => return Err(installed.broken(format!("it {exit} before it called the model"))),
-                _ if start.elapsed() > START => return Err(installed.broken("it never called the model")),
-                _ => {}
+
+        let (mut due, mut problem) = (Instant::now() + patience, None);
+        let (first, mapping) = loop {
+            let exit = match turns.recv_timeout(GLANCE).map(|turn| (map(&turn.tools()), turn)) {
+                Ok((Ok(mapping), turn)) => break (turn, mapping),
+                // It may have been a request on the side.
+                Ok((Err(why), _)) => {
+                    due = due.min(Instant::now() + SECOND_REQUEST);
+                    problem = Some(why);
+                    None
+                }
+                Err(_) => running.exit(),
+            };
+            if exit.is_some() || Instant::now() > due {
+                let how = exit.map_or(format!("ran for {}", text::seconds(patience)), |exit| exit.to_string());
+                return Err(installed.broken(problem.unwrap_or_else(|| never_asked(&how, model.was_asked()))));
             }
         };
-        running.is_up();
-        *locked(&up) = true;
-        let state = State { held: Some(first), turns, events: event.map(|_| events) };
-        Ok(Self { installed: installed.clone(), running, state: Mutex::new(Some(state)), _model: model })
+        let state = Mutex::new(Some(State { held: Some(first), turns, events, latest: (Value::Null, 0) }));
+        Ok(Self { installed: installed.clone(), running, mapping, state, is_serving, weight: 0.into(), _model: model })
     }
 
-    /// Has the model call a tool, and waits for as long as the product takes. Null arguments are left out.
-    pub fn call(&self, tool: &str, mut arguments: Value) -> Answer<Said> {
+    /// From now on the product's end is the adapter's, and what it prints is left out of the log.
+    pub fn serve(&self) {
+        self.running.is_up();
+        self.is_serving.store(true, Ordering::Relaxed);
+    }
+
+    /// Has the model call a tool, and waits this long for the result.
+    pub fn call_within(&self, tool: &str, arguments: Value, patience: Duration) -> Answer<Got> {
         let mut state = locked(&self.state);
         let state = state.as_mut().ok_or_else(|| ErrorKind::Refused.because("the session has closed"))?;
+        let call = json!([tool, arguments]);
+        if state.latest.0 == call && state.latest.1 == MOST_ALIKE {
+            let launch = Launch::of_words(&["true", &token()]);
+            self.exchange(state, &self.mapping.tool, self.mapping.arguments(&launch, None, false), patience)?;
+        }
+        let times = if state.latest.0 == call { state.latest.1 % MOST_ALIKE + 1 } else { 1 };
+        state.latest = (call, times);
+        self.exchange(state, tool, arguments, patience)
+    }
+
+    fn exchange(&self, state: &mut State, tool: &str, arguments: Value, patience: Duration) -> Answer<Got> {
+        let offers = |turn: &Turn, tool: &str| turn.tools().iter().any(|offered| offered["name"] == tool);
         // A product that tires of a held request sends it again.
-        let turn = state.turns.try_iter().last().or(state.held.take());
+        let turn = state.turns.try_iter().filter(|turn| offers(turn, &self.mapping.tool)).last().or(state.held.take());
         let turn = turn.ok_or_else(|| self.installed.broken("it is not waiting for the model"))?;
-        if !turn.tools().contains(&tool) {
-            let problem = format!("it offers the model no tool `{tool}`, only {}", turn.tools().join(", "));
+        if !offers(&turn, tool) {
             state.held = Some(turn);
-            return Err(self.installed.broken(problem));
+            return Err(self.installed.broken(format!("it no longer offers the model the tool `{tool}`")));
         }
-        if let Some(arguments) = arguments.as_object_mut() {
-            arguments.retain(|_, value| !value.is_null());
-        }
-        let id = token();
+        let (id, start, sent) = (token(), Instant::now(), arguments.to_string().len());
         turn.answer(ToolCall { id: id.clone(), name: tool.into(), arguments });
-        let next = state.turns.recv().map_err(|_| self.installed.broken(self.running.silence()))?;
-        let next = state.held.insert(next);
-        let result = next.result_of(&id).ok_or_else(|| self.installed.unreadable(tool, next.latest()))?;
+        let next = loop {
+            match state.turns.recv_timeout(GLANCE * 10) {
+                Ok(turn) if offers(&turn, &self.mapping.tool) => break state.held.insert(turn),
+                Ok(_aside) => {}
+                Err(_) if self.running.exit().is_some() || start.elapsed() > patience => {
+                    let how = self.running.exit().map_or("it is still running".into(), |exit| format!("it {exit}"));
+                    return Err(self.installed.broken(format!(
+                        "it gave the model no result for a call of `{tool}`, and {how}. If it asks for permission, add its \
+                         flag for allowing every tool"
+                    )));
+                }
+                Err(_) => {}
+            }
+        };
+        let mut got = next.result_of(&id).ok_or_else(|| self.installed.unreadable(tool, next.latest()))?;
+        let size = sent + got.value.to_string().len() + LONGEST_KEPT / MOST_CALLS_KEPT;
+        self.weight.fetch_add(size, Ordering::Relaxed);
         let event = state.events.as_ref().map(|events| event_about(events, &id)).transpose();
-        let missing =
-            |_| self.installed.broken(format!("it printed no event about the call that gave {}", result.text));
-        Ok(Said { event: event.map_err(missing)?.unwrap_or_default(), result })
+        let missing = |_| self.installed.broken(format!("it printed no event about the call that gave {}", got.value));
+        got.event = event.map_err(missing)?.unwrap_or_default();
+        Ok(got)
+    }
+}
+
+fn never_asked(how: &str, was_asked: bool) -> String {
+    if was_asked {
+        return format!("it {how}, and offered the model no tool. Start it in a mode in which it has its shell tool");
+    }
+    format!(
+        "it {how} before it called the model. It needs `{{url}}` in an argument or in an --env value, as in \
+         --env 'OPENAI_BASE_URL={{url}}/v1', and a prompt on its command line. If it asks for a login, give it any API key"
+    )
+}
+
+impl Tools for Conversation {
+    fn call(&self, tool: &str, arguments: Value, _: Option<&Cancellation>) -> Answer<Option<Got>> {
+        self.call_within(tool, arguments, Duration::MAX).map(Some)
+    }
+
+    fn is_worn(&self) -> bool {
+        self.weight.load(Ordering::Relaxed) > LONGEST_KEPT
     }
 
     /// Has the model finish its turn, as often as the product comes back, and waits for the exit.
-    pub fn end(&self) {
-        let state = locked(&self.state).take();
-        self.running.leave(|| drop(state));
+    fn end(&self) {
+        // A call that never returns holds the state, and then only a signal ends the product.
+        let state = self.state.try_lock().ok().and_then(|mut state| state.take());
+        self.running.leave(|| {
+            if let Some(State { held, turns, .. }) = state {
+                drop(held);
+                thread::spawn(move || turns.iter().for_each(finish));
+            }
+            self.running.signal_after(TO_EXIT, Signal::Terminate);
+            self.running.signal_after(TO_EXIT, Signal::Kill);
+        });
+    }
+}
+
+/// A product that comes back after the model's last word may want to hear that through a tool.
+fn finish(turn: Turn) {
+    let finishes = |tool: &Value| FINISHES.iter().any(|word| plain(tool["name"].as_str().unwrap_or("")).contains(word));
+    if let Some(tool) = turn.tools().into_iter().find(finishes) {
+        let name = tool["name"].as_str().unwrap_or("").into();
+        turn.answer(ToolCall { id: token(), name, arguments: schema::filler(&tool["inputSchema"]) });
     }
 }
 

@@ -2,20 +2,17 @@
 //! the product's own interface. They translate, and never help.
 
 mod acp;
-mod claude;
-mod codex;
 mod codex_app_server;
-mod codex_exec;
 mod conversation;
 mod mcp;
 mod model;
-mod opencode;
 mod peer;
-mod pi;
 mod product;
 pub mod relay;
 mod running;
+mod schema;
 mod spare;
+mod tools;
 
 use std::collections::HashMap;
 use std::process::ExitCode;
@@ -99,11 +96,6 @@ fn cannot_ask_about(job: &str) -> Refusal {
     ErrorKind::Unsupported.because(format!("the product has no safe way to be asked about a job such as {job}"))
 }
 
-/// Whether an error is about an exit or a timeout. If an adapter has not understood it, the wording has changed.
-fn speaks_of_an_end(error: &str) -> bool {
-    ["exit", "timed out"].iter().any(|word| error.to_lowercase().contains(word))
-}
-
 /// The status and the output of a command that ended by itself.
 fn exited(code: i64, output: &str) -> Outcome {
     let status = if code == 0 { CallStatus::Done } else { CallStatus::Failed };
@@ -165,17 +157,11 @@ pub fn main(arguments: &[String]) -> ExitCode {
 
 impl Served {
     fn initialize(&self, Initialize { probe, mut options, earlier, .. }: Initialize) -> Reply {
-        let installed = Installation::new(self.product, &self.command, probe)?;
-        let given = &mut options;
+        let installed = Installation::new(self.product, &self.command, probe, &mut options)?;
         let bridge: Box<dyn Bridge> = match self.product {
             Product::Acp => Box::new(acp::Acp::new(installed)),
-            Product::CodexAppServer => Box::new(codex_app_server::AppServer(codex::Codex::new(installed, given)?)),
-            Product::CodexExec => Box::new(codex_exec::Exec(codex::Codex::new(installed, given)?)),
-            Product::ClaudeHeadless => Box::new(claude::Claude::headless(installed, given)?),
-            Product::ClaudeMcp => Box::new(claude::Claude::over_mcp(installed, given)?),
-            Product::Pi => Box::new(pi::Pi(installed)),
-            Product::Opencode => Box::new(opencode::Opencode::new(installed)),
-            Product::Mcp => Box::new(mcp::AnyServer::new(installed, given)?),
+            Product::CodexAppServer => Box::new(codex_app_server::AppServer(installed)),
+            Product::Agent | Product::Mcp => Box::new(tools::Engine::new(installed, &mut options, earlier.as_deref())?),
         };
         if let Some(unknown) = options.keys().next() {
             return Err(ErrorKind::Adapter

@@ -127,8 +127,20 @@ impl Peer {
         self.send(json!({"method": method}));
     }
 
+    /// Tells the product that a request is no longer wanted, as MCP does. Its waiter gets an empty result.
+    pub fn cancel(&self, id: u64) {
+        if let Some(waiter) = locked(&self.waiting).as_mut().and_then(|(_, waiting)| waiting.remove(&id)) {
+            self.send(json!({"method": "notifications/cancelled", "params": {"requestId": id}}));
+            let _ = waiter.send(Ok(Value::Null));
+        }
+    }
+
     /// Sends a request. [`Peer::finish`] waits for its reply.
     pub fn begin(&self, method: &str, params: Value) -> Receiver<Response> {
+        self.begin_numbered(method, params).1
+    }
+
+    pub fn begin_numbered(&self, method: &str, params: Value) -> (u64, Receiver<Response>) {
         let (waiter, reply) = mpsc::channel();
         let id = locked(&self.waiting).as_mut().map(|(last, waiting)| {
             *last += 1;
@@ -136,7 +148,7 @@ impl Peer {
             *last
         });
         self.send(json!({"id": id, "method": method, "params": params}));
-        reply
+        (id.unwrap_or(0), reply)
     }
 
     pub fn finish(&self, reply: &Receiver<Response>) -> Answer<Response> {
@@ -145,7 +157,11 @@ impl Peer {
 
     /// A request whose error is the runner's, unless it says that the method does not exist.
     pub fn ask(&self, method: &str, params: Value) -> Answer<Value> {
-        self.finish(&self.begin(method, params))?.map_err(|error| match error["code"].as_i64() {
+        self.result_of(method, &self.begin(method, params))
+    }
+
+    pub fn result_of(&self, method: &str, reply: &Receiver<Response>) -> Answer<Value> {
+        self.finish(reply)?.map_err(|error| match error["code"].as_i64() {
             Some(METHOD_NOT_FOUND) => self.installed.unreadable(method, error),
             _ => ErrorKind::Runner.because(message_of(&error)),
         })
@@ -153,8 +169,12 @@ impl Peer {
 
     /// A request of the handshake, where any trouble means that the adapter does not fit the product.
     pub fn greet(&self, method: &str, params: Value) -> Answer<Value> {
+        self.try_greeting(method, params)?.map_err(|error| self.installed.unreadable(method, error))
+    }
+
+    pub fn try_greeting(&self, method: &str, params: Value) -> Answer<Response> {
         match self.begin(method, params).recv_timeout(START) {
-            Ok(response) => response.map_err(|error| self.installed.unreadable(method, error)),
+            Ok(response) => Ok(response),
             Err(RecvTimeoutError::Timeout) => Err(self.installed.broken(format!("it did not answer `{method}`"))),
             Err(RecvTimeoutError::Disconnected) => {
                 Err(self.installed.broken(format!("{} before it answered `{method}`", self.running.silence())))

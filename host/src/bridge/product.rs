@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::{env, fs};
 
 use super::Answer;
+use super::model::Model;
 use crate::adapter::catalogue::Product;
+use crate::adapter::profile::Profile;
+use crate::adapter::spec::{PROFILE, known_to_work};
 use crate::model::declares::{Declares, Hosting};
-use crate::model::protocol::{self, ErrorKind, Identity, Refusal};
+use crate::model::protocol::{self, ErrorKind, Identity, Options, Refusal};
 use crate::model::text;
 use crate::scratch::root;
 
@@ -19,6 +23,14 @@ pub struct Installation {
     pub arguments: Vec<String>,
     /// The program that commands will start.
     pub probe: String,
+    pub profile: Arc<Profile>,
+    /// The value of each of the profile's own options.
+    chosen: Options,
+}
+
+pub fn scratch_root() -> PathBuf {
+    let home = home();
+    root::around(&home).unwrap_or(&home).to_owned()
 }
 
 pub fn home() -> PathBuf {
@@ -38,29 +50,61 @@ pub fn set_defaults<'a>(command: &mut Command, variables: impl IntoIterator<Item
 }
 
 impl Installation {
-    pub fn new(product: Product, command: &[String], probe: String) -> Answer<Self> {
+    pub fn new(product: Product, command: &[String], probe: String, options: &mut Options) -> Answer<Self> {
         let (program, arguments) = command.split_first().ok_or_else(|| ErrorKind::Adapter.because("no program"))?;
         // The product's configuration is written there.
         if root::around(&home()).is_none() {
             return Err(ErrorKind::Adapter.because("a product must have a scratch home. Leave out --env HOME"));
         }
-        Ok(Self { product, program: program.into(), arguments: arguments.to_vec(), probe })
+        let whole = options.remove(PROFILE).and_then(|json| json.parse().ok()).unwrap_or(serde_json::json!({}));
+        let (profile, chosen) = Profile::with_options(whole, options).map_err(|it| ErrorKind::Adapter.because(it))?;
+        Ok(Self {
+            product,
+            program: program.into(),
+            arguments: arguments.to_vec(),
+            probe,
+            profile: profile.into(),
+            chosen,
+        })
     }
 
-    /// The user's command, with all its web traffic sent to `loopback`.
-    pub fn command(&self, cwd: &Path, loopback: &str) -> Command {
+    pub fn is_any_server(&self) -> bool {
+        self.product == Product::Mcp
+    }
+
+    fn fill(&self, text: &str, url: &str) -> String {
+        let [home, temp] = [home(), env::temp_dir()].map(|folder| folder.display().to_string());
+        let own = [("url", url), ("probe", &self.probe), ("home", &home), ("temp", &temp)];
+        let values = self.chosen.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(own);
+        values.fold(text.to_owned(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
+    }
+
+    /// They follow the user's own.
+    pub fn profiles_arguments(&self, url: &str) -> Vec<String> {
+        self.profile.arguments.iter().map(|word| self.fill(word, url)).collect()
+    }
+
+    /// The user's command, set up as its profile says, with all its web traffic sent to `loopback`.
+    pub fn command(&self, cwd: &Path, loopback: &str) -> Answer<Command> {
         let mut command = Command::new(&self.program);
-        command.args(self.arguments.iter().map(|word| word.replace("{probe}", &self.probe)));
+        command.args(self.arguments.iter().map(|word| self.fill(word, loopback)));
         // The folder may be only at a site.
         let home = home();
         command.current_dir(if cwd.is_dir() { cwd } else { &home });
-        let with_probe = env::vars_os().filter_map(|(name, value)| Some((name, value.into_string().ok()?)));
-        for (name, value) in with_probe.filter(|(_, value)| value.contains("{probe}")) {
-            command.env(name, value.replace("{probe}", &self.probe));
+        self.profile.files.iter().try_for_each(|(name, text)| configure(&name.0, &self.fill(text, loopback)))?;
+        let own =
+            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        for (name, value) in own.filter(|(_, value)| value.contains("{probe}") || value.contains("{url}")) {
+            // An SDK that has no key does not send a request at all.
+            if let Some(provider) = name.strip_suffix("_BASE_URL").filter(|_| self.product == Product::Agent) {
+                set_defaults(&mut command, [(format!("{provider}_API_KEY").as_str(), "none")]);
+            }
+            command.env(name, self.fill(&value, loopback));
         }
+        command.envs(self.profile.env.iter().map(|(name, value)| (name, self.fill(value, loopback))));
         let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, loopback));
         // A run starts a product hundreds of times, and Node would compile its source for each.
-        command.env("NODE_COMPILE_CACHE", root::around(&home).unwrap_or(&home).join("node-cache"));
+        command.env("NODE_COMPILE_CACHE", scratch_root().join("node-cache"));
         let direct = ["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1,localhost"));
         set_defaults(
             &mut command,
@@ -70,16 +114,18 @@ impl Installation {
                 ("DO_NOT_TRACK", "1"),
             ]),
         );
-        command
+        Ok(command)
     }
 
-    /// The first version number in what `command --version` prints.
-    pub fn version(&self, mut command: Command) -> Answer<String> {
-        let output = command.arg("--version").stdin(Stdio::null()).output();
+    /// The first version number in what the product prints, given these arguments.
+    pub fn version(&self, arguments: &[String]) -> Answer<String> {
+        let sink = Model::sink()?;
+        let output = self.command(&home(), &sink.url)?.args(arguments).stdin(Stdio::null()).output();
         let output = output.map_err(|error| self.broken(format!("cannot start it: {error}")))?;
         let said = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).join(" ");
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
-        let version = said.split_whitespace().map(|word| word.trim_start_matches('v')).find(is_version);
+        let version =
+            said.split_whitespace().map(|word| word.trim_start_matches('v').trim_end_matches('.')).find(is_version);
         version
             .filter(|_| output.status.success())
             .map(str::to_owned)
@@ -100,11 +146,8 @@ impl Installation {
 
     /// The adapter's own error: nothing here is held against the runner.
     pub fn broken(&self, problem: impl std::fmt::Display) -> Refusal {
-        ErrorKind::Adapter.because(format!(
-            "{}: {problem}. This adapter is known to work with {}",
-            self.program.display(),
-            self.product.known()
-        ))
+        let known = known_to_work(self.profile.known.as_deref().or(self.product.known()));
+        ErrorKind::Adapter.because(format!("{}: {problem}{known}", self.program.display()))
     }
 
     pub fn unreadable(&self, what: &str, raw: impl std::fmt::Display) -> Refusal {

@@ -58,6 +58,9 @@ pub enum Command {
         /// Show the adapter's traffic on stderr
         #[arg(long)]
         trace: bool,
+        /// With --adapter agent, write what was found to this new file, as a profile to start from
+        #[arg(long, value_name = "FILE")]
+        write_profile: Option<PathBuf>,
         #[command(flatten)]
         runner: RunnerArguments,
     },

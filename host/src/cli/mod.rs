@@ -94,7 +94,7 @@ async fn dispatch(command: Command) -> Outcome {
             let course = arguments.course();
             run::judge(arguments.common, Job::Explore(course)).await
         }
-        Command::Detect { trace, runner } => run::detect(&runner, trace).await,
+        Command::Detect { trace, write_profile, runner } => run::detect(&runner, trace, write_profile).await,
         Command::Report(arguments) => reports::report(arguments).await,
         Command::Diff { old, new } => reports::diff(old, new),
         Command::New(New::Adapter { language, folder }) => scaffold::adapter(language, &folder),

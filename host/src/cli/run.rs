@@ -12,6 +12,7 @@ use super::reports::{self, View};
 use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse, input, own_binary};
 use crate::adapter::connection::Trace;
+use crate::adapter::spec::WRITE_PROFILE;
 use crate::gate::baseline::Baseline;
 use crate::model::report::{Conclusion, Report, Rule};
 use crate::os;
@@ -127,12 +128,22 @@ fn gate(
     Ok(())
 }
 
-pub async fn detect(runner: &RunnerArguments, trace: bool) -> Outcome {
+pub async fn detect(runner: &RunnerArguments, trace: bool, profile: Option<PathBuf>) -> Outcome {
     let interruption = Interruption::listen()?;
-    let detected = suite::detect::detect(&settings(runner, trace)?, interruption.flag.clone()).await;
+    let mut settings = settings(runner, trace)?;
+    if let Some(file) = &profile {
+        settings.runner.options.insert(WRITE_PROFILE.into(), runner.first_profile(file)?);
+    }
+    let detected = suite::detect::detect(&settings, interruption.flag.clone()).await;
     let mut exit = Exit::Conforms;
     if let Some(detection) = detected.map_err(|error| error.to_string())? {
         Console::default().say(&Console::default().view().detection(&detection));
+        if let Some(file) = &profile {
+            Console::default().say(&format!(
+                "Judge it with: shell-contract run --adapter agent --option profile={}\n",
+                file.display()
+            ));
+        }
         if !detection.leftovers.is_empty() {
             exit = Exit::Inconclusive;
         }

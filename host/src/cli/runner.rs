@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::adapter::spec::RunnerSpec;
+use crate::adapter::spec::{Argument, FirstProfile, PROFILE, RunnerSpec};
 use crate::reference;
 use crate::site::Choice;
 
@@ -68,7 +68,7 @@ impl RunnerArguments {
             (_, Some(target), _) => RunnerSpec::function(target, "python3", "function_shim.py", &self.program)?,
             (.., Some(target)) => RunnerSpec::function(target, "node", "function_shim.mjs", &self.program)?,
             (None, ..) if !is_reference => RunnerSpec::program(&self.program)?,
-            (name, ..) => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program)?,
+            (name, ..) => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program, &self.options)?,
         };
         self.options.iter().try_for_each(|(key, value)| spec.set_option(key, value))?;
         for (key, value) in [("fault", &self.fault), ("style", &self.style)] {
@@ -106,6 +106,23 @@ impl RunnerArguments {
         let options = self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}")));
         let env = self.env.iter().map(|variable| ("--env", variable.split('=').next().unwrap_or("").to_owned()));
         named.chain(options).chain(env)
+    }
+
+    /// What `detect` tells the adapter, so that it writes a profile.
+    pub fn first_profile(&self, file: &std::path::Path) -> Result<String, String> {
+        if self.adapter.as_deref() != Some("agent") || self.options.iter().any(|(key, _)| key == PROFILE) {
+            return Err("--write-profile is for `--adapter agent`, with no profile".into());
+        }
+        let file = std::path::absolute(file).map_err(|error| format!("--write-profile: {error}"))?;
+        if file.exists() || !file.parent().is_some_and(|folder| folder.is_dir()) {
+            return Err(format!("--write-profile: {} must be a new file, in a folder that exists", file.display()));
+        }
+        // A variable that is only named is the user's own, and may be a secret.
+        let env = self.env.iter().filter_map(|variable| pair(variable).ok()).collect();
+        let words = self.spec()?.arguments.into_iter().skip(2);
+        let command =
+            words.filter_map(|word| if let Argument::Text(word) = word { Some(word) } else { None }).collect();
+        serde_json::to_string(&FirstProfile { file, command, env }).map_err(|error| error.to_string())
     }
 
     pub fn is_given(&self) -> bool {

@@ -109,6 +109,9 @@ pub struct Declares {
     /// `kill` can only send Ctrl-C to a job that is running.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub kill_only_interrupts: bool,
+    /// The deadline counts only the time for which a command has printed nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub timeout_counts_silence: bool,
     /// The runner is a new process for each call, so nothing can pile up in it, and the suite cannot measure it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub process_per_call: bool,
@@ -203,6 +206,7 @@ impl Declares {
             (self.kills_at_output_limit, "killsAtOutputLimit".into()),
             (self.jobs_lack_status, "jobsLackStatus".into()),
             (self.kill_only_interrupts, "killOnlyInterrupts".into()),
+            (self.timeout_counts_silence, "timeoutCountsSilence".into()),
         ]
         .into_iter()
         .filter_map(|(made, text)| made.then_some(text))
@@ -219,6 +223,7 @@ impl Declares {
             (self.timeout == AtDeadline::None, "a timeout"),
             (self.timeout == AtDeadline::Detaches, "a timeout that ends the command"),
             (is_too_slow, "a timeout short enough to try"),
+            (self.timeout_counts_silence, "a timeout for a command that keeps printing (timeoutCountsSilence)"),
             (!self.cancel, "cancelling"),
             (!self.jobs, "background jobs"),
             (self.kill_only_interrupts, "a kill that is more than Ctrl-C (killOnlyInterrupts)"),

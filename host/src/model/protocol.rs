@@ -88,6 +88,14 @@ pub struct Launch {
     pub cancelled: bool,
 }
 
+impl Launch {
+    /// A command of plain words, for a runner of any kind.
+    pub fn of_words(words: &[&str]) -> Self {
+        let argv = words.iter().map(|&word| word.to_owned()).collect();
+        Self { command: Some(words.join(" ")), argv: Some(argv), ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobRef {
     pub session: String,
@@ -175,6 +183,9 @@ pub struct Outcome {
     /// The adapter found the status in a text that holds the command's output too, so that output could mislead it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_text: bool,
+    /// The call was cancelled, and the runner's protocol gives no result for such a call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unanswered: bool,
 }
 
 impl Outcome {

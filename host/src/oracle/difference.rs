@@ -20,7 +20,7 @@ static SPEAKS_OF_REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 /// The words in which they say how a command ended.
 static SPEAKS_OF_AN_END: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i)exit|status|timed? ?out|kill|error|fail|denied").ok());
+    LazyLock::new(|| Regex::new(r"(?i)exit|return.?code|stat(?:us|e)|signal|timed? ?out|kill|error|fail|denied").ok());
 
 /// The runner's account of one command.
 #[derive(Clone, Debug, Default)]

@@ -5,50 +5,79 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::adapter::reading::Got;
 use crate::bridge::Answer;
-use crate::bridge::model::{Model, ToolResult, text_of};
+use crate::bridge::model::Model;
 use crate::bridge::peer::{Heard, Peer};
 use crate::bridge::product::Installation;
+use crate::bridge::tools::{Cancellation, Tools};
+use crate::model::locked;
+use crate::model::protocol::ErrorKind;
 
 /// The revisions that begin with `initialize`, newest first. Tools are called alike in all of them.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/// The revision in which each request stands alone.
+const STATELESS: &str = "2026-07-28";
 const MAX_PAGES: usize = 100;
 
 pub struct Client {
     peer: Arc<Peer>,
     /// The server's name and version, in its own words.
     pub server: Value,
+    /// What every request carries, in the stateless revision.
+    meta: Option<Value>,
     _sink: Model,
 }
 
 impl Client {
     /// `command` is given an address on loopback for the server's web traffic.
-    pub fn start(installed: &Installation, command: impl FnOnce(&str) -> Command) -> Answer<Self> {
+    pub fn start(installed: &Installation, command: impl FnOnce(&str) -> Answer<Command>) -> Answer<Self> {
         let sink = Model::sink()?;
         let hear =
             |message: &Value| if message["method"] == "ping" { Heard::Answer(json!({})) } else { Heard::Unknown };
-        let peer = Peer::over_stdio(installed, command(&sink.url), hear)?;
+        let peer = Peer::over_stdio(installed, command(&sink.url)?, hear)?;
         let own = json!({"name": "shell-contract", "version": env!("CARGO_PKG_VERSION")});
-        let greeting =
-            peer.greet("initialize", json!({"protocolVersion": REVISIONS[0], "capabilities": {}, "clientInfo": own}))?;
-        if !REVISIONS.iter().any(|revision| greeting["protocolVersion"] == *revision) {
-            return Err(
-                installed.broken(format!("it speaks none of the MCP revisions {}: {greeting}", REVISIONS.join(", ")))
-            );
-        }
-        peer.notify("notifications/initialized");
+        let speaks_none = |said: &Value| {
+            installed
+                .broken(format!("it speaks none of the MCP revisions {STATELESS}, {}: {said}", REVISIONS.join(", ")))
+        };
+        // The specification would have `server/discover` first, but older servers may not survive that, and a newer one
+        // must answer `initialize` with an error.
+        let opening = json!({"protocolVersion": REVISIONS[0], "capabilities": {}, "clientInfo": own});
+        let (server, meta) = match peer.try_greeting("initialize", opening)? {
+            Ok(greeting) if REVISIONS.iter().any(|revision| greeting["protocolVersion"] == *revision) => {
+                peer.notify("notifications/initialized");
+                (greeting["serverInfo"].clone(), None)
+            }
+            Ok(greeting) if greeting["protocolVersion"] != STATELESS => return Err(speaks_none(&greeting)),
+            Ok(said) | Err(said) => {
+                let meta = json!({
+                    "io.modelcontextprotocol/protocolVersion": STATELESS,
+                    "io.modelcontextprotocol/clientInfo": own,
+                    "io.modelcontextprotocol/clientCapabilities": {},
+                });
+                let found = peer.try_greeting("server/discover", json!({"_meta": meta}))?;
+                let found = found.map_err(|error| speaks_none(&json!([said, error])))?;
+                (found["_meta"]["io.modelcontextprotocol/serverInfo"].clone(), Some(meta))
+            }
+        };
         peer.running.is_up();
-        Ok(Self { peer, server: greeting["serverInfo"].clone(), _sink: sink })
+        Ok(Self { peer, server, meta, _sink: sink })
     }
 
-    pub fn installed(&self) -> &Installation {
+    fn installed(&self) -> &Installation {
         &self.peer.installed
+    }
+
+    fn with_meta(&self, mut params: Value) -> Value {
+        self.meta.iter().for_each(|meta| params["_meta"] = meta.clone());
+        params
     }
 
     pub fn tools(&self) -> Answer<Vec<Value>> {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         for _ in 0..MAX_PAGES {
-            let page = self.peer.greet("tools/list", params)?;
+            let page = self.peer.greet("tools/list", self.with_meta(params))?;
             tools.extend(
                 page["tools"].as_array().cloned().ok_or_else(|| self.installed().unreadable("tools/list", &page))?,
             );
@@ -59,20 +88,33 @@ impl Client {
         }
         Err(self.installed().broken(format!("its list of tools goes on for more than {MAX_PAGES} pages")))
     }
+}
 
-    /// The result, and its structured content. Null arguments are left out.
-    pub fn call(&self, tool: &str, mut arguments: Value) -> Answer<(ToolResult, Value)> {
-        if let Some(arguments) = arguments.as_object_mut() {
-            arguments.retain(|_, value| !value.is_null());
+impl Tools for Client {
+    fn call(&self, tool: &str, arguments: Value, cancellation: Option<&Cancellation>) -> Answer<Option<Got>> {
+        let params = self.with_meta(json!({"name": tool, "arguments": arguments}));
+        let (id, reply) = self.peer.begin_numbered("tools/call", params);
+        if let Some(mut cancellation) = cancellation.map(locked) {
+            let peer = Arc::clone(&self.peer);
+            if cancellation.0 { peer.cancel(id) } else { cancellation.1 = Some(Box::new(move || peer.cancel(id))) }
         }
-        let result = self.peer.ask("tools/call", json!({"name": tool, "arguments": arguments}))?;
-        let structured = result["structuredContent"].clone();
-        let text = text_of(&result["content"]).or_else(|| structured.is_object().then(String::new));
-        let text = text.ok_or_else(|| self.installed().unreadable(tool, &result))?;
-        Ok((ToolResult { text, is_error: result["isError"] == true }, structured))
+        let mut value = self.peer.result_of("tools/call", &reply)?;
+        if value.is_null() && cancellation.is_some_and(|cancellation| locked(cancellation).0) {
+            return Ok(None);
+        }
+        if value["resultType"] == "input_required" {
+            return Err(ErrorKind::Refused.because("the server asks its user a question first"));
+        }
+        match (&value["content"], value["structuredContent"].is_object()) {
+            (Value::Array(_), _) => {}
+            (Value::String(text), _) => value["content"] = json!([{"type": "text", "text": text}]),
+            (_, true) => value["content"] = json!([]),
+            _ => return Err(self.installed().unreadable(tool, &value)),
+        }
+        Ok(Some(Got { value, ..Got::default() }))
     }
 
-    pub fn end(&self) {
+    fn end(&self) {
         self.peer.shut_down();
     }
 }

@@ -7,6 +7,8 @@ use crate::bridge::Answer;
 use crate::bridge::product::{configure, set_defaults};
 use crate::model::declares::{Declares, Dialect, Reads, Stdin};
 
+pub const UNDECLARED: &str = r#"A schema does not show a grace period or an output limit. Declare any, as in --option declares='{"killGraceMs":2000}'"#;
+
 /// Settings that keep a server off the network and let it start the probe. Others ignore them.
 pub fn set_up(command: &mut Command, probe: &str, loopback: &str) {
     set_defaults(

@@ -50,6 +50,14 @@ impl Judge<'_> {
         }
     }
 
+    /// The adapter's own word for a cancelled call is nothing to judge.
+    pub(super) fn was_answered(&self, id: CallId) -> Result<(), Verdict> {
+        match self.record.calls[id].outcome() {
+            Some(outcome) if outcome.unanswered => Err(Verdict::Unsupported("a cancelled call gets no result".into())),
+            _ => Ok(()),
+        }
+    }
+
     /// `None` if the request was not answered with an error.
     pub fn verdict_on_refusal(&self, request: RequestId, what: &str) -> Option<Verdict> {
         let error = self.record.refusal_of(request)?;
@@ -155,6 +163,7 @@ impl Judge<'_> {
             self.fresh_read(id)?;
         }
         self.not_refused(id)?;
+        self.was_answered(id)?;
         self.job_is_known(id)?;
         if call.oversized {
             let why =

@@ -97,6 +97,7 @@ impl Judge<'_> {
             Claim::Returns(it) => {
                 self.finish(call(it)?)?;
                 self.not_refused(call(it)?)?;
+                self.was_answered(call(it)?)?;
                 Ok(Held::Yes)
             }
             Claim::Exits(it) => self.exits(call(it.call)?, it.code),

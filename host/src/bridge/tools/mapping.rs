@@ -1,27 +1,14 @@
-//! Which of a server's tools runs commands, and which argument is which: from options, or from its schemas.
+//! Which of a product's tools runs commands, and which argument is which: from options, or from its schemas.
 
 use serde_json::{Map, Value, json};
 
-use super::names::{NAMES, plain};
+use crate::adapter::profile::TOOL_KEYS;
+use crate::adapter::reading::names::{NAMES, plain};
+use crate::bridge::schema::{self, has_type};
 use crate::model::declares::{AtDeadline, CallEnv, Declares, Dialect};
 use crate::model::protocol::{Launch, Options};
 use crate::model::text::suggestion;
 
-pub const OPTIONS: [&str; 13] = [
-    "tool",
-    "command",
-    "args",
-    "timeout",
-    "timeout-unit",
-    "cwd",
-    "env",
-    "background",
-    "read-tool",
-    "kill-tool",
-    "arguments",
-    "output",
-    "exit-code",
-];
 /// Words in a tool's name, the most telling first.
 const RUNS: [&str; 8] = ["shell", "bash", "terminal", "exec", "command", "cmd", "run", "process"];
 const STARTS: [&str; 4] = ["start", "background", "spawn", "async"];
@@ -35,17 +22,24 @@ pub struct Mapping {
     command: String,
     /// The command is a list.
     takes_argv: bool,
+    /// The parameter is a list of whole commands.
+    takes_several: bool,
     /// The command is a program, and this holds its arguments.
     args: Option<String>,
     timeout: Option<Timeout>,
     pub cwd: Option<String>,
     env: Option<String>,
+    tty: Option<String>,
     background: Option<String>,
     fixed: Map<String, Value>,
-    /// Fields of a result that the user has named: each one's usual name, and its path.
-    pub fields: Vec<(&'static str, String)>,
-    /// The tools that read and kill a job.
-    pub jobs: Option<[JobTool; 2]>,
+    /// What a job is started with besides.
+    for_jobs: Map<String, Value>,
+    /// The other parameters that a call must have, with their schemas.
+    fillers: Vec<(String, Value)>,
+    /// A job may have no tool to read it, if it writes to a file.
+    pub read: Option<JobTool>,
+    pub kill: Option<JobTool>,
+    pub interrupt: Option<JobTool>,
 }
 
 #[derive(Clone)]
@@ -63,16 +57,11 @@ pub struct JobTool {
     /// Its description says that a read gives only new output.
     pub gives_only_news: bool,
     wait: Option<Timeout>,
+    fixed: Map<String, Value>,
+    fillers: Vec<(String, Value)>,
 }
 
 struct Tool<'a>(&'a Value);
-
-fn has_type(schema: &Value, kind: &str) -> bool {
-    let mut alternatives = ["anyOf", "oneOf"].iter().filter_map(|key| schema[key].as_array()).flatten();
-    schema["type"] == kind
-        || schema["type"].as_array().is_some_and(|kinds| kinds.contains(&kind.into()))
-        || alternatives.any(|other| has_type(other, kind))
-}
 
 impl Tool<'_> {
     fn name(&self) -> &str {
@@ -139,7 +128,24 @@ impl Tool<'_> {
         let described = self.0["description"].as_str().unwrap_or("").to_lowercase();
         let gives_only_news =
             ["new output", "since the last", "since last", "incremental"].iter().any(|sign| described.contains(sign));
-        Some(JobTool { name: self.name().into(), handle, takes_number, gives_only_news, wait })
+        let (name, fillers) = (self.name().into(), self.required());
+        Some(JobTool { name, handle, takes_number, gives_only_news, wait, fixed: Map::new(), fillers })
+    }
+
+    fn required(&self) -> Vec<(String, Value)> {
+        // A description may be needed only for some calls, which a schema cannot say.
+        let described = self.parameters().filter(|name| plain(name) == "description");
+        let names = schema::required(&self.0["inputSchema"]).chain(described);
+        names.map(|name| (name.into(), self.schema(name).clone())).collect()
+    }
+
+    /// A parameter of which one value starts a job, with that value.
+    fn mode_for_jobs(&self) -> Map<String, Value> {
+        let mode = |name: &str| {
+            let values = self.schema(name)["enum"].as_array()?;
+            Some((name.to_owned(), values.iter().find(|it| STARTS.iter().any(|word| *it == word))?.clone()))
+        };
+        self.parameters().filter_map(mode).take(1).collect()
     }
 }
 
@@ -157,6 +163,34 @@ fn choose<'a>(
         Some(name) => all().find(|tool| tool.name() == name).map(Some).ok_or_else(|| {
             format!("it has no tool `{name}`{}. It has: {}", suggestion(name, names(tools)), names(tools).join(", "))
         }),
+    }
+}
+
+/// Leaves out the arguments that are null, and makes up those that the tool requires.
+fn filled(mut arguments: Value, fillers: &[(String, Value)]) -> Value {
+    if let Some(all) = arguments.as_object_mut() {
+        all.retain(|_, value| !value.is_null());
+        for (name, wanted) in fillers {
+            all.entry(name).or_insert_with(|| schema::filler(wanted));
+        }
+    }
+    arguments
+}
+
+fn object_in(options: &Options, key: &str) -> Result<Map<String, Value>, String> {
+    let object = options.get(key).map_or(Ok(Map::new()), |text| serde_json::from_str(text));
+    object.map_err(|error| format!("--option {key}= takes a JSON object: {error}"))
+}
+
+/// A model would choose between several shells, so the user must.
+fn check_only_one(tools: &[Value], is_shell: impl Fn(&Tool<'_>) -> bool) -> Result<(), String> {
+    let is_named_so = |tool: &Tool<'_>| RUNS.iter().any(|word| plain(tool.name()).contains(word));
+    let shells: Vec<Value> = tools.iter().filter(|it| is_named_so(&Tool(it)) && is_shell(&Tool(it))).cloned().collect();
+    match names(&shells)[..] {
+        [] | [_] => Ok(()),
+        ref several => {
+            Err(format!("it offers several shell tools. Name one with --option tool=NAME: {}", several.join(", ")))
+        }
     }
 }
 
@@ -181,15 +215,22 @@ impl JobTool {
         if let Some(wait) = &self.wait {
             arguments[&wait.name] = wait.value(1);
         }
-        arguments
+        self.fixed.iter().for_each(|(name, value)| arguments[name] = value.clone());
+        filled(arguments, &self.fillers)
     }
 }
 
 impl Mapping {
-    pub fn new(tools: &[Value], options: &Options) -> Result<Self, String> {
-        let takes_command = |tool: &Tool<'_>| tool.parameter("command", options).is_ok_and(|found| found.is_some());
+    /// An agent has many tools that are no shell, and their descriptions are for a model, so more is guessed for one.
+    pub fn new(tools: &[Value], options: &Options, is_agent: bool) -> Result<Self, String> {
+        let is_code = |name: &String| is_agent && plain(name) == "code" && !options.contains_key("command");
+        let takes_command =
+            |tool: &Tool<'_>| tool.parameter("command", options).is_ok_and(|it| it.is_some_and(|it| !is_code(&it)));
         let starts_jobs =
             |tool: &Tool<'_>| takes_command(tool) && STARTS.iter().any(|word| plain(tool.name()).contains(word));
+        if is_agent && !options.contains_key("tool") {
+            check_only_one(tools, |tool| takes_command(tool) && !starts_jobs(tool))?;
+        }
         let foreground = choose(tools, options.get("tool"), &RUNS, |tool| takes_command(tool) && !starts_jobs(tool))?;
         let tool = foreground.or(choose(tools, None, &RUNS, takes_command)?).ok_or_else(|| {
             format!(
@@ -202,43 +243,57 @@ impl Mapping {
             format!("name the command's parameter of `{}` with --option command=NAME: {parameters}", tool.name())
         })?;
         let unit = options.get("timeout-unit").map(String::as_str);
-        let job_tool = |option: &str, words: &[&str]| {
+        let job_tool = |option: &str, words: &[&str], arguments: &str| -> Result<Option<JobTool>, String> {
             let found = choose(tools, options.get(option), words, |other| {
                 other.name() != tool.name() && other.for_jobs().is_some()
             })?;
             let lacks_handle =
                 || format!("--option {option}: that tool has no parameter for a job, such as `pid` or `id`");
-            found.map(|found| found.for_jobs().ok_or_else(lacks_handle)).transpose()
+            let (found, fixed) =
+                (found.map(|it| it.for_jobs().ok_or_else(lacks_handle)), object_in(options, arguments)?);
+            Ok(found.transpose()?.map(|found| JobTool { fixed, ..found }))
         };
-        let fixed = options.get("arguments").map_or(Ok(Map::new()), |text| serde_json::from_str(text));
+        let is_list = !has_type(tool.schema(&command), "string") && has_type(tool.schema(&command), "array");
+        let takes_several = is_list && plain(&command) == "commands";
+        let wait = tool.usual("wait").filter(|_| is_agent && !options.contains_key("timeout"));
         let mut mapping = Self {
             tool: tool.name().into(),
-            takes_argv: !has_type(tool.schema(&command), "string") && has_type(tool.schema(&command), "array"),
+            takes_argv: is_list && !takes_several,
+            takes_several,
             args: tool.parameter("args", options)?.filter(|args| *args != command),
-            timeout: tool.parameter("timeout", options)?.map(|name| tool.timeout(name, unit)).transpose()?,
+            timeout: tool.parameter("timeout", options)?.or(wait).map(|name| tool.timeout(name, unit)).transpose()?,
             cwd: tool.parameter("cwd", options)?,
             // Whether it adds to the environment or replaces it is not in a schema, so it is never inferred.
             env: tool.parameter("env", options)?,
+            tty: tool.parameter("tty", options)?,
             background: tool.parameter("background", options)?,
-            fixed: fixed.map_err(|error| format!("--option arguments= takes a JSON object: {error}"))?,
-            fields: [("stdout", "output"), ("exitCode", "exit-code")]
-                .into_iter()
-                .filter_map(|(name, option)| Some((name, options.get(option)?.clone())))
-                .collect(),
-            jobs: job_tool("read-tool", &READS)?.zip(job_tool("kill-tool", &KILLS)?).map(Into::into),
+            fixed: object_in(options, "arguments")?,
+            for_jobs: if is_agent && !options.contains_key("job-arguments") {
+                tool.mode_for_jobs()
+            } else {
+                object_in(options, "job-arguments")?
+            },
+            fillers: if is_agent { tool.required() } else { Vec::new() },
+            read: job_tool("read-tool", &READS, "read-arguments")?,
+            kill: job_tool("kill-tool", &KILLS, "kill-arguments")?,
+            interrupt: job_tool("kill-tool", &KILLS, "interrupt-arguments")?.filter(|tool| !tool.fixed.is_empty()),
             command,
         };
+        // To an agent, `detach` means that the job is to outlive it.
+        mapping.background.take_if(|name| is_agent && plain(name) == "detach" && !options.contains_key("background"));
         // Job tools may belong to a second tool that starts jobs, and then say nothing about this one's timeout.
         let has_rival = !options.contains_key("read-tool")
             && tools.iter().map(Tool).any(|other| other.name() != tool.name() && starts_jobs(&other));
-        let handles_differ =
-            mapping.jobs.as_ref().is_some_and(|[read, kill]| plain(&read.handle) != plain(&kill.handle));
-        if handles_differ || mapping.background.is_none() && (mapping.timeout.is_none() || has_rival) {
-            mapping.jobs = None;
+        let do_not_fit = match (&mapping.read, &mapping.kill) {
+            (Some(read), Some(kill)) => plain(&read.handle) != plain(&kill.handle),
+            _ => mapping.kill.is_none() || !options.contains_key("kill-tool"),
+        };
+        if do_not_fit || !mapping.has_flag_for_jobs() && (mapping.timeout.is_none() || has_rival) {
+            (mapping.read, mapping.kill) = (None, None);
         }
-        let sent = mapping.arguments(&Launch { timeout_ms: Some(1), ..Launch::default() }, Some(""), false);
-        let mut required = tool.0["inputSchema"]["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        match required.find(|name| sent.get(name).is_none()) {
+        let sent = mapping.arguments(&Launch { timeout_ms: Some(1), ..Launch::of_words(&["true"]) }, Some(""), false);
+        let is_sent = |name: &str| sent.get(name).is_some() || mapping.env.as_deref() == Some(name);
+        match schema::required(&tool.0["inputSchema"]).find(|name| !is_sent(name)) {
             None => Ok(mapping),
             Some(name) => Err(format!(
                 "`{}` also needs `{name}`. Give it with --option arguments='{{\"{name}\":\"...\"}}'",
@@ -247,9 +302,17 @@ impl Mapping {
         }
     }
 
+    pub fn has_flag_for_jobs(&self) -> bool {
+        self.background.is_some() || !self.for_jobs.is_empty()
+    }
+
+    pub fn has_timeout(&self) -> bool {
+        self.timeout.is_some()
+    }
+
     /// With job tools and no flag for the background, the timeout can only be how long a call waits.
     pub fn declares(&self) -> Declares {
-        let detaches = self.jobs.is_some() && self.background.is_none();
+        let detaches = self.kill.is_some() && !self.has_flag_for_jobs();
         Declares {
             shell: if self.takes_argv || self.args.is_some() { Dialect::None } else { Dialect::Sh },
             timeout: match &self.timeout {
@@ -262,7 +325,7 @@ impl Mapping {
                 .as_ref()
                 .filter(|timeout| timeout.in_seconds && timeout.is_whole)
                 .map(|_| 1000),
-            jobs: self.jobs.is_some(),
+            jobs: self.kill.is_some(),
             cwd_per_call: self.cwd.is_some(),
             env_per_call: if self.env.is_some() { CallEnv::Merge } else { CallEnv::None },
             ..Declares::default()
@@ -270,9 +333,8 @@ impl Mapping {
     }
 
     /// What was chosen, as the options that would choose it.
-    pub fn describe(&self) -> String {
+    pub fn choices(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let unit = self.timeout.as_ref().map(|timeout| if timeout.in_seconds { "s" } else { "ms" });
-        let job_tool = |index: usize| self.jobs.as_ref().map(|tools| tools[index].name.as_str());
         let values = [
             Some(self.tool.as_str()),
             Some(&self.command),
@@ -282,12 +344,15 @@ impl Mapping {
             self.cwd.as_deref(),
             self.env.as_deref(),
             self.background.as_deref(),
-            job_tool(0),
-            job_tool(1),
+            self.read.as_ref().map(|tool| tool.name.as_str()),
+            self.kill.as_ref().map(|tool| tool.name.as_str()),
         ];
-        let pairs: Vec<_> =
-            OPTIONS.iter().zip(values).filter_map(|(key, value)| Some(format!("{key}={}", value?))).collect();
-        format!("Inferred from the server's schemas, unless given with --option: {}", pairs.join(", "))
+        TOOL_KEYS.into_iter().zip(values).filter_map(|(key, value)| Some((key, value?)))
+    }
+
+    pub fn describe(&self) -> String {
+        let pairs: Vec<_> = self.choices().map(|(key, value)| format!("{key}={value}")).collect();
+        format!("Inferred from its schemas, unless given with --option: {}", pairs.join(", "))
     }
 
     pub fn arguments(&self, launch: &Launch, cwd: Option<&str>, is_job: bool) -> Value {
@@ -296,20 +361,25 @@ impl Mapping {
         match &self.args {
             Some(args) => (arguments[&self.command], arguments[args]) = (json!(argv.first()), json!(argv.get(1..))),
             None if self.takes_argv => arguments[&self.command] = json!(argv),
+            None if self.takes_several => arguments[&self.command] = json!([launch.command]),
             None => arguments[&self.command] = json!(launch.command),
         }
         // Without a flag, a job is a call that waits as little as it can.
-        let timeout_ms = if is_job && self.background.is_none() { Some(1) } else { launch.timeout_ms };
+        let timeout_ms = if is_job && !self.has_flag_for_jobs() { Some(1) } else { launch.timeout_ms };
         if let Some((timeout, ms)) = self.timeout.as_ref().zip(timeout_ms) {
             arguments[&timeout.name] = timeout.value(ms);
         }
-        for (name, value) in
-            [(&self.cwd, json!(cwd)), (&self.env, json!(launch.env)), (&self.background, json!(is_job))]
-        {
+        for (name, value) in [
+            (&self.cwd, json!(cwd)),
+            (&self.env, json!(launch.env)),
+            (&self.tty, json!(launch.tty)),
+            (&self.background, json!(is_job)),
+        ] {
             if let Some(name) = name {
                 arguments[name] = value;
             }
         }
-        arguments
+        self.for_jobs.iter().filter(|_| is_job).for_each(|(name, value)| arguments[name] = value.clone());
+        filled(arguments, &self.fillers)
     }
 }
