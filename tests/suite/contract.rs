@@ -26,8 +26,13 @@ fn the_reference_runner_conforms() {
 #[test]
 fn no_style_is_accused_and_every_rule_passes_for_some_style() {
     let _turn = heavy();
+    let rules = rules();
+    // The generated rules take most of a run, and `explore`'s tests give them every style.
+    let ids = rules.iter().map(|rule| text(&rule["fixture"]));
+    let written: Vec<&str> = ids.filter(|id| !id.starts_with("everyday-") && *id != "call-sequences").collect();
     let passed = side_by_side(2, catalogue("styles"), |style| {
-        let report = Sandbox::new().run(&["--strict", "--style", text(&style)]);
+        let chosen = if style == "thorough" { Vec::new() } else { only(&written) };
+        let report = Sandbox::new().run(&[&["--strict", "--style", text(&style)], &chosen[..]].concat());
         assert_conforms(&report, 80);
         report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
     });
@@ -36,7 +41,6 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
     let elsewhere = ["windows", "powershell", "site"].into_iter().flat_map(|need| faults_needing(Some(need)));
     passed.extend(elsewhere.map(|fault| text(&fault["caughtBy"]).to_owned()));
     passed.extend(cfg!(target_os = "macos").then(|| "daemon-ends".to_owned()));
-    let rules = rules();
     let never: Vec<&str> = rules.iter().map(|rule| text(&rule["fixture"])).filter(|id| !passed.contains(*id)).collect();
     assert_eq!(never, [""; 0]);
 }

@@ -28,8 +28,7 @@ use crate::scratch::token;
 const EVENT: Duration = Duration::from_secs(8);
 /// How long a product that offers no shell tool may take to come back with one.
 const SECOND_REQUEST: Duration = Duration::from_secs(8);
-/// Some products wait for their jobs for ever. Their user would end them, and so does this, within the suite's bound.
-const TO_EXIT: Duration = Duration::from_secs(7);
+const TO_EXIT: Duration = Duration::from_secs(3);
 /// Loop detectors end a run at the third to the fifth identical call.
 const MOST_ALIKE: u32 = 2;
 /// Parts of the name of a tool with which a model says that it is done.
@@ -114,6 +113,22 @@ impl Conversation {
         self.is_serving.store(true, Ordering::Relaxed);
     }
 
+    fn have_last_word(&self) {
+        if let Some(State { held, turns, .. }) = locked(&self.state).take() {
+            drop(held);
+            thread::spawn(move || turns.iter().for_each(finish));
+        }
+    }
+
+    /// Ends it by force if need be. In a session that would do the product's cleaning up for it.
+    pub fn dismiss(&self) {
+        self.running.leave(|| {
+            self.have_last_word();
+            self.running.signal_after(TO_EXIT, Signal::Terminate);
+            self.running.signal_after(TO_EXIT, Signal::Kill);
+        });
+    }
+
     /// Has the model call a tool, and waits this long for the result.
     pub fn call_within(&self, tool: &str, arguments: Value, patience: Duration) -> Answer<Got> {
         let mut state = locked(&self.state);
@@ -184,16 +199,7 @@ impl Tools for Conversation {
 
     /// Has the model finish its turn, as often as the product comes back, and waits for the exit.
     fn end(&self) {
-        // A call that never returns holds the state, and then only a signal ends the product.
-        let state = self.state.try_lock().ok().and_then(|mut state| state.take());
-        self.running.leave(|| {
-            if let Some(State { held, turns, .. }) = state {
-                drop(held);
-                thread::spawn(move || turns.iter().for_each(finish));
-            }
-            self.running.signal_after(TO_EXIT, Signal::Terminate);
-            self.running.signal_after(TO_EXIT, Signal::Kill);
-        });
+        self.running.leave(|| self.have_last_word());
     }
 }
 

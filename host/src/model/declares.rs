@@ -95,6 +95,9 @@ pub struct Declares {
     /// `run` takes `stdin`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stdin_per_call: bool,
+    /// A cancel is only a notice: the runner gives no result for that call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cancel_is_notice: bool,
     /// `run` takes `cancelled`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub early_cancel: bool,

@@ -183,9 +183,6 @@ pub struct Outcome {
     /// The adapter found the status in a text that holds the command's output too, so that output could mislead it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_text: bool,
-    /// The call was cancelled, and the runner's protocol gives no result for such a call.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub unanswered: bool,
 }
 
 impl Outcome {

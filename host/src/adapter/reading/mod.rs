@@ -151,7 +151,6 @@ pub fn read(mut got: Got, about: About<'_>) -> Result<Reading, Refusal> {
         from_text: fields.code.is_none()
             || fields.is_from_text
             || status == CallStatus::TimedOut && fields.timed_out.is_none(),
-        unanswered: false,
     };
     Ok(Reading { outcome, file: fields.file.or(file) })
 }

@@ -151,7 +151,7 @@ impl Engine {
         let is_at_home = self.installed.profile.project.is_some_and(|project| project != Project::Scratch);
         let conversation = self.start_agent(&if is_at_home { home() } else { scratch_root() }, FIRST_START)?;
         let learned = trials::run(&conversation, &self.installed, &self.wording)?;
-        conversation.end();
+        conversation.dismiss();
         learned.keep();
         Ok((conversation.mapping, learned, Value::Null))
     }
@@ -173,7 +173,7 @@ impl Bridge for Engine {
 
         let mut notes = profile.notes.clone();
         notes.extend(profile.known.is_none().then(|| mapping.describe()).into_iter().chain(learned.describe()));
-        let inferred = Declares { cancel: self.can_cancel, ..mapping.declares() };
+        let inferred = Declares { cancel: self.can_cancel, cancel_is_notice: self.can_cancel, ..mapping.declares() };
         let inferred =
             servers::declares(&name, inferred.clone()).filter(|_| installed.is_any_server()).unwrap_or_else(|| {
                 notes.extend(installed.is_any_server().then(|| servers::UNDECLARED.into()));

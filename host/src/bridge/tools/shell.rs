@@ -183,7 +183,7 @@ impl Session for Shell {
 
     fn run(&self, launch: &Launch) -> Answer<Outcome> {
         let Some(Reading { mut outcome, file }) = self.launch(launch, false)? else {
-            return Ok(Outcome { unanswered: true, ..outcome(CallStatus::Ended, "") });
+            return Ok(outcome(CallStatus::Ended, ""));
         };
         let (declares, is_mcp) = (&self.known.declares, self.known.installed.is_any_server());
         match (outcome.job.take(), outcome.status) {

@@ -51,7 +51,9 @@ impl Case {
                 (declares.timeout == AtDeadline::Detaches && declares.jobs && soon, "a deadline that detaches")
             }
             Way::AnyStop => {
-                let first = [Way::Deadline, Way::Cancel, Way::Job].into_iter().find_map(|way| self.resolve(way).ok());
+                // A mere notice shows less than a kill, which is answered.
+                let others = if declares.cancel_is_notice { [Way::Job, Way::Cancel] } else { [Way::Cancel, Way::Job] };
+                let first = [Way::Deadline].into_iter().chain(others).find_map(|way| self.resolve(way).ok());
                 return needs(first.is_some(), "a deadline that kills, cancel or jobs").map(|()| first.unwrap_or(way));
             }
         };

@@ -52,10 +52,11 @@ impl Judge<'_> {
 
     /// The adapter's own word for a cancelled call is nothing to judge.
     pub(super) fn was_answered(&self, id: CallId) -> Result<(), Verdict> {
-        match self.record.calls[id].outcome() {
-            Some(outcome) if outcome.unanswered => Err(Verdict::Unsupported("a cancelled call gets no result".into())),
-            _ => Ok(()),
+        let was_cancelled = self.record.calls[id].stop.is_some_and(|stop| stop.by == Circumstance::Cancel);
+        if was_cancelled && self.record.declares.cancel_is_notice {
+            return Err(Verdict::Unsupported("a cancelled call gets no result".into()));
         }
+        Ok(())
     }
 
     /// `None` if the request was not answered with an error.
