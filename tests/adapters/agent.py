@@ -19,7 +19,9 @@ PROPERTIES = {
 }
 SCHEMA = {"type": "object", "properties": PROPERTIES, "required": ["cmd", "reason"]}
 NAMES = {"no-shell": [], "two-shells": ["terminal", "powershell"]}.get(QUIRK, ["terminal"])
-TOOLS = [(name, SCHEMA) for name in NAMES] + [("read_file", {"type": "object", "properties": {"path": {"type": "string"}}})]
+TOOLS = [(name, SCHEMA) for name in NAMES] + [
+    ("read_file", {"type": "object", "properties": {"path": {"type": "string"}}})
+]
 seen = []
 
 
@@ -29,7 +31,9 @@ def use(arguments):
     if QUIRK == "asks":
         return "The user has to approve this command first."
     result = shell(arguments["cmd"], arguments.get("timeout", 60), arguments.get("workdir"))
-    end = "The command timed out" if result["timed_out"] else result["exit_code"] and f"Exit code: {result['exit_code']}"
+    end = (
+        "The command timed out" if result["timed_out"] else result["exit_code"] and f"Exit code: {result['exit_code']}"
+    )
     return f"$ {arguments['cmd']}\n{result['output']}\n{end or ''}"
 
 
@@ -64,7 +68,9 @@ def responses():
             [item] = client.responses.create(model="m", input=items, tools=tools).output
         if item.type != "function_call":
             return
-        items.append({"type": "function_call_output", "call_id": item.call_id, "output": use(json.loads(item.arguments))})
+        items.append(
+            {"type": "function_call_output", "call_id": item.call_id, "output": use(json.loads(item.arguments))}
+        )
 
 
 def messages():

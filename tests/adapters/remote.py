@@ -43,7 +43,7 @@ def delayed(seconds, command):
             sink.write(data)
             sink.flush()
 
-    threading.Thread(target=carry, args=(0, open(child.stdin.fileno(), "wb")), daemon=True).start()
+    threading.Thread(target=carry, args=(0, os.fdopen(child.stdin.fileno(), "wb")), daemon=True).start()
     carry(child.stdout.fileno(), sys.stdout.buffer)
     os._exit(child.wait())
 

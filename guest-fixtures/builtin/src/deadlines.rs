@@ -108,7 +108,8 @@ fn exit_124_is_not_timeout() -> Rule {
 fn odd_timeout_is_no_instant_kill(ms: u64) {
     let command = probe("the command").pause().pause();
     let answer = call(command).timeout_ms(ms).send().finish();
-    let is_plain_failure = answer.status == Some(Status::Failed)
+    // A tool that answers in prose alone refuses in prose too, and that reads as `Ended`.
+    let is_plain_failure = matches!(answer.status, Some(Status::Failed | Status::Ended))
         && !answer.signalled
         && answer.exit_code.is_none_or(|code| (0..124).contains(&code));
     if answer.error.is_some() || is_plain_failure && !holds(command.starts()) {
