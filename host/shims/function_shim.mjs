@@ -97,13 +97,14 @@ function find(slots, role, options) {
 }
 
 /**
- * Any value as JSON, for the suite to read. A long text that has been seen before is left out.
+ * Any value as JSON, for the suite to read. A long text is sent once, under the name that is earliest in `first`.
  * @param {any} value
+ * @param {string[]} first
  * @param {string[]} longTexts
  * @returns {unknown}
  */
-function asData(value, longTexts, depth = 0) {
-  if (value instanceof Uint8Array) return asData(Buffer.from(value).toString(), longTexts);
+function asData(value, first, longTexts, depth = 0) {
+  if (value instanceof Uint8Array) return asData(Buffer.from(value).toString(), first, longTexts);
   if (typeof value === "string" && value.length > LONG_TEXT) {
     if (longTexts.includes(value)) return null;
     longTexts.push(value);
@@ -112,10 +113,12 @@ function asData(value, longTexts, depth = 0) {
   if (typeof value === "function" || value === undefined) return null;
   if (typeof value !== "object" || value === null) return value;
   if (depth >= DEEPEST) return inspect(value, { depth: 0 });
-  if (Array.isArray(value)) return value.slice(0, MOST_ITEMS).map((item) => asData(item, longTexts, depth + 1));
-  // The streams come first, so that a copy of one under another name is what is left out.
-  const entries = Object.entries({ stdout: undefined, stderr: undefined, ...value });
-  const data = entries.map(([key, item]) => [key, asData(item, longTexts, depth + 1)]);
+  if (Array.isArray(value)) return value.slice(0, MOST_ITEMS).map((item) => asData(item, first, longTexts, depth + 1));
+  const rank = (/** @type {string} */ key) => [...first, plain(key)].indexOf(plain(key));
+  const data = Object.keys(value)
+    .sort((one, other) => rank(one) - rank(other))
+    // stderr is no copy of stdout, even if they are equal.
+    .map((key) => [key, asData(value[key], first, NAMES.result.stderr.includes(plain(key)) ? [] : longTexts, depth + 1)]);
   return Object.fromEntries(data.filter(([, item]) => item !== null));
 }
 
@@ -127,6 +130,7 @@ serve(async (options) => {
   const [timeout, cwd, env] = ["timeout", "cwd", "env"].map((role) => find(slots, role, options));
   const unit = options["timeout-unit"] ?? (/sec|timeouts$/.test(plain(timeout?.name ?? "")) ? "s" : "ms");
   const wording = { output: options.output, "exit-code": options["exit-code"] };
+  const outputNames = [...plain(options.output ?? "").split("."), ...NAMES.result.stdout];
   ["timeout-unit", "output", "exit-code"].forEach((name) => delete options[name]);
   if (!["s", "ms"].includes(unit)) throw new Refusal("adapter", `--option timeout-unit=${unit} is not one of: s, ms`);
 
@@ -153,7 +157,7 @@ serve(async (options) => {
     /** @type {(result: unknown, more?: Json) => Json} */
     const reply = (result, more) => {
       const shown = inspect(result, { depth: 1, maxStringLength: 600, maxArrayLength: 10, breakLength: Infinity });
-      const got = { value: asData(result, []), shown: shown.slice(0, 2000), isOverdue: performance.now() >= due, ...more };
+      const got = { value: asData(result, outputNames, []), shown: shown.slice(0, 2000), isOverdue: performance.now() >= due, ...more };
       return { got, command: params.command ?? "", wording };
     };
     try {

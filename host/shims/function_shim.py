@@ -114,8 +114,8 @@ class Signature:
         return function(*positional, **{name: value for name, value in values.items() if name})
 
 
-def as_data(value: Any, long_texts: list[str], depth: int = 0) -> Any:
-    """Any value as JSON, for the suite to read. A long text that has been seen before is left out."""
+def as_data(value: Any, first: list[str], long_texts: list[str], depth: int = 0) -> Any:
+    """Any value as JSON, for the suite to read. A long text is sent once, under the name that is earliest in `first`."""
     if isinstance(value, (bytes, bytearray)):
         value = value.decode(errors="replace")
     if isinstance(value, enum.Enum):
@@ -129,12 +129,17 @@ def as_data(value: Any, long_texts: list[str], depth: int = 0) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, (tuple, list)) and not hasattr(value, "_fields") and depth < DEEPEST:
-        return [as_data(item, long_texts, depth + 1) for item in value[:MOST_ITEMS]]
+        return [as_data(item, first, long_texts, depth + 1) for item in value[:MOST_ITEMS]]
     is_record = isinstance(value, (Mapping, tuple)) or hasattr(value, "__dict__") or dataclasses.is_dataclass(value)
     if depth >= DEEPEST or depth > 0 and not is_record:
         return reprlib.repr(value)
     entries = {str(key): item for key, item in value.items()} if isinstance(value, Mapping) else attributes_of(value)
-    return {key: as_data(item, long_texts, depth + 1) for key, item in entries.items() if item is not None}
+    data = {
+        # stderr is no copy of stdout, even if they are equal.
+        key: as_data(entries[key], first, [] if plain(key) in NAMES["result"]["stderr"] else long_texts, depth + 1)
+        for key in sorted(entries, key=lambda key: [*first, plain(key)].index(plain(key)))
+    }
+    return {key: item for key, item in data.items() if item is not None}
 
 
 def attributes_of(value: object) -> Json:
@@ -151,11 +156,12 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     function, version = load(sys.argv[1])
     signature = Signature(function, options)
     wording = {name: options.pop(name) for name in ("output", "exit-code") if name in options}
+    output_names = [*plain(wording.get("output", "")).split("."), *NAMES["result"]["stdout"]]
     is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
 
     def reply(params: Json, start: float, result: Any, is_thrown: bool = False) -> Json:
         is_overdue = time.monotonic() - start >= (params.get("timeoutMs") or math.inf) / 1000
-        got = {"value": as_data(result, []), "shown": reprlib.repr(result), "isOverdue": is_overdue}
+        got = {"value": as_data(result, output_names, []), "shown": reprlib.repr(result), "isOverdue": is_overdue}
         if is_thrown:
             classes = [kind.__name__ for kind in type(result).__mro__]
             got["thrown"] = {"classes": classes, "message": excerpt(result), "isFromSystem": "OSError" in classes}

@@ -15,4 +15,9 @@ export const oneObject = ({ command, timeoutSeconds = 30, cwd }) => shell(comman
 
 export const withOptions = (command, options = {}) => shell(command, { timeoutMs: options.timeout });
 
+export async function withCopy(command, timeoutMs = 30_000) {
+  const { stdout, ...result } = await shell(command, { timeoutMs });
+  return { formatted: stdout, output: stdout, ...result };
+}
+
 export const naive = (command, timeoutMs) => promisify(exec)(command, { timeout: timeoutMs });

@@ -49,6 +49,11 @@ def with_own_loop(line, patience=30.0):
     return collections.OrderedDict(dataclasses.asdict(asyncio.run(asynchronous(line, patience))))
 
 
+def with_copy(command, timeout=30.0):
+    result = shell(command, timeout)
+    return {"combined": result["output"], **result}
+
+
 def needs_more(command, client):
     pass
 

@@ -52,6 +52,18 @@ fn javascript_functions_of_every_usual_kind_are_understood() {
 }
 
 #[test]
+fn long_output_is_read_although_the_result_holds_a_copy_under_another_name() {
+    let ([python, _], Some(node)) = (adapter(""), node()) else { return };
+    for (flag, target, program) in
+        [("--python", "functions.py:with_copy", python), ("--node", "functions.mjs:withCopy", node)]
+    {
+        let arguments = [flag, target, "--fixture", "tail-retrievable", "--", &program];
+        let report = run_in(&in_checkout("tests/adapters"), &arguments);
+        assert_eq!(report.with("pass").len(), 1, "{}", report.shown);
+    }
+}
+
+#[test]
 fn a_function_that_cannot_be_used_says_what_to_change() {
     let (sandbox, [python, functions]) = (Sandbox::new(), adapter("functions.py"));
     let refused =

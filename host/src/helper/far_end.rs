@@ -114,8 +114,8 @@ impl FarEnd {
             Ask::Open(address) => answer(id, self.open(address)),
             Ask::Send(address, order) => drop(line(&address).map(|line| line.orders.send(order))),
             Ask::Signal(address, signal) => {
-                // It fails only if the probe has gone.
-                let _ = line(&address).and_then(|line| Some(line.probe.get()?.process.signal(signal)));
+                let error = line(&address).and_then(|line| line.probe.get()?.process.signal(signal).err());
+                answer(id, Ok(error.is_some_and(|it| it.kind() == io::ErrorKind::PermissionDenied)));
             }
             Ask::Look(address) => answer(id, Ok(line(&address).and_then(|line| Some(line.probe.get()?.state())))),
             Ask::End(addresses) => drop(thread::spawn(move || answer(id, Ok(own.end(&addresses))))),

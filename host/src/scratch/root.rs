@@ -16,12 +16,13 @@ use tokio::process::{Child, Command};
 use super::{Scratch, remove_tree, token};
 use crate::os;
 use crate::os::files::TEMP_VARIABLE;
+use crate::warden::handle::TIME_TO_END;
 
 pub const JANITOR_MODE: &str = "__janitor";
 const PREFIX: &str = "shell-contract-";
 const MARKER: &str = "in-use";
-/// Longer than a warden's sweep.
-const WAIT_FOR_WARDENS: Duration = Duration::from_millis(2500);
+/// Longer than a warden's wait for its runner and its sweep together.
+const WAIT_FOR_WARDENS: Duration = TIME_TO_END.saturating_add(Duration::from_millis(2500));
 
 pub struct Root {
     janitor: Child,

@@ -27,6 +27,7 @@ pub enum Ask {
     Chore(String, Chore),
     Open(PathBuf),
     Send(PathBuf, Order),
+    /// The answer is true if the probe is another user's, whom the helper may not signal.
     Signal(PathBuf, Signal),
     Look(PathBuf),
     /// Closes these lines and ends their probes. The answer is the pids of those that would not go.

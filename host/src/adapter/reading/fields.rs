@@ -106,8 +106,10 @@ fn shape_of(value: Value, about: About<'_>, is_error: &mut bool) -> (Option<Stri
                 *is_error |= ["isError", "is_error"].iter().any(|key| object.shift_remove(*key) == Some(true.into()));
                 let structured = object.shift_remove("structuredContent").filter(Value::is_object);
                 object.retain(|key, _| !["_meta", "resultType"].contains(&key.as_str()));
+                // The specification asks for the same JSON as text, for older clients.
+                let is_copy = structured.is_some() && serde_json::from_str(&text).ok() == structured;
                 match shape_of(structured.unwrap_or(object.into()), about, is_error) {
-                    (Some(wrapped), _) if text.is_empty() => (Some(wrapped), None),
+                    (Some(wrapped), _) if text.is_empty() || is_copy => (Some(wrapped), None),
                     (_, object) => (Some(text), object.filter(|object| !object.is_empty())),
                 }
             }
@@ -159,10 +161,12 @@ impl Fields {
     pub fn of(got: &mut Got, about: About<'_>) -> Self {
         let mut own = Self::default();
         let (text, object) = shape_of(got.value.take(), about, &mut own.is_error);
-        let may_be_json = object.is_none() && (about.wording.says.is_empty() || about.wording.output.is_some());
+        let mut object = object.unwrap_or_default();
+        let has_own_result = object.keys().any(|key| ["stdout", "code"].iter().any(|role| has_role(key, role)));
+        let may_be_json = !has_own_result && (about.wording.says.is_empty() || about.wording.output.is_some());
         let in_text = text.as_deref().filter(|_| may_be_json).and_then(|text| object_in(text, about));
         own.is_from_text = in_text.is_some();
-        let mut object = object.or(in_text).unwrap_or_default();
+        object.extend(in_text.unwrap_or_default());
         own.excerpt = text
             .as_deref()
             .filter(|it| !it.is_empty())
@@ -212,8 +216,9 @@ impl Fields {
         self.truncated = self.truncated.or(take_role(object, "truncated", flag)).max(is_cut.then_some(true));
         let state = take_role(object, "state", |value| Meaning::of_state(value.as_str()?));
         let running = take_role(object, "running", flag).map(|it| if it { Meaning::Running } else { Meaning::Ended });
-        let succeeded = take_role(object, "succeeded", flag).map(|it| if it { Meaning::Done } else { Meaning::Failed });
-        self.meaning = state.or(running).or(succeeded);
+        // A success may be only the tool's, so it says nothing of the command.
+        self.is_error |= take_role(object, "succeeded", flag) == Some(false);
+        self.meaning = state.or(running);
         for name in about.handle.map(handle_names).unwrap_or_default() {
             let key = object.keys().find(|key| plain(key) == name).cloned();
             self.job = self.job.take().or_else(|| word(&object.shift_remove(&key?)?));

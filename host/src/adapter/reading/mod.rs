@@ -90,10 +90,14 @@ pub fn read(mut got: Got, about: About<'_>) -> Result<Reading, Refusal> {
         (Some(true), _) => Some(Meaning::TimedOut),
         (Some(false), Some(Meaning::TimedOut)) => None,
         (None, _) if told.meaning == Some(Meaning::TimedOut) => told.meaning,
+        (_, Some(Meaning::Failed)) if matches!(told.meaning, Some(Meaning::Refused | Meaning::UnknownJob)) => {
+            told.meaning
+        }
         (_, meaning) => meaning,
     };
     let has_ended = code.is_some() || signal.is_some();
     let refusal = |kind: ErrorKind| Err(kind.because(raw.as_str()));
+    let unreadable = || Err(ErrorKind::Adapter.because(format!("cannot read the tool's result, {raw}")));
     let status = match (meaning, &got.thrown) {
         (Some(Meaning::TimedOut), _) => CallStatus::TimedOut,
         (_, Some(thrown)) if !(has_ended && (fields.has_output || thrown.is_about_a_process())) => {
@@ -111,9 +115,8 @@ pub fn read(mut got: Got, about: About<'_>) -> Result<Reading, Refusal> {
         (Some(Meaning::NotStarted), _) => return refusal(ErrorKind::Spawn),
         (Some(Meaning::UnknownJob), _) => return refusal(ErrorKind::UnknownJob),
         (Some(Meaning::Error), _) => return refusal(ErrorKind::Runner),
-        _ if is_error && !about.wording.says.is_empty() && prose::speaks_of_an_end(&stdout) => {
-            return Err(ErrorKind::Adapter.because(format!("cannot read the tool's result, {raw}")));
-        }
+        (Some(Meaning::Unreadable), _) => return unreadable(),
+        _ if is_error && !about.wording.says.is_empty() && prose::speaks_of_an_end(&stdout) => return unreadable(),
         _ if is_error && (about.source == Source::Job || !about.wording.says.is_empty()) => {
             return refusal(ErrorKind::Runner);
         }

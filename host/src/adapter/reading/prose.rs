@@ -109,9 +109,9 @@ impl<'a> Prose<'a> {
         let meaning = match state {
             _ if may_be_running && (state == Some(Meaning::Running) || self.says(&RUNNING)) => Some(Meaning::Running),
             _ if self.says(&TIMED_OUT) && !self.says(&NOT_TIMED_OUT) => Some(Meaning::TimedOut),
-            Some(state) if state != Meaning::Running && about.handle.is_some() => Some(state),
             _ if is_error && about.source == Source::Job && self.says(&UNKNOWN) => Some(Meaning::UnknownJob),
             _ if is_error && about.source != Source::Job && self.says(&REFUSED) => Some(Meaning::Refused),
+            Some(state) if state != Meaning::Running && about.handle.is_some() => Some(state),
             _ => (about.source == Source::Job && self.says(&OVER)).then_some(Meaning::Ended),
         };
         Told {

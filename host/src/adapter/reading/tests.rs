@@ -66,6 +66,17 @@ fn results_of_every_usual_shape_are_understood() {
         ),
         (value(json!({"content": [], "structuredContent": {"stdout": "x", "exitCode": 0}})), "done 0: x"),
         (value(json!({"content": blocks("Command not allowed: x"), "isError": true})), "error refused"),
+        (
+            value(json!({"content": blocks(r#"{"status":"error","error":"Not allowed"}"#), "isError": true})),
+            "error refused",
+        ),
+        (
+            value(json!({"content": blocks(r#"{"output":"a\nb"}"#), "structuredContent": {"output": "a\nb"}})),
+            "ended: a\nb",
+        ),
+        (value(json!({"content": blocks(r#"{"stdout":"x","exit_code":3}"#), "metadata": {"a": 1}})), "failed 3: x"),
+        (value(json!({"success": true, "output": "x"})), "ended: x"),
+        (value(json!({"success": false, "output": "x"})), "failed: x"),
         (thrown("TimeoutExpired", "", json!({"output": "x", "timeout": 1.0})), "timed_out: x"),
         (thrown("CalledProcessError", "", json!({"returncode": 4})), "failed 4: "),
         (thrown("HTTPError", "bad gateway", json!({"code": 502})), "error runner"),
@@ -79,7 +90,9 @@ fn results_of_every_usual_shape_are_understood() {
         (value(json!("Status: stopped\nx")), "killed*"),
         (value(json!({"pid": 4242, "task_id": 3, "status": "running"})), "running 3: "),
         (value(json!("Started task id: 7")), "running 7*"),
+        (value(json!({"success": true, "output": "x"})), "running: x"),
         (error("No such job"), "error unknown_job"),
+        (error(r#"{"success": false, "error": "job not found"}"#), "error unknown_job"),
     ];
     check("", Source::Job, jobs);
 }
@@ -111,6 +124,7 @@ fn real_products_wordings_are_understood() {
         (error("Exit code 143\nCommand timed out after 1s\nx"), "timed_out 143*"),
         (error("Permission to use Bash has been denied"), "error refused"),
         (error("It exited in some new way"), "error adapter"),
+        (text("It now goes on in the background as b1."), "error adapter"),
         (text("Exit code 3"), "done 0: Exit code 3"),
         (text("(Bash completed with no output)"), "done 0: "),
         (
@@ -130,6 +144,8 @@ fn real_products_wordings_are_understood() {
             "failed 3: x",
         ),
         (text("Chunk ID: 1\nWall time: 1 seconds\nProcess running with session ID 4711\nOutput:\n"), "running 4711: "),
+        (text(&format!("exec_command failed: `{}` rejected", "x".repeat(5000))), "error refused"),
+        (text("Process finished in a new way\nOutput:\nx"), "error adapter"),
         (text("write_stdin failed: Unknown process id 1"), "error unknown_job"),
     ];
     check("codex-exec", Source::Result, codex);

@@ -37,6 +37,8 @@ pub enum Meaning {
     NotStarted,
     UnknownJob,
     Error,
+    /// The product has changed its wording, which is the profile's fault and not the runner's.
+    Unreadable,
 }
 
 /// Where a text comes from.
@@ -123,7 +125,12 @@ impl Wording {
             ];
             for (pattern, is_at_end, is_taken_out) in places {
                 let tail = text.ceil_char_boundary(text.len().saturating_sub(EDGE));
-                let edge = if is_at_end { tail..text.len() } else { 0..text.floor_char_boundary(EDGE) };
+                let edge = match pattern {
+                    _ if is_at_end => tail..text.len(),
+                    // It is tried at one place, so it may read on as far as it likes.
+                    Some(pattern) if pattern.as_str().starts_with(r"(?:\A") => 0..text.len(),
+                    _ => 0..text.floor_char_boundary(EDGE),
+                };
                 let Some(groups) = pattern.as_ref().and_then(|it| it.captures_at(&text[..edge.end], edge.start)) else {
                     continue;
                 };

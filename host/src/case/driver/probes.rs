@@ -72,7 +72,7 @@ impl Case {
         let id = self.record.probes.check(probe)?;
         self.decide(|judge| judge.started(id)).await?;
         self.host_does(format!("sends {} to {}", signal.name(), self.record.probes[id].name));
-        let sent = self.site.signal(id, signal);
+        let sent = self.site.signal(id, signal).await;
         sent.map_err(|_| Verdict::Unsupported("commands run as another user, so the suite cannot signal one".into()))
     }
 

@@ -168,8 +168,12 @@ impl AtSite {
     }
 
     /// It fails only where the probe is another user's.
-    pub fn signal(&self, id: ProbeId, signal: Signal) -> io::Result<()> {
-        self.far_line(id).into_iter().for_each(|(far, address)| far.tell(Ask::Signal(address, signal)));
+    pub async fn signal(&self, id: ProbeId, signal: Signal) -> io::Result<()> {
+        if let Some((far, address)) = self.far_line(id)
+            && far.ask(Ask::Signal(address, signal)).await.unwrap_or(false)
+        {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         match self.process(id).map(|process| process.signal(signal)) {
             Some(Err(error)) if error.kind() == io::ErrorKind::PermissionDenied => Err(error),
             _ => Ok(()),

@@ -40,13 +40,16 @@ pub fn place_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
 }
 
 /// False where the folder is mounted `noexec`.
+#[cfg(target_os = "linux")]
 pub fn allows_programs(folder: &Path) -> bool {
-    #[cfg(target_os = "linux")]
-    let forbids =
-        nix::sys::statvfs::statvfs(folder).is_ok_and(|it| it.flags().contains(nix::sys::statvfs::FsFlags::ST_NOEXEC));
-    #[cfg(not(target_os = "linux"))]
-    let forbids = nix::sys::statfs::statfs(folder).is_ok_and(|it| it.flags().bits() & libc::MNT_NOEXEC != 0);
-    !forbids
+    use nix::sys::statvfs::{FsFlags, statvfs};
+    !statvfs(folder).is_ok_and(|it| it.flags().contains(FsFlags::ST_NOEXEC))
+}
+
+/// Only the helper needs such a folder, and it runs on Linux alone.
+#[cfg(not(target_os = "linux"))]
+pub fn allows_programs(_: &Path) -> bool {
+    true
 }
 
 /// Writes a program that any user may run.
