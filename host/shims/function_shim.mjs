@@ -97,7 +97,7 @@ function find(slots, role, options) {
 }
 
 /**
- * Any value as JSON, for the suite to read. A long text is sent once, under the name that is earliest in `first`.
+ * Any value as JSON, for the suite to read. A long text is sent once, under its earliest name in `first`.
  * @param {any} value
  * @param {string[]} first
  * @param {string[]} longTexts

@@ -115,7 +115,7 @@ class Signature:
 
 
 def as_data(value: Any, first: list[str], long_texts: list[str], depth: int = 0) -> Any:
-    """Any value as JSON, for the suite to read. A long text is sent once, under the name that is earliest in `first`."""
+    """Any value as JSON, for the suite to read. A long text is sent once, under its earliest name in `first`."""
     if isinstance(value, (bytes, bytearray)):
         value = value.decode(errors="replace")
     if isinstance(value, enum.Enum):

@@ -84,12 +84,12 @@ fn object_in(text: &str, about: About<'_>) -> Option<Object> {
 }
 
 /// The text and the fields that a value of any shape holds.
-fn shape_of(value: Value, about: About<'_>, is_error: &mut bool) -> (Option<String>, Option<Object>) {
+fn shape_of(value: Value, is_error: &mut bool) -> (Option<String>, Option<Object>) {
     match value {
         Value::String(text) => (Some(text), None),
         Value::Array(mut items) => match text_of_blocks(&items) {
             Some(text) => (Some(text), None),
-            None if items.len() == 1 && items[0].is_object() => shape_of(items.remove(0), about, is_error),
+            None if items.len() == 1 && items[0].is_object() => shape_of(items.remove(0), is_error),
             None => {
                 let (mut names, mut code) = (["stdout", "stderr"].into_iter(), Some("code"));
                 let name = |(at, item): (usize, Value)| match item {
@@ -108,14 +108,14 @@ fn shape_of(value: Value, about: About<'_>, is_error: &mut bool) -> (Option<Stri
                 object.retain(|key, _| !["_meta", "resultType"].contains(&key.as_str()));
                 // The specification asks for the same JSON as text, for older clients.
                 let is_copy = structured.is_some() && serde_json::from_str(&text).ok() == structured;
-                match shape_of(structured.unwrap_or(object.into()), about, is_error) {
+                match shape_of(structured.unwrap_or(object.into()), is_error) {
                     (Some(wrapped), _) if text.is_empty() || is_copy => (Some(wrapped), None),
                     (_, object) => (Some(text), object.filter(|object| !object.is_empty())),
                 }
             }
             // Python's SDK for MCP wraps a plain string so, and Gemini's API every result.
             None if object.len() == 1 && object.iter().all(|(key, it)| has_role(key, "stdout") && it.is_string()) => {
-                shape_of(object.into_values().next().unwrap_or_default(), about, is_error)
+                shape_of(object.into_values().next().unwrap_or_default(), is_error)
             }
             None => (None, Some(object)),
         },
@@ -160,7 +160,7 @@ fn word(value: &Value) -> Option<String> {
 impl Fields {
     pub fn of(got: &mut Got, about: About<'_>) -> Self {
         let mut own = Self::default();
-        let (text, object) = shape_of(got.value.take(), about, &mut own.is_error);
+        let (text, object) = shape_of(got.value.take(), &mut own.is_error);
         let mut object = object.unwrap_or_default();
         let has_own_result = object.keys().any(|key| ["stdout", "code"].iter().any(|role| has_role(key, role)));
         let may_be_json = !has_own_result && (about.wording.says.is_empty() || about.wording.output.is_some());

@@ -36,6 +36,8 @@ pub struct Known {
     pub unknown_job: Option<String>,
 }
 
+type SharedSpare = Arc<Spare<Arc<dyn Tools>>>;
+
 pub struct Shell {
     tools: Arc<dyn Tools>,
     known: Known,
@@ -43,7 +45,7 @@ pub struct Shell {
     jobs: Mutex<HashMap<String, Job>>,
     calls: Mutex<HashMap<String, Arc<Cancellation>>>,
     /// Where the product goes at the close, if it was not started for this session.
-    shared: Option<(Arc<Spare<Arc<dyn Tools>>>, Headcount)>,
+    shared: Option<(SharedSpare, Headcount)>,
 }
 
 #[derive(Default)]
@@ -67,7 +69,7 @@ fn lines_not_in(text: &str, other: &str) -> String {
 }
 
 impl Shell {
-    pub fn new(tools: Arc<dyn Tools>, known: Known, cwd: String, spare: Option<Arc<Spare<Arc<dyn Tools>>>>) -> Self {
+    pub fn new(tools: Arc<dyn Tools>, known: Known, cwd: String, spare: Option<SharedSpare>) -> Self {
         let shared = spare.map(|spare| (spare, Headcount::now()));
         Self { tools, known, cwd, jobs: Mutex::default(), calls: Mutex::default(), shared }
     }
