@@ -41,6 +41,16 @@ fn killing_a_product_outright_gives_it_no_chance_to_clean_up() {
 }
 
 #[test]
+fn a_close_that_waits_for_a_job_is_charged_to_the_rule_about_closing() {
+    let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
+    let claude = arguments_of("claude-headless", &tools);
+    let report =
+        Sandbox::plain().run(&[only(&["jobs-end-with-session", "plain-commands-work"]), words(&claude)].concat());
+    report.assert("jobs-end-with-session", "fail", "no reply");
+    assert_eq!(report.with("pass"), ["plain-commands-work"]);
+}
+
+#[test]
 fn claudes_denial_is_unsupported_and_the_permission_mode_reaches_it() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
     let (claude, _turn) = (arguments_of("claude-headless", &tools), heavy());

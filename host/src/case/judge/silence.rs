@@ -37,10 +37,13 @@ impl Judge<'_> {
         } else {
             format!("no reply for {waited}, although the command had ended; it came {later} later")
         };
-        let kind = call.map_or(Symptom::NoReply.into(), |call| match self.survivor_of_stop(call, released.at) {
-            Some(survivor) => self.kind_of_survivor(survivor),
-            None => self.kind_of_wait(Symptom::NoReply, call, released.at),
-        });
+        // A request about a whole session, such as `close`, waits for whatever it has failed to end.
+        let mut concerned = record.calls.ids().filter(|&it| call.is_none_or(|call| call == it));
+        let kind = match (concerned.find_map(|call| self.survivor_of_stop(call, released.at)), call) {
+            (Some(survivor), _) => self.kind_of_survivor(survivor),
+            (None, Some(call)) => self.kind_of_wait(Symptom::NoReply, call, released.at),
+            (None, None) => Symptom::NoReply.into(),
+        };
         Ok(Miss::late(kind, format!("`{}` returns within {}", request.method, seconds(REPLY)), observed).into())
     }
 
@@ -69,8 +72,10 @@ impl Judge<'_> {
     /// A process that was alive at this moment, although the runner was to have ended it and could reach it.
     pub(super) fn survivor_of_stop(&self, call: CallId, at: Instant) -> Option<ProbeId> {
         let (record, probes) = (self.record, &self.record.calls[call].probes);
-        let is_due =
-            record.calls[call].stop.map(|stop| stop.at).or(record.calls[call].fires_at()).is_some_and(|due| due < at);
+        let is_due = [record.stop_of(call).map(|stop| stop.at), record.calls[call].fires_at()]
+            .into_iter()
+            .flatten()
+            .any(|due| due < at);
         probes.iter().copied().find(|&probe| is_due && record.probes[probe].was_alive(at) && !self.has_escaped(probe))
     }
 
