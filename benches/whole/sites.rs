@@ -16,7 +16,8 @@ const MEASURED: [(&str, &str, &str); 7] = [
     ("mini-swe", "FFPP", "mini-swe-agent image=shell-contract-debian"),
     ("mini-swe", "FFPF", "mini-swe-agent environment=bubblewrap"),
     ("swerex", "FFFF", "swe-rex image=shell-contract-swerex"),
-    ("swerex", "PPPP", "swe-rex image=shell-contract-swerex surface=session"),
+    // Its interrupt ends a child that ignores only SIGTERM. The rule's child ignores SIGINT too.
+    ("swerex", "PFPP", "swe-rex image=shell-contract-swerex surface=session"),
     ("inspect", "PFPP", "inspect-ai image=shell-contract-debian"),
     ("inspect", "FFPP", "inspect-ai image=shell-contract-busybox shell=sh"),
     ("backend-docker", "PPPP", "pydantic-ai-backend image=shell-contract-debian surface=docker"),
