@@ -123,6 +123,10 @@ impl Execution {
             if is_over_limit && design().declares.kills_at_output_limit && state.stopped_by.is_none() {
                 drop(state);
                 self.stop(Cause::OutputLimit);
+            } else if has(Fault::TailLostAtExit) && (1024..128 << 10).contains(&state.streams[index].capture.total()) {
+                // The loop has other work. Without it, a reader on the writer's own core would never fall behind.
+                drop(state);
+                std::thread::sleep(Duration::from_micros(200));
             }
         }
         self.changed.notify_all();
