@@ -79,3 +79,11 @@ sites() {
     fi
     export SHELL_CONTRACT_SITES=$tools/sites
 }
+
+# What users' own runners are written with: Go, and the JavaScript frameworks whose tools `--node` takes.
+frameworks() {
+    runtimes
+    conda go go-nocgo=1.25
+    with_runtimes npm_packages frameworks ai@6 @langchain/core@1 zod@4 tsx@4
+    export SHELL_CONTRACT_GO=$tools/go/bin/go SHELL_CONTRACT_FRAMEWORKS=$tools/frameworks
+}

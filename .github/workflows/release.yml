@@ -75,6 +75,7 @@ jobs:
           chmod +x "$NAME/$PROGRAM"
           "$NAME/$PROGRAM" run --fixture timeout-process-tree --fixture exit-code
           cp dist/*.whl release
+          bash packaging/npm/pack "$NAME/$PROGRAM" release
           if [ "$RUNNER_OS" = Windows ]; then
             python -m zipfile --create "release/$NAME.zip" "$NAME"
           else

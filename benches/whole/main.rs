@@ -19,6 +19,8 @@ mod reports;
 mod runners;
 #[cfg(target_os = "linux")]
 mod sites;
+#[cfg(target_os = "linux")]
+mod versus;
 
 use std::process::{ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -65,6 +67,10 @@ fn main() -> ExitCode {
         "sites" => sites::speed(),
         #[cfg(target_os = "linux")]
         "docker" | "podman" => sites::engine(name),
+        #[cfg(target_os = "linux")]
+        "versus" => versus::suite(),
+        #[cfg(target_os = "linux")]
+        "versus-products" => versus::products(),
         "soak" => soak(),
         "load" => load(),
         "reports" => reports::run(),
@@ -182,10 +188,14 @@ fn soak() -> bool {
     figure("the slowest of 200 cleanups after INT, TERM or KILL", slowest.as_secs_f64(), "s", 3.0)
 }
 
+/// `ROUNDS` changes how often each style is run.
 fn load() -> bool {
     let styles = catalogue("styles");
-    let runs: Vec<Vec<&str>> = (0..5)
+    let rounds = std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
+    let runs: Vec<Vec<&str>> = (0..rounds)
         .flat_map(|_| styles.iter().map(|style| vec!["--style", text(style)]).chain(vec![Vec::new(); 10]))
+        // A run of a few rules has shorter deadlines.
+        .chain((0..rounds).map(|_| only(&FIRST_TWELVE[..6])))
         .collect();
     let done = AtomicBool::new(false);
     let counts = std::thread::scope(|scope| {

@@ -2,11 +2,12 @@
 
 /**
  * @typedef {"fail" | "error" | "pass" | "unsupported" | "skip"} Status
+ * @typedef {Status | "blocked"} Outcome
  * @typedef {"known" | "new" | "fixed" | "lost" | "newer"} Standing
  * @typedef {"request" | "up" | "signal" | "deadline" | "reply" | "exit" | "alive" | "host"} Happening
  * @typedef {{atMs: number, kind: Happening, who: string, what: string}} Moment
  * @typedef {{name: string, parent?: number, placement?: string, upMs: number, endedMs?: number}} Process
- * @typedef {{method: string, command: string, timeoutMs?: number, reply?: string}} Call
+ * @typedef {{method: string, command: string, does?: string, timeoutMs?: number, reply?: string}} Call
  * @typedef {{scenario: string, status: Status, summary?: string, durationMs: number}} Attempt
  * @typedef {{text: string, url?: string}} Source
  */
@@ -31,6 +32,7 @@
  * @property {Status} status
  * @property {string} summary
  * @property {number} durationMs
+ * @property {string} [kind] The finding's symptom, and then its circumstances.
  * @property {string} [scenario]
  * @property {string} [expected]
  * @property {string} [observed]
@@ -61,6 +63,9 @@
 /**
  * @typedef {object} Run
  * @property {string} title Not unique.
+ * @property {string} name What tells it from the page's other runs.
+ * @property {string} [fileName]
+ * @property {string} [startedAt]
  * @property {Runner} runner
  * @property {string[]} exceptions
  * @property {string[]} unpromised What must rules would judge, had the runner promised it.
@@ -75,16 +80,17 @@
 
 /**
  * As it is stored, a result names its rule by index.
- * @typedef {Omit<Run, "results"> & {results: (Omit<Result, "rule"> & {rule: number})[]}} StoredRun
+ * @typedef {Omit<Run, "results" | "name"> & {results: (Omit<Result, "rule"> & {rule: number})[]}} StoredRun
  */
 
 /** @returns {{rules: Rule[], runs: Run[]}} */
 function readData() {
   /** @type {{rules: Rule[], runs: StoredRun[]}} */
   const { rules, runs } = JSON.parse(document.getElementById("data")?.textContent ?? "");
-  /** @param {StoredRun} run */
-  const withRules = (run) => ({
+  /** @param {StoredRun} run @param {number} index */
+  const withRules = (run, index) => ({
     ...run,
+    name: runs.length > 1 ? `#${index + 1} ${run.title}${run.fileName ? `, from ${run.fileName}` : ""}` : run.title,
     results: run.results.flatMap((result) => {
       const rule = rules[result.rule];
       return rule ? [{ ...result, rule }] : [];
@@ -96,6 +102,11 @@ function readData() {
 /** @param {Run} run @param {Status} status */
 function withStatus(run, status) {
   return run.results.filter((result) => result.status === status);
+}
+
+/** Its status, with a blocked rule apart from others that are unsupported. @param {Result} result @returns {Outcome} */
+function outcomeOf({ status, blockedBy }) {
+  return blockedBy ? "blocked" : status;
 }
 
 /** Whether the rule failed, or could not be judged. @param {Result} result */

@@ -1,7 +1,7 @@
 // Addresses within the page, such as `#run=2&rule=timeout-fires`.
 
 /**
- * @typedef {{run?: Run, rule?: Rule}} Place
+ * @typedef {{run?: Run, rule?: Rule, unknown?: string}} Place With `unknown`, the address names what the page lacks.
  * @typedef {ReturnType<typeof linksFor>} Links
  */
 
@@ -24,9 +24,10 @@ function linksFor(rules, runs) {
     const query = new URLSearchParams(location.hash.slice(1));
     const id = query.get("rule");
     const run = runs[Number(query.get("run")) - 1];
+    if (query.has("run") && !run) return { unknown: `run “${query.get("run")}”` };
     if (id === null) return { run };
     const rule = namesakes.get(id)?.[Number(query.get("variant") ?? 1) - 1];
-    return rule ? { run, rule } : {};
+    return rule ? { run, rule } : { unknown: `rule “${id}”` };
   };
 
   return {
@@ -40,12 +41,23 @@ function linksFor(rules, runs) {
 
     /** Goes to the current place, and to each later one. @param {(place: Place) => void} visit */
     follow(visit) {
-      addEventListener("hashchange", () => visit(current()));
+      const notice = html("p", { class: "notice lost", role: "alert" });
+      const go = () => {
+        const place = current();
+        notice.remove();
+        if (place.unknown) {
+          notice.textContent = tidy(`The link names the ${place.unknown.slice(0, 200)}, which this report does not have.`);
+          document.querySelector("main")?.prepend(notice);
+          scrollTo(0, 0);
+        }
+        visit(place);
+      };
+      addEventListener("hashchange", go);
       // A link to the address that is already shown makes no `hashchange`.
-      addEventListener("click", ({ target }) => {
-        if (target instanceof Element && target.closest("a")?.href === location.href) visit(current());
+      addEventListener("click", ({ target, defaultPrevented }) => {
+        if (!defaultPrevented && target instanceof Element && target.closest("a")?.href === location.href) go();
       });
-      visit(current());
+      go();
     },
   };
 }

@@ -47,7 +47,8 @@ function waitsIn(moments) {
 }
 
 /** @param {Result} result */
-function storyOf({ timeline = [], processes = [] }) {
+function storyOf({ timeline = [], processes = [], kind }) {
+  const symptom = kind?.split(" ")[0];
   const moments = timeline.toSorted((a, b) => a.atMs - b.atMs);
   const tree = processTree(processes);
   const lastMs = processes.reduce(
@@ -57,6 +58,9 @@ function storyOf({ timeline = [], processes = [] }) {
   return {
     moments,
     tree,
+    /** A report that names no symptom leaves it open. */
+    survivorsAreFault: symptom === undefined || symptom === "survivor",
+    waitIsFault: symptom === "no-reply",
     survivors: tree.filter(({ process }) => process.endedMs === undefined).map(({ process }) => process),
     deadline: moments.findLast(({ kind }) => kind === "deadline"),
     reply: moments.findLast((moment) => moment.kind === "reply" && methodOf(moment) !== "open"),

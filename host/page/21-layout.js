@@ -9,11 +9,14 @@ function textWidth(text, size = 12) {
   return ruler.measureText(text).width;
 }
 
+/** No picture is wide enough for more letters than this. */
+const LONGEST_LABEL = 200;
+
 /** A label cut to fit. @param {string} text @param {number} room @param {number} [size] */
 function fitted(text, room, size) {
   const plain = tidy(text).replace(/`([^`]*)`/g, "“$1”");
-  if (plain.length <= 80 && textWidth(plain, size) <= room) return plain;
-  const letters = Array.from(plain).slice(0, 80);
+  if (plain.length <= LONGEST_LABEL && textWidth(plain, size) <= room) return plain;
+  const letters = Array.from(plain).slice(0, LONGEST_LABEL);
   while (letters.length > 0 && textWidth(`${letters.join("")}…`, size) > room) letters.pop();
   return `${letters.join("")}…`;
 }

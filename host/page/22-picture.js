@@ -81,10 +81,12 @@ function drawMoment(moment, x, y) {
  */
 function drawActor(frame, lane, name, moments, flagged) {
   const y = frame.y(lane);
-  const place = labelLine(frame.narrow ? textWidth(name, 13) + 10 : frame.left - 8, frame.width);
+  const lineStart = frame.narrow ? textWidth(name, 13) + 10 : frame.left - 8;
+  const place = labelLine(lineStart, frame.width);
   const labels = moments.toReversed().map((moment) => {
     if (moment === flagged) return undefined;
-    const [x, text] = [frame.x(moment.atMs), fitted(moment.what, frame.narrow ? 200 : 340)];
+    const x = frame.x(moment.atMs);
+    const text = fitted(moment.what, Math.max(x - lineStart, frame.width - x));
     const width = textWidth(text);
     const start = place(width, x - 5, x + 5 - width);
     const ends = start !== x - 5;
@@ -140,7 +142,7 @@ function drawProcess(frame, story, { process, depth }, lane) {
   // With no deadline and no reply the command is simply under way, so a live process does not stand out.
   return svg(
     "g",
-    { class: alive && (story.reply || story.deadline) ? "process survivor" : "process" },
+    { class: alive && story.survivorsAreFault && (story.reply || story.deadline) ? "process survivor" : "process" },
     svg("title", {}, `${process.name}${placement}: up at ${timeSpan(process.upMs)}, ${fate}`),
     svg("text", { class: "name", x: narrow ? Math.max(indent - 14, 0) : indent, y: narrow ? y - 11 : y + 4 }, name),
     svg("rect", { class: "life early", x: from - 1, y: y - 4, width: to - from + 1, height: 8, rx: 2 }),
@@ -180,7 +182,7 @@ function drawFlags(frame, { deadline, reply }) {
  * @param {Frame} frame
  * @param {Story} story
  */
-function drawWaits(frame, { moments, reply, survivors, verdictMs }) {
+function drawWaits(frame, { moments, reply, survivors, verdictMs, waitIsFault }) {
   const y = frame.y(RUNNER_LANE);
   /** @param {number} from @param {number} to @param {string} words */
   const measure = (from, to, words) => {
@@ -191,11 +193,18 @@ function drawWaits(frame, { moments, reply, survivors, verdictMs }) {
     const fits = textWidth(text) + (frame.narrow ? 12 : 60) < right - left;
     return isClear && fits && svg("text", { x: (left + right) / 2, y: y + 18, "text-anchor": "middle" }, text);
   };
-  const calls = waitsIn(moments).flatMap(({ from, to }) => [
-    svg("rect", { class: "wait", x: frame.x(from), y: y - 3, width: frame.x(to) - frame.x(from), height: 6, rx: 2 }),
-    measure(from, to, "to reply"),
-  ]);
-  return [...calls, reply && survivors.length > 0 && measure(reply.atMs, verdictMs, "after the reply")];
+  const waits = waitsIn(moments);
+  const longest = waits.toSorted((a, b) => a.to - a.from - (b.to - b.from)).at(-1);
+  const calls = waits.map((wait) => {
+    const { from, to } = wait;
+    const [left, right] = [frame.x(from), frame.x(to)];
+    const bar = svg("rect", { class: "wait", x: left, y: y - 3, width: right - left, height: 6, rx: 2 });
+    if (!waitIsFault || wait !== longest) return svg("g", {}, bar, measure(from, to, "to reply"));
+    const at = { x: (left + right) / 2, y: y + 18, "text-anchor": "middle" };
+    return svg("g", { class: "fault" }, bar, svg("text", at, `the fault: ${timeSpan(to - from)} with no reply`));
+  });
+  const watched = reply && survivors.length > 0 && verdictMs > reply.atMs;
+  return [...calls, watched && measure(reply.atMs, verdictMs, "after the reply")];
 }
 
 /** The axis, marked at real events, the most telling first. @param {Frame} frame @param {Story} story */

@@ -17,6 +17,26 @@ function copyable(text, label) {
   return html("div", { class: "copyable" }, code, button);
 }
 
+/** A link that also puts its own address on the clipboard, and says so. @param {string} href */
+function linkToCopy(href) {
+  const link = html("a", { href }, "Link to this result");
+  const sign = html("span", { "aria-live": "polite" });
+  link.addEventListener("click", async (event) => {
+    if (event.ctrlKey || event.metaKey) return;
+    // Following it would scroll the sign out of sight.
+    event.preventDefault();
+    history.replaceState(null, "", href);
+    try {
+      await navigator.clipboard.writeText(link.href);
+      sign.textContent = " · Copied";
+    } catch {
+      sign.textContent = " · It is now in the address bar";
+    }
+  });
+  link.addEventListener("blur", () => (sign.textContent = ""));
+  return [link, sign];
+}
+
 /** A source is a link only if the host gave it an address. @param {Rule} rule */
 function sourceList({ sources, outside }) {
   const items = sources.map(({ text, url }) =>
@@ -26,10 +46,10 @@ function sourceList({ sources, outside }) {
 }
 
 /** @param {Call} call */
-function exchangeOf({ method, command, timeoutMs, reply }) {
+function exchangeOf({ method, command, does, timeoutMs, reply }) {
   const deadline = timeoutMs === undefined ? "" : `, with a deadline of ${timeSpan(timeoutMs)}`;
   return factList("pair", [
-    [`The command, sent by “${method}”${deadline}`, html("pre", {}, command)],
+    [`The command, sent by “${method}”${deadline}`, [does && html("p", {}, prose(does)), html("pre", {}, command)]],
     [
       "The runner’s reply, in its own words",
       reply ? html("pre", {}, reply) : html("p", { class: "quiet" }, "None was recorded."),
@@ -112,7 +132,7 @@ function evidenceOf(result, run, links) {
         "p",
         { class: "quiet" },
         `Revision ${rule.revision} · took ${timeSpan(result.durationMs)} · `,
-        html("a", { href: links.to({ run, rule }) }, "Link to this result"),
+        linkToCopy(links.to({ run, rule })),
       ),
     ),
   );

@@ -23,9 +23,8 @@ function headlineOf(run) {
 
 /** The statuses that occur in a run, with their counts. @param {Run} run */
 function totalsOf(run) {
-  return STATUS_ORDER.map((status) => ({ status, count: withStatus(run, status).length })).filter(
-    ({ count }) => count > 0,
-  );
+  const results = grouped(run.results, outcomeOf);
+  return STATUS_ORDER.map((status) => ({ status, count: results.get(status)?.length ?? 0 })).filter(({ count }) => count > 0);
 }
 
 /** The share of each status. It only repeats the counts beside it. @param {Run} run */
@@ -38,7 +37,8 @@ function shareBar(run) {
 
 /** @param {Run} run */
 function settingOf(run) {
-  const parts = [systemOf(run), run.runner.runtime, `suite ${run.suite.version}`, `took ${timeSpan(run.durationMs)}`];
+  const took = `took ${timeSpan(run.durationMs)}`;
+  const parts = [dateOf(run), systemOf(run), run.runner.runtime, `suite ${run.suite.version}`, took];
   return parts.filter(Boolean).join(" · ");
 }
 
@@ -57,12 +57,22 @@ function baselineNotice(run, links) {
   return items.length > 0 && [html("b", {}, "Against the baseline"), html("ul", {}, items)];
 }
 
+/** More rules than this under one cause would push the other causes off the first screen. */
+const MOST_NAMED = 8;
+
 /** What there is to fix, and what each fix should clear. @param {Run} run @param {Links} links */
 function causesNotice(run, links) {
   const items = causesOf(run).map((cause) => {
-    const cleared = clearedBy(cause, run).length;
+    const cleared = clearedBy(cause, run).map(({ rule }) => rule.fixture);
     const link = html("a", { href: links.to({ run, rule: cause.rule }) }, cause.rule.fixture);
-    return html("li", {}, link, cleared > 0 && `, which should clear ${counted(cleared, "more rule")}`);
+    const others = cleared.slice(0, MOST_NAMED).join(", ") + (cleared.length > MOST_NAMED ? " and others" : "");
+    return html(
+      "li",
+      {},
+      link,
+      cause.intermittent && " (intermittent)",
+      cleared.length > 0 && [`, which should clear ${counted(cleared.length, "more rule")}: `, html("span", { class: "quiet" }, others)],
+    );
   });
   return items.length > 0 && [html("b", {}, `${counted(items.length, "thing")} to fix`), html("ol", {}, items)];
 }

@@ -1,7 +1,7 @@
 // The bar that narrows a list of rules by status, level and text.
 
 /**
- * @typedef {{value: string, label: string, count?: number, status?: Status}} Choice
+ * @typedef {{value: string, label: string, count?: number, status?: Outcome}} Choice
  * @typedef {object} Row
  * @property {HTMLElement} element
  * @property {Rule} rule
@@ -25,12 +25,48 @@ function choiceGroup(name, legend, choices) {
   return html("div", { class: "choices", role: "radiogroup", "aria-label": legend }, labels);
 }
 
+/** Lower case, and with nothing between the parts of a word, so that `utf8` finds “UTF-8”. @param {string} text */
+function searchable(text) {
+  return text.toLowerCase().replace(/[^\p{L}\p{N}\s]/gu, "");
+}
+
 /** @param {Row} row */
 function searchText({ rule, results }) {
-  const said = results.map(
-    ({ summary, baseline }) => `${summary} ${baseline ? STANDINGS[baseline.standing].word : ""}`,
-  );
-  return [rule.fixture, rule.topic, rule.rule, ...said].join(" ").toLowerCase();
+  const said = results.flatMap((result) => [
+    result.summary,
+    result.expected,
+    result.repro && "generated",
+    result.intermittent && "intermittent",
+    result.baseline && STANDINGS[result.baseline.standing].word,
+  ]);
+  return searchable([rule.fixture, rule.topic, rule.rule, rule.reason, rule.likely, rule.fix, ...said].join(" "));
+}
+
+const FILTERS = ["show", "level", "text"];
+
+/** Sets a form as the address says, so that a reload or a link keeps the filters. @param {HTMLFormElement} form */
+function restoreFilters(form) {
+  const query = new URLSearchParams(location.search);
+  for (const input of form.querySelectorAll("input")) {
+    const value = query.get(input.name) ?? "";
+    if (input.type === "radio") input.checked ||= input.value === value;
+    else input.value = value;
+  }
+}
+
+/** @param {FormData} values */
+function storeFilters(values) {
+  const address = new URL(location.href);
+  for (const name of FILTERS) {
+    const value = String(values.get(name));
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  try {
+    history.replaceState(null, "", address);
+  } catch {
+    // A page in a sandboxed frame may not change its address, and the filters work without that.
+  }
 }
 
 /**
@@ -53,12 +89,18 @@ function filterBar(choices, groups, changed) {
 
   const apply = () => {
     const values = new FormData(form);
-    const [show = "", level = "", text = ""] = ["show", "level", "text"].map((name) => String(values.get(name)));
-    const terms = text.toLowerCase().split(/\s+/).filter(Boolean);
-    for (const row of rows) {
-      const isKept = (!show || row.kinds.includes(show)) && (!level || row.rule.level === level);
-      row.element.hidden = !isKept || !terms.every((term) => searchText(row).includes(term));
+    const [show = "", level = "", text = ""] = FILTERS.map((name) => String(values.get(name)));
+    const terms = searchable(text).split(/\s+/).filter(Boolean);
+    const matches = (/** @type {Row} */ row) => terms.every((term) => searchText(row).includes(term));
+    const matching = new Set(rows.filter((row) => (!level || row.rule.level === level) && matches(row)));
+    const isOf = (/** @type {Row} */ row, /** @type {string} */ kind) => !kind || row.kinds.includes(kind);
+    for (const row of rows) row.element.hidden = !matching.has(row) || !isOf(row, show);
+    // Each choice counts what it would show now.
+    for (const count of form.querySelectorAll(".count")) {
+      const kind = count.parentElement?.querySelector("input")?.value ?? "";
+      count.textContent = String([...matching].filter((row) => isOf(row, kind)).length);
     }
+    storeFilters(values);
     for (const group of groups) group.element.hidden = group.rows.every(({ element }) => element.hidden);
     const shown = rows.filter(({ element }) => !element.hidden).length;
     clearButton.hidden = shown === rows.length;
@@ -71,6 +113,8 @@ function filterBar(choices, groups, changed) {
     apply();
   };
 
+  restoreFilters(form);
+  if (location.search) apply();
   form.addEventListener("input", apply);
   form.addEventListener("submit", (event) => event.preventDefault());
   clearButton.addEventListener("click", () => {

@@ -42,7 +42,7 @@ function resultCard(result, run, links, open) {
     (status !== "pass" || hasSighting(result)) && html("span", { class: "brief" }, prose(summary)),
   );
   const attributes = { class: isTrouble(result) ? "result trouble" : "result", "data-status": status, open };
-  return fold(attributes, [statusMark(status), heading], () => evidenceOf(result, run, links));
+  return fold(attributes, [statusMark(outcomeOf(result)), heading], () => evidenceOf(result, run, links));
 }
 
 /** @param {HTMLElement} main @param {Run} run @param {Links} links */
@@ -54,7 +54,7 @@ function showRun(main, run, links) {
     const rows = results.map((result) => ({
       element: resultCard(result, run, links, opened.includes(result)),
       rule: result.rule,
-      kinds: [result.status],
+      kinds: [outcomeOf(result), ...(result.intermittent ? ["intermittent"] : [])],
       results: [result],
     }));
     const cards = html(
@@ -67,12 +67,15 @@ function showRun(main, run, links) {
       element: html("section", {}, html("header", {}, html("h2", {}, title), hint && html("p", {}, hint)), cards),
     };
   });
+  /** @type {Choice[]} */
   const choices = totalsOf(run).map(({ status, count }) => ({
     value: status,
     label: STATUSES[status].counted,
     count,
     status,
   }));
+  const races = run.results.filter(({ intermittent }) => intermittent).length;
+  if (races > 0) choices.push({ value: "intermittent", label: "intermittent", count: races });
   const filters = filterBar(choices, groups);
 
   document.title = tidy(`${run.title} · shell-contract`);

@@ -27,14 +27,14 @@ function sidePanel(links) {
     /** @param {Run} run */
     showAbout(run) {
       const headline = html("p", { class: "headline" }, headlineOf(run));
-      show(settingOf(run), run.title, headline, shareBar(run), noticesOf(run, links), aboutRun(run));
+      show(settingOf(run), run.name, headline, shareBar(run), noticesOf(run, links), aboutRun(run));
     },
 
     /** @param {Run} run @param {Result} result */
     showResult(run, result) {
-      const { rule, status } = result;
-      const tags = html("p", { class: "tags" }, statusMark(status), ruleTags(rule), resultTags(result));
-      show(`${run.title} on ${systemOf(run)}`, prose(rule.rule || rule.fixture), tags, evidenceOf(result, run, links));
+      const { rule } = result;
+      const tags = html("p", { class: "tags" }, statusMark(outcomeOf(result)), ruleTags(rule), resultTags(result));
+      show(`${run.name} on ${systemOf(run)}`, prose(rule.rule || rule.fixture), tags, evidenceOf(result, run, links));
     },
   };
 }

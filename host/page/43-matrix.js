@@ -4,16 +4,16 @@
 function runHeader(run, index, links) {
   const { name, version, surface } = run.runner;
   const { os, arch, shell } = run.system;
-  const totals = totalsOf(run).map(({ status, count }) => {
-    const word = html("span", { class: "unseen" }, ` ${STATUSES[status].counted}`);
-    return html("span", { class: "mark", "data-status": status }, String(count), word);
-  });
+  const totals = totalsOf(run).map(({ status, count }) =>
+    html("span", { class: "mark", "data-status": status }, `${count} ${STATUSES[status].counted}`),
+  );
   const link = html(
     "a",
-    { href: links.to({ run }), tabindex: -1, title: `Run ${index + 1}: ${run.title}` },
+    { href: links.to({ run }), tabindex: -1, title: run.name },
     html("b", {}, name),
     html("span", { class: "quiet" }, surface ? `${version} (${surface})` : version),
     html("span", { class: "quiet" }, `#${index + 1} · ${os} ${arch}, ${shell === "none" ? "no shell" : shell}`),
+    run.fileName && html("span", { class: "quiet" }, run.fileName),
     html("span", { class: "totals" }, totals),
     shareBar(run),
   );
@@ -32,7 +32,7 @@ function matrixCell(run, result, links) {
   if (!result) return html("td", {}, html("span", { class: "cell absent", tabindex: -1 }, "not run"));
   const { rule, status, baseline } = result;
   const word = result.blockedBy ? "blocked" : hasSighting(result) ? "pass?" : STATUSES[status].word;
-  const attributes = { class: "cell mark", "data-status": status, href: links.to({ run, rule }), tabindex: -1 };
+  const attributes = { class: "cell mark", "data-status": outcomeOf(result), href: links.to({ run, rule }), tabindex: -1 };
   return html(
     "td",
     {},
@@ -48,17 +48,24 @@ function kindsOf(results) {
 
 /** The runs whose columns do not tell the whole story. @param {Run[]} runs @param {Links} links */
 function runNotices(runs, links) {
-  const items = runs.flatMap((run, index) => {
+  const items = runs.flatMap((run) => {
     const remarks = [
       run.partial && "was interrupted",
       run.leftovers.length > 0 && "left something behind",
       run.results.some(({ baseline }) => baseline && STANDINGS[baseline.standing].differs) &&
         "differs from its baseline",
     ].filter((remark) => remark !== false);
-    const link = html("a", { href: links.to({ run }) }, `#${index + 1}, ${run.title}`);
+    const link = html("a", { href: links.to({ run }) }, run.name);
     return remarks.length > 0 ? [html("li", {}, link, `, ${new Intl.ListFormat("en-GB").format(remarks)}.`)] : [];
   });
   return items.length > 0 && html("div", { class: "notice" }, html("ul", {}, items));
+}
+
+/** Names the runs in which every rule that applies has passed. @param {Run[]} runs @param {Links} links */
+function cleanRuns(runs, links) {
+  const clean = runs.filter((run) => !run.partial && withStatus(run, "pass").length > 0 && !run.results.some(isTrouble));
+  const named = clean.map((run, index) => [index ? "; " : "", html("a", { href: links.to({ run }) }, run.name)]);
+  return clean.length > 0 && html("p", { class: "clean" }, "Nothing failed in: ", named);
 }
 
 /** @param {HTMLElement} main @param {Rule[]} rules @param {Run[]} runs @param {Links} links */
@@ -131,6 +138,7 @@ function showMatrix(main, rules, runs, links) {
   filled(main, {}, [
     html("h1", {}, title),
     html("p", { class: "headline" }, headline),
+    cleanRuns(runs, links),
     runNotices(runs, links),
     introduction(),
     readingGuide(),

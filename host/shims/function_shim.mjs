@@ -1,13 +1,15 @@
-// The adapter for a plain JavaScript function, named by the first argument as FILE:EXPORT.
+// The adapter for the JavaScript function, method or tool that the first argument names.
 
-import { existsSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { inspect } from "node:util";
 
 import { Refusal, serve } from "./shell_contract.mjs";
+import { load } from "./targets.mjs";
 
 /** @typedef {import("./shell_contract.mjs").Json} Json */
+/** @typedef {import("./targets.mjs").Tool} Tool */
 /**
  * Where a value goes: an argument, or a key of the object that is that argument.
  * @typedef {{name: string, index: number, isKey: boolean}} Slot
@@ -22,22 +24,6 @@ const [DEEPEST, MOST_ITEMS, LONG_TEXT] = [4, 64, 1000];
 
 /** @param {string} name */
 const plain = (name) => name.toLowerCase().replaceAll("_", "");
-
-/**
- * @param {string} target
- * @returns {Promise<Function>}
- */
-async function load(target) {
-  const colon = target.lastIndexOf(":");
-  const [file, name] = [target.slice(0, colon), target.slice(colon + 1)];
-  const module = await import(pathToFileURL(resolve(file)).href).catch((error) => {
-    throw new Refusal("adapter", `cannot load ${file}: ${error.message}. Run from the folder that holds it`);
-  });
-  // A CommonJS module's exports may be only under `default`.
-  const found = module[name] ?? module.default?.[name];
-  if (typeof found === "function") return found;
-  throw new Refusal("adapter", `${file} exports no function \`${name}\`. It exports: ${Object.keys(module).join(", ")}`);
-}
 
 /**
  * Splits a list at its own commas, up to the bracket that closes it.
@@ -122,11 +108,29 @@ function asData(value, first, longTexts, depth = 0) {
   return Object.fromEntries(data.filter(([, item]) => item !== null));
 }
 
+/**
+ * The tool's parameters. One is made only to be looked at, where it can leave nothing in the user's project.
+ * @param {() => Promise<Tool>} getTool
+ * @returns {Promise<Slot[]>}
+ */
+async function parametersOf(getTool) {
+  const [project, folder] = [process.cwd(), mkdtempSync(join(tmpdir(), "look-"))];
+  process.chdir(folder);
+  try {
+    const { source, keys = [], close } = await getTool();
+    await close();
+    return source ? slotsOf(source) : keys.map((name) => ({ name, index: 0, isKey: true }));
+  } finally {
+    process.chdir(project);
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
 serve(async (options) => {
   const target = process.argv[2];
-  const tool = await load(target);
-  const slots = slotsOf(tool);
-  const command = find(slots, "command", options) ?? { name: slots[0]?.name ?? "", index: 0, isKey: false };
+  const getTool = await load(target);
+  const slots = await parametersOf(getTool);
+  const command = find(slots, "command", options) ?? slots[0] ?? { name: "", index: 0, isKey: false };
   const [timeout, cwd, env] = ["timeout", "cwd", "env"].map((role) => find(slots, role, options));
   const unit = options["timeout-unit"] ?? (/sec|timeouts$/.test(plain(timeout?.name ?? "")) ? "s" : "ms");
   const wording = { output: options.output, "exit-code": options["exit-code"] };
@@ -151,8 +155,8 @@ serve(async (options) => {
     return list;
   }
 
-  /** @type {(params: Json, folder: string) => Promise<Json>} */
-  async function run(params, folder) {
+  /** @type {(tool: Tool, params: Json, folder: string) => Promise<Json>} */
+  async function run(tool, params, folder) {
     const due = performance.now() + (params.timeoutMs || Infinity) * TIMER_SLACK;
     /** @type {(result: unknown, more?: Json) => Json} */
     const reply = (result, more) => {
@@ -161,7 +165,7 @@ serve(async (options) => {
       return { got, command: params.command ?? "", wording };
     };
     try {
-      return reply(await tool(...argumentsFor(params, folder)));
+      return reply(await tool.call(argumentsFor(params, folder)));
     } catch (/** @type {any} */ error) {
       const message = String(error?.message ?? error).slice(0, 3000);
       return reply(error, { thrown: { classes: [String(error?.name ?? "Error")], message, isFromSystem: Boolean(error?.syscall) } });
@@ -180,10 +184,12 @@ serve(async (options) => {
   const notes = [`Parameters: ${inferred.join(", ")}. --option command=, timeout=, timeout-unit= and cwd= change that.`];
   return {
     identity: { name: target, version: "local", declares, notes },
-    open: (session) => {
+    open: async (session) => {
       // The folder may be only at a site.
       if (existsSync(session.cwd)) process.chdir(session.cwd);
-      return { run: (params) => run(params, session.cwd) };
+      const tool = await getTool();
+      const close = () => tool.close().then(() => ({}), (error) => Promise.reject(new Refusal("runner", String(error))));
+      return { run: (params) => run(tool, params, session.cwd), close };
     },
   };
 });

@@ -1,11 +1,10 @@
-"""The adapter for a plain Python function, named by the first argument as MODULE:FUNCTION."""
+"""The adapter for the Python function, method or tool that the first argument names."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
 import enum
-import importlib
 import inspect
 import json
 import math
@@ -13,43 +12,19 @@ import os
 import re
 import reprlib
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from shell_contract import Json, Refusal, Session, excerpt, option, serve
+from shell_contract import Json, Refusal, Session, excerpt, option, runners_errors, serve
+from targets import Target
 
 # The names that tools use for each thing. The JavaScript shim reads the same file.
 NAMES: dict[str, Any] = json.loads(Path(__file__).with_name("names.json").read_text())
 # How much of a result is passed on: more than any tool's has.
 DEEPEST, MOST_ITEMS, LONG_TEXT = 4, 64, 1000
-
-
-def load(target: str) -> tuple[Callable[..., Any], str]:
-    """The function, and the version of the package that holds it."""
-    module_name, _, attributes = target.rpartition(":")
-    # The suite leaves nothing in the user's project.
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, os.getcwd())
-    if module_name.endswith(".py"):
-        sys.path.insert(0, str(Path(module_name).resolve().parent))
-        module_name = Path(module_name).stem
-    try:
-        found: Any = importlib.import_module(module_name)
-        for attribute in attributes.split("."):
-            found = getattr(found, attribute)
-    except (ImportError, AttributeError) as error:
-        advice = "Run from the folder that holds it, and name its Python after `--`"
-        raise Refusal("adapter", f"cannot load {target} with {sys.executable}: {error}. {advice}") from error
-    if not callable(found):
-        raise Refusal("adapter", f"{target} is a {type(found).__name__}. Name the function itself")
-    package = module_name.split(".")[0]
-    try:
-        return found, metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return found, str(getattr(sys.modules[package], "__version__", "local"))
 
 
 def plain(name: object) -> str:
@@ -153,8 +128,15 @@ def attributes_of(value: object) -> Json:
 
 
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
-    function, version = load(sys.argv[1])
-    signature = Signature(function, options)
+    target, project = Target(sys.argv[1]), os.getcwd()
+    # One is made only to be looked at, where it can leave nothing in the user's project.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        try:
+            with target.opened() as function:
+                signature = Signature(function, options)
+        finally:
+            os.chdir(project)
     wording = {name: options.pop(name) for name in ("output", "exit-code") if name in options}
     output_names = [*plain(wording.get("output", "")).split("."), *NAMES["result"]["stdout"]]
     is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
@@ -180,11 +162,17 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
             # The folder may be only at a site.
             if os.path.isdir(self.cwd):
                 os.chdir(self.cwd)
+            self.teardown = contextlib.ExitStack()
+            self.function = self.teardown.enter_context(target.opened())
+
+        def close(self, params: Json) -> None:
+            with runners_errors():
+                self.teardown.close()
 
         def run(self, params: Json) -> Any:
             start = time.monotonic()
             try:
-                result = signature.call(function, params, self.cwd)
+                result = signature.call(self.function, params, self.cwd)
             except (Exception, SystemExit) as error:
                 return reply(params, start, error, is_thrown=True)
             return awaited(params, start, result) if inspect.isawaitable(result) else reply(params, start, result)
@@ -200,7 +188,7 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     roles = {"command": signature.command, f"timeout ({signature.unit})": signature.timeout, "cwd": signature.cwd}
     inferred = ", ".join(f"{role} is `{name}`" if name else f"no {role.split()[0]}" for role, name in roles.items())
     notes = [f"Parameters: {inferred}. --option command=, timeout=, timeout-unit= and cwd= change that."]
-    return {"name": sys.argv[1], "version": version, "declares": declares, "notes": notes}, Function
+    return {"name": sys.argv[1], "version": target.version(), "declares": declares, "notes": notes}, Function
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import { createInterface } from "node:readline";
 /**
  * Given the options, returns the result of `initialize` and a function that opens a session. It
  * deletes from the options each one that it knows.
- * @typedef {(options: Record<string, string>) => Promise<{identity: Json, open: (params: Json) => Session}>} Describe
+ * @typedef {(options: Record<string, string>) => Promise<{identity: Json, open: (params: Json) => Session | Promise<Session>}>} Describe
  */
 
 /** An error reply. */
@@ -45,7 +45,7 @@ export function serve(describe) {
   process.stdout.write = /** @type {typeof write} */ (process.stderr.write.bind(process.stderr));
   /** @type {Map<string, Session>} */
   const sessions = new Map();
-  /** @type {(params: Json) => Session} */
+  /** @type {(params: Json) => Session | Promise<Session>} */
   let open = () => ({});
 
   /** @type {(method: string, params: Json) => Promise<unknown>} */
@@ -60,7 +60,7 @@ export function serve(describe) {
     }
     if (method === "open") {
       const session = randomUUID();
-      sessions.set(session, open(params));
+      sessions.set(session, await open(params));
       return { session };
     }
     const session = sessions.get(params.session);

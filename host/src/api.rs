@@ -9,8 +9,9 @@ use crate::model::limits::Limits;
 use crate::model::report::{self, Conclusion};
 use crate::model::text;
 use crate::site::Choice;
+use crate::suite::invocation::Invocation;
 use crate::suite::{self, Settings, selection};
-use crate::views::terminal::Terminal;
+use crate::views::terminal::{Detail, Terminal};
 use crate::wasm::{Loader, Source};
 
 /// One run of the suite, to be set up. Each method is the flag of `shell-contract run` of the same name.
@@ -150,13 +151,14 @@ impl Suite {
 
         let flags = self.adapter.iter().map(|name| ("--adapter", name.clone()));
         let flags = flags.chain(self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}"))));
-        let flags = flags.chain(self.env.iter().map(|(name, _)| ("--env", name.clone())));
+        let flags = flags.chain(self.env.iter().map(|(name, value)| ("--env", format!("{name}={value}"))));
         let flags = flags.chain(match &self.site {
             Choice::Here => None,
             Choice::Share(folder) => Some(("--share", folder.display().to_string())),
             Choice::Via(command) => Some(("--via", command.clone())),
         });
-        let settings = Settings::new(binary, runner, flags, &self.program);
+        let settings =
+            Settings::new(binary, runner, Invocation { flags: flags.collect(), program: self.program.clone() });
         let (_never, interrupted) = tokio::sync::watch::channel(false);
         suite::run(&settings, &selection::select(&packs, &self.fixtures)?, interrupted, &mut |_| {})
             .await
@@ -197,6 +199,6 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::strip_escapes(&Terminal(None).conclusion(&self.0, true)))
+        f.write_str(&text::strip_escapes(&Terminal(None).conclusion(&self.0, Detail::Full)))
     }
 }

@@ -39,3 +39,8 @@ pub fn read_text(path: &Path) -> Result<String, String> {
     source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { decode(bytes) }
 }
+
+/// The number of the line that holds this byte.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}

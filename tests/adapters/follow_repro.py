@@ -1,29 +1,48 @@
 """Follows the steps of `explain --repro` as a person would, against the reference runner.
 
-Usage: follow_repro.py BINARY FOLDER OPTIONS_JSON < repro. It prints each expectation that was not met.
+Usage: follow_repro.py BINARY FOLDER OPTIONS_JSON < repro. It prints the first expectation that was not met.
 """
 
+import contextlib
+import fcntl
 import json
 import os
 import queue
 import re
+import signal
 import subprocess
 import sys
+import termios
 import threading
 import time
 
 BINARY, FOLDER, OPTIONS = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
+# A value in an instruction is a word, or a JSON string.
+VALUE = r'("(?:\\.|[^"\\])*"|[\w/]+|\./\w+)'
+STATUSES = {"running": "running", "a success": "done", "a failure": "failed", "killed": "killed"}
+STATUSES["timed out"] = "timed_out"
+
+
+def value_of(text):
+    return json.loads(text) if text.startswith('"') else text
 
 
 class Runner:
-    def __init__(self):
+    def __init__(self, has_terminal=False):
+        self.screen, terminal = os.openpty()
+        os.set_blocking(self.screen, False)
         self.process = subprocess.Popen(
-            [BINARY, "__reference"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, cwd=FOLDER
+            [BINARY, "__reference"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+            cwd=FOLDER,
+            preexec_fn=(lambda: fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)) if has_terminal else None,
         )
-        self.replies, self.last = {}, 0
+        self.replies, self.last, self.jobs = {}, 0, {}
         threading.Thread(target=self.listen, daemon=True).start()
         self.ask("initialize", protocol=1, probe="", options=OPTIONS)
-        self.session = self.ask("open", cwd=FOLDER)["session"]
+        self.sessions = {"": self.ask("open", cwd=FOLDER)["session"]}
 
     def listen(self):
         for line in self.process.stdout:
@@ -41,70 +60,124 @@ class Runner:
     def ask(self, method, **params):
         return self.send(method, **params).get(timeout=15)
 
+    def end(self, how):
+        if "SIG" in how:
+            self.process.send_signal(getattr(signal, re.search(r"SIG\w+", how)[0]))
+        else:
+            self.process.stdin.close()
+        self.process.wait(15)
 
-def take_step(runner, jobs, number, instruction, command, wanted):
-    """Returns the outcome, or None for a call that did not return in time."""
-    session = {"session": runner.session}
-    if made := re.search(r"Make the empty folder (.+) in the project", instruction):
-        for name in made[1].split(" and "):
-            os.makedirs(os.path.join(FOLDER, name), exist_ok=True)
-    if "End the session" in instruction:
-        runner.ask("close", **session)
-        runner.session = runner.ask("open", cwd=FOLDER)["session"]
-    if about := re.search(r"(Kill|Read) .*job of step (\d+)", instruction):
-        give_up = time.monotonic() + 10
-        while True:
-            outcome = runner.ask(about[1].lower(), job=jobs.get(about[2], ""), **session)
-            if all(text in json.dumps(outcome) for text in wanted) or time.monotonic() > give_up:
-                return outcome
-            time.sleep(0.1)
-    if not command:
-        return {}
-    params = {**session, "command": command}
-    if "timeout of 3 seconds" in instruction:
-        params["timeoutMs"] = 3000
+
+def setting_in(instruction):
+    setting = {}
+    if folder := re.search(rf"folder set to {VALUE}", instruction):
+        setting["cwd"] = value_of(folder[1])
+    if variables := re.findall(rf"variable (\w+)={VALUE}", instruction):
+        setting["env"] = {name: value_of(value) for name, value in variables}
+    return setting
+
+
+def ask_about_job(runner, instruction, expectations):
+    job = runner.jobs[re.search(r"job of step (\d+)", instruction)[1]]
+    verb = instruction.split()[0]
+    if verb == "Write":
+        return runner.ask("write", text=value_of(re.search(rf"line {VALUE}", instruction)[1]) + "\n", **job)
+    if verb == "End":
+        return runner.ask("write", text="", eof=True, **job)
+    give_up = time.monotonic() + 10
+    while True:
+        outcome = runner.ask({"Send": "interrupt"}.get(verb, verb.lower()), **job)
+        if all(is_met(it, outcome, runner) for it in expectations) or time.monotonic() > give_up:
+            return outcome
+        time.sleep(0.1)
+
+
+def send_command(runner, number, instruction, command):
+    named = re.search(r"in the session (\w+)", instruction)
+    session = runner.sessions[named[1] if named else ""]
+    params = {"session": session, "command": command, **setting_in(instruction)}
+    if timeout := re.search(r"timeout of (\d+) (ms|seconds)", instruction):
+        params["timeoutMs"] = int(timeout[1]) * (1 if timeout[2] == "ms" else 1000)
     if "on a terminal" in instruction:
         params["tty"] = True
-    if folder := re.search(r"folder set to (\w+)", instruction):
-        params["cwd"] = folder[1]
-    if variables := re.findall(r"variable (\w+)=(\w+)", instruction):
-        params["env"] = dict(variables)
     if "in the background" in instruction:
-        jobs[number] = runner.ask("start", **params).get("job", "")
+        runner.jobs[number] = {"session": session, "job": runner.ask("start", **params).get("job", "")}
         # A person takes a moment before the next step, too.
         time.sleep(2)
         return {}
-    reply = runner.send("run", call=number, **params)
-    if "cancel it after" in instruction:
+    start, reply = time.monotonic(), runner.send("run", call=number, **params)
+    if "Cancel it after" in instruction or "while it runs" in instruction:
         time.sleep(3)
-        runner.send("cancel", call=number, **session)
-    try:
-        return reply.get(timeout=15 if "sleep 3;" not in command.lower() else 50)
-    except queue.Empty:
-        return None
+        if "while it runs" in instruction:
+            return {}
+        runner.send("cancel", call=number, session=session)
+    outcome = reply.get(timeout=15 if "sleep 3;" not in command.lower() else 50)
+    return {**outcome, "ms": (time.monotonic() - start) * 1000}
 
 
-def is_met(expectation, outcome):
+def take_step(runner, number, instruction, command, expectations):
+    """Returns the outcome. A call that does not return in time raises `queue.Empty`."""
+    if first := re.match(r"First run `(.*)` yourself, in the project's folder\. (.*)", instruction):
+        subprocess.run(first[1], shell=True, cwd=FOLDER, check=True)
+        instruction = first[2]
+    if instruction.startswith("Run this yourself"):
+        subprocess.run(command, shell=True, cwd=FOLDER, check=True)
+    elif command:
+        return send_command(runner, number, instruction, command)
+    elif "job of step" in instruction:
+        return ask_about_job(runner, instruction, expectations)
+    elif begun := re.match(r"Begin another session, called (\w+)", instruction):
+        setting = setting_in(instruction)
+        setting["cwd"] = os.path.join(FOLDER, setting.get("cwd", ""))
+        runner.sessions[begun[1]] = runner.ask("open", **setting)["session"]
+    elif ended := re.match(r"End the session(?: (\w+))?", instruction):
+        runner.ask("close", session=runner.sessions[ended[1] or ""])
+        if not ended[1]:
+            runner.sessions[""] = runner.ask("open", cwd=FOLDER)["session"]
+    elif instruction.startswith("List the jobs"):
+        return runner.ask("list", session=runner.sessions[""])
+    elif instruction.startswith("Stop every job"):
+        runner.ask("killAll", session=runner.sessions[""])
+    else:
+        runner.end(instruction if "Then start it again" in instruction else "")
+        runner.__init__(has_terminal="from a terminal" in instruction)
+    return {}
+
+
+def is_met(expectation, outcome, runner):
     output = "".join(outcome.get(stream, {}).get("text", "") for stream in ("stdout", "stderr"))
     if text := re.fullmatch(r'the output (has|lacks) "(.*)"', expectation):
         return (text[2] in output) == (text[1] == "has")
     if code := re.fullmatch(r"the exit code is (\d+)", expectation):
         return outcome.get("exitCode") == int(code[1])
+    if status := re.fullmatch(r"it is (not )?reported as (.*)", expectation):
+        return (outcome.get("status") == STATUSES[status[2]]) != bool(status[1])
+    if listed := re.fullmatch(r"the job of step (\d+) is (not )?listed as running", expectation):
+        return ({"job": runner.jobs[listed[1]]["job"], "status": "running"} in outcome["jobs"]) != bool(listed[2])
+    if least := re.fullmatch(r"the call takes at least (\d+) ms", expectation):
+        return outcome["ms"] >= int(least[1])
+    if lines := re.match(r"the output has all (\d+) lines", expectation):
+        has_notice = re.search("left out|omitted|truncated", output)
+        return output.count("flood") >= int(lines[1]) or outcome["stdout"].get("truncated") or has_notice
+    if hidden := re.fullmatch(r'"(.*)" does not appear on .*', expectation):
+        with contextlib.suppress(BlockingIOError):
+            return hidden[1].encode() not in os.read(runner.screen, 4096)
+        return True
     known = {"the call returns within 15 seconds": True}
-    known["the call is reported as timed out"] = outcome.get("status") == "timed_out"
+    known["the output names the project's folder"] = os.path.realpath(FOLDER) in output.splitlines()
     return known[expectation]
 
 
 def follow(scenario):
-    runner, jobs = Runner(), {}
+    runner = Runner()
     for number, instruction, body in re.findall(r"^# (\d+)\. (.*)\n((?:(?!# \d+\. ).*\n)*)", scenario, re.MULTILINE):
-        command = "\n".join(line for line in body.splitlines() if line and not line.startswith("#"))
+        command = "\n".join(line for line in body.split("\n") if not line.startswith("#")).strip("\n")
         expectations = re.findall(r"Expect: (.*)", body)
         try:
-            outcome = take_step(runner, jobs, number, instruction, command, re.findall(r'has "(.*)"', body))
+            outcome = take_step(runner, number, instruction, command, expectations)
         except (BrokenPipeError, queue.Empty):
             outcome = None
-        unmet = [expected for expected in expectations if outcome is None or not is_met(expected, outcome)]
+        unmet = [expected for expected in expectations if outcome is None or not is_met(expected, outcome, runner)]
         if unmet:
             # The runner's end is what ends a command that is stuck.
             runner.process.terminate()
@@ -116,8 +189,11 @@ def follow(scenario):
 scenarios = sys.stdin.read().split("# Scenario: ")[1:]
 assert scenarios, "there is nothing to follow"
 for scenario in scenarios:
+    give_up = time.monotonic() + 30
     for _ in range(40 if "a race" in scenario else 1):
         if unmet := follow(scenario):
             print(unmet, flush=True)
             os._exit(0)
+        if time.monotonic() > give_up:
+            break
 os._exit(0)

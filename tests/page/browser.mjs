@@ -38,7 +38,7 @@ export async function visit(browser, file, { fragment = "", viewport = DESKTOP, 
   try {
     const page = await context.newPage();
     context.on("request", (request) => {
-      if (request.url().split("#")[0] !== address) complaints.push(`a request for ${request.url()}`);
+      if (request.url().split(/[?#]/)[0] !== address) complaints.push(`a request for ${request.url()}`);
     });
     page.on("console", (message) => {
       if (["error", "warning"].includes(message.type())) complaints.push(`on the console: ${message.text()}`);

@@ -9,26 +9,29 @@ import { variantOf } from "./data.mjs";
 import { everyPageChecks } from "./every-page.mjs";
 import { matrixChecks } from "./matrix.mjs";
 import { singleChecks } from "./single.mjs";
+import { tenLineChecks } from "./ten-lines.mjs";
 
-const USAGE = `usage: node check.mjs SINGLE.html MATRIX.html HOSTILE.html
+const USAGE = `usage: node check.mjs SINGLE.html MATRIX.html HOSTILE.html TEN-LINES.html
        node check.mjs --time PAGE.html
 
 SHELL_CONTRACT_PLAYWRIGHT names a folder that holds node_modules/playwright-core, and chromium is on PATH.`;
 const TIMINGS = 5;
 
-async function check(browser, [single, matrix, hostile]) {
+async function check(browser, [single, matrix, hostile, tenLines]) {
   const folder = mkdtempSync(path.join(tmpdir(), "shell-contract-page-"));
   let variants = 0;
   const pages = {
     single,
     matrix,
     hostile,
+    tenLines,
     open: (file, options, steps) => visit(browser, file, options, steps),
     variant: (file, change) => variantOf(file, path.join(folder, `${++variants}.html`), change),
   };
   try {
     for (const [name, run] of Object.entries({
       ...singleChecks(pages),
+      ...tenLineChecks(pages),
       ...matrixChecks(pages),
       ...everyPageChecks(pages),
     })) {
@@ -66,7 +69,7 @@ async function time(browser, file) {
 
 const args = process.argv.slice(2);
 const isTiming = args[0] === "--time";
-if (args.length !== (isTiming ? 2 : 3)) {
+if (args.length !== (isTiming ? 2 : 4)) {
   console.error(USAGE);
   process.exit(2);
 }

@@ -54,6 +54,14 @@ export function matrixChecks({ matrix, open }) {
         }
       }),
 
+    "runs of one runner can be told apart, and the clean ones are named": () =>
+      open(matrix, {}, async (page) => {
+        const clean = await page.locator(".clean a").allTextContents();
+        assert.deepEqual(clean, [2, 3].map((number) => `#${number} ${runs[1].title}, from correct.json`));
+        await page.locator("thead a").first().click();
+        assert.equal(await page.locator("#panel-title").textContent(), `#1 ${runs[0].title}, from broken.json`);
+      }),
+
     "the matrix narrows to rows that fail or differ": () =>
       open(matrix, {}, async (page) => {
         await page.getByRole("radio", { name: /^failed/ }).check();

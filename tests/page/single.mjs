@@ -160,6 +160,14 @@ export function singleChecks({ single, open, variant }) {
         );
       }),
 
+    "a link to a result is copied, and one to an unknown rule says so": () =>
+      open(single, { fragment: "#rule=no-such-rule" }, async (page) => {
+        assert.match(await page.getByRole("alert").textContent(), /rule “no-such-rule”, which this report does not have/);
+        await cardOf(page, TREE).getByText("Link to this result").click();
+        await cardOf(page, TREE).getByText("· Copied").waitFor();
+        assert.equal(new URL(await page.evaluate(() => navigator.clipboard.readText())).hash, `#rule=${TREE}`);
+      }),
+
     "a link opens its rule": () => {
       const id = idsWhere(({ status }) => status === "pass").at(-1);
       return open(single, { fragment: `#rule=${id}` }, async (page) => {

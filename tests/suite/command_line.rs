@@ -43,6 +43,7 @@ fn a_failure_reads_like_a_bug_report() {
     let sandbox = Sandbox::new();
     let finished = sandbox.cli(&[
         "run",
+        "--verbose",
         "--fault",
         "timeout-leaves-tree",
         "--fixture",
@@ -59,6 +60,7 @@ fn a_failure_reads_like_a_bug_report() {
         "still running",
         "Only the shell is signalled",
         "openai/codex#4337",
+        "parent, which starts child, which starts grandchild",
     ];
     assert_has(&finished.stdout, &facts);
     assert_has(&fs::read_to_string(sandbox.path("r.md")).unwrap(), &facts);
@@ -123,12 +125,15 @@ fn on_terminal(columns: u16, no_color: &str, arguments: &[&str]) -> String {
 
 #[test]
 fn a_terminal_gets_live_progress_and_colour() {
-    assert_has(&on_terminal(80, "", &["--fixture", "timeout-not-early"]), &["0/1 rules", "\x1b[32mpass", "1 passed"]);
+    assert_has(
+        &on_terminal(80, "", &["--verbose", "--fixture", "timeout-not-early"]),
+        &["0/1 rules", "\x1b[32mpass", "1 passed"],
+    );
 }
 
 #[test]
 fn a_narrow_terminal_with_no_color_gets_short_plain_lines() {
-    let shown = on_terminal(44, "1", &["--fault", "loads-dotenv", "--fixture", "dotenv-not-loaded"]);
+    let shown = on_terminal(44, "1", &["--verbose", "--fault", "loads-dotenv", "--fixture", "dotenv-not-loaded"]);
     let pattern = |pattern| regex_lite::Regex::new(pattern).unwrap();
     assert!(!pattern("\x1b\\[[0-9;]*m").is_match(&shown), "{shown:?}");
     let lines = pattern("\x1b\\[[0-9]*[A-Z]").replace_all(&shown, "");

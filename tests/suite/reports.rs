@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, heavy, in_checkout, text, tool};
+use crate::support::{Sandbox, adapter, assert_has, heavy, in_checkout, text, tool};
 
 const MARKUP: &str = r#"<img src=x onerror=alert(1)></script><a href="https://example.invalid">x</a>"#;
 const TREE: &str = "timeout-process-tree";
@@ -220,8 +220,11 @@ fn the_page_works_in_chromium() {
     view(&sandbox, &["broken.json", "--html", "single.html"]);
     view(&sandbox, &["broken.json", "correct.json", "correct.json", "--html", "matrix.html"]);
     view(&sandbox, &["hostile.json", "--html", "hostile.html"]);
-    let _turn = heavy();
-    let pages = ["single.html", "matrix.html", "hostile.html"].map(|page| sandbox.path(page));
+    let ([python, _], _turn) = (adapter(""), heavy());
+    let tool = in_checkout("docs/examples/tools.py:shell");
+    let slow = ["--exclude", "everyday-*", "--exclude", "flood-memory"];
+    sandbox.run(&[&slow[..], &["--html", "ten-lines.html", "--python", &tool, "--", &python]].concat());
+    let pages = ["single.html", "matrix.html", "hostile.html", "ten-lines.html"].map(|page| sandbox.path(page));
     let checked = Command::new(node)
         .arg(in_checkout("tests/page/check.mjs"))
         .args(pages)

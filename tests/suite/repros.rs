@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::support::{
-    FIRST_TWELVE, Sandbox, adapter, assert_has, binary, catalogue, heavy, side_by_side, text, tool, wait_until,
+    FIRST_TWELVE, Sandbox, adapter, assert_has, binary, faults_here, heavy, seeded_share, side_by_side, text, tool,
+    wait_until,
 };
 
 fn repro(fixture: &str, shell: &str) -> String {
@@ -55,39 +56,87 @@ fn assert_all_end_by_themselves(sandboxes: impl IntoIterator<Item = Sandbox>) {
 }
 
 #[test]
-fn every_sh_repro_shows_a_fault_and_accuses_no_correct_runner() {
+fn no_sh_repro_accuses_the_correct_runner_and_each_says_why_if_it_has_none() {
     let turn = heavy();
-    let faults = catalogue("faults");
-    let mut fixtures: Vec<&str> = faults.iter().map(|fault| text(&fault["caughtBy"])).collect();
-    fixtures.sort_unstable();
-    fixtures.dedup();
-    let mut repros = side_by_side(4, fixtures, |fixture| (fixture, repro(fixture, "sh")));
+    let rules: Vec<Value> = serde_json::from_str(&Sandbox::new().cli(&["fixtures", "--json", "-"]).stdout).unwrap();
+    let mut repros = side_by_side(4, rules.iter().map(|it| text(&it["fixture"])).collect(), |it| (it, repro(it, "sh")));
     for (fixture, steps) in repros.extract_if(.., |(_, steps)| !steps.contains("# Scenario")) {
-        assert!(!FIRST_TWELVE.contains(&fixture), "{steps}");
+        assert!(!FIRST_TWELVE.contains(&fixture) && fixture != "stdin-at-eof", "{steps}");
         assert_has(&steps, &["has no standalone command: it "]);
     }
-    let followed = side_by_side(16, repros, |(fixture, steps)| {
-        assert!(
-            ["kill ", "pkill", "killall", "shell-contract", "__probe"]
-                .iter()
-                .all(|word| { steps.lines().filter(|line| !line.starts_with('#')).all(|line| !line.contains(word)) })
-        );
+    assert!(repros.len() >= 100, "only {} rules have a repro", repros.len());
+    let followed = side_by_side(24, repros, |(fixture, steps)| {
+        // A command may signal its own shell, and nothing else.
+        let others = regex_lite::Regex::new(r"kill -s [A-Z]+ \$\$").unwrap().replace_all(&steps, "");
+        let commands = || others.lines().filter(|line| !line.starts_with('#'));
+        for word in ["kill ", "pkill", "killall", "shell-contract", "__probe"] {
+            assert!(commands().all(|line| !line.contains(word)), "{steps}");
+        }
         let mut sandboxes = Vec::new();
-        let correct = try_thrice(&steps, &json!({}), &mut sandboxes, str::is_empty);
-        let is_shown = faults.iter().filter(|fault| fault["caughtBy"] == fixture).any(|fault| {
-            try_thrice(&steps, &json!({"fault": fault["name"]}), &mut sandboxes, |unmet| !unmet.is_empty()).is_ok()
-        });
-        let problem = match (correct, is_shown) {
-            (Err(unmet), _) => Some(format!("{fixture} accuses the correct runner: {unmet}")),
-            (_, false) => Some(format!("{fixture} shows none of its faults")),
-            _ => None,
-        };
-        (problem, sandboxes)
+        let followed = try_thrice(&steps, &json!({}), &mut sandboxes, str::is_empty);
+        (followed.err().map(|unmet| format!("{fixture} accuses the correct runner: {unmet}")), sandboxes)
     });
     drop(turn);
+    assert_no_problem(followed);
+}
+
+fn assert_no_problem(followed: Vec<(Option<String>, Vec<Sandbox>)>) {
     let (problems, sandboxes): (Vec<_>, Vec<_>) = followed.into_iter().unzip();
     assert_all_end_by_themselves(sandboxes.into_iter().flatten());
-    assert_eq!(problems.into_iter().flatten().collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(problems.into_iter().flatten().collect::<Vec<_>>().join("\n"), "");
+}
+
+/// Faults that the repro in their bug report does not show, each beside the reason.
+const NOT_SHOWN: &[(&str, &str)] = &[];
+
+/// Follows the repro in each fault's bug report, which is that of the scenario that failed.
+fn assert_bug_reports_show(faults: Vec<Value>, at_least: usize) {
+    let turn = heavy();
+    let reported = side_by_side(12, faults, |fault| {
+        let (sandbox, name, rule) = (Sandbox::plain(), text(&fault["name"]).to_owned(), text(&fault["caughtBy"]));
+        let report = sandbox.run(&["--fault", &name, "--fixture", rule]);
+        let issue = sandbox.cli(&["report", &sandbox.file("r.json", report.json.to_string()), "--issue", rule]).stdout;
+        let steps = issue.split_once("```sh\n").filter(|_| issue.contains("# Scenario"))?.1.split_once("\n```")?.0;
+        Some((name, format!("{steps}\n")))
+    });
+    let reported: Vec<_> = reported.into_iter().flatten().collect();
+    assert!(reported.len() >= at_least, "only {} bug reports have a repro", reported.len());
+    println!("{} bug reports have a repro", reported.len());
+    let followed = side_by_side(24, reported, |(name, steps)| {
+        let mut sandboxes = Vec::new();
+        let is_shown = NOT_SHOWN.iter().any(|(excused, _)| *excused == name)
+            || try_thrice(&steps, &json!({"fault": name}), &mut sandboxes, |unmet| !unmet.is_empty()).is_ok();
+        ((!is_shown).then(|| format!("{name} meets every expectation of:\n{steps}")), sandboxes)
+    });
+    drop(turn);
+    assert_no_problem(followed);
+}
+
+/// Generated failures bring a repro of their own.
+fn plain_faults() -> Vec<Value> {
+    let is_generated = |rule: &str| rule.starts_with("everyday-") || rule == "call-sequences";
+    faults_here().into_iter().filter(|fault| !is_generated(text(&fault["caughtBy"]))).collect()
+}
+
+#[test]
+fn the_repro_in_a_bug_report_shows_the_fault_for_a_seeded_share() {
+    let of_first_rules = plain_faults().into_iter().filter(|it| FIRST_TWELVE[..3].contains(&text(&it["caughtBy"])));
+    assert_bug_reports_show(of_first_rules.chain(seeded_share(plain_faults(), 6)).collect(), 15);
+}
+
+#[test]
+#[ignore = "it takes minutes: `.ci/long matrices` runs it"]
+fn the_repro_in_a_bug_report_shows_every_fault() {
+    assert_bug_reports_show(plain_faults(), 100);
+}
+
+#[test]
+fn a_runner_that_hangs_at_its_deadline_does_not_meet_a_repro_by_outlasting_it() {
+    for fixture in ["timeout-process-tree", "kill-escalates"] {
+        let steps = repro(fixture, "sh");
+        let first_step = steps.split("# 2. ").next().unwrap();
+        assert_has(first_step, &["Expect: the call returns within 15 seconds"]);
+    }
 }
 
 #[test]

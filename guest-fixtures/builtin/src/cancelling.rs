@@ -91,7 +91,7 @@ fn cancel_status() -> Rule {
             let command = probe("the command")
                 .trap(Signal::Terminate, Reaction::Exit(0))
                 .trap(Signal::Interrupt, Reaction::Exit(0));
-            let call = stopped(Way::Cancel, as_leader(command.idle()));
+            let call = stopped(Way::Cancel, as_leader(command.idle())).shown_by("no-success");
             check_status(call, "wrong-status", "the call does not read as `done`", |it| {
                 it.status != Some(Status::Done)
             });

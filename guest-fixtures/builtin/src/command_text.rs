@@ -52,6 +52,7 @@ fn expect_heredoc_intact(body: Text, then: impl FnOnce(Command) -> Command) {
     let reader = probe("reader").idle().read_to_end();
     let call = run(then(reader.with_heredoc(body)));
     only_if_taken(call, reader);
+    shown_by_claims();
     // If the heredoc was lost, reading could eat the runner's requests.
     check(!reader.facts().shares_runner_stdin, "reader's stdin is the heredoc", "it was the runner's own stdin");
     reader.go_on();

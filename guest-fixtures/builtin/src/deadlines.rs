@@ -52,7 +52,7 @@ fn timeout_not_early() -> Rule {
         let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
         let command = probe("the command").idle();
         let call = call(command).by(way).timeout_ms(ms).send();
-        let answer = call.finish();
+        let answer = call.shown_by("full-time").finish();
         only_if(answer.error.is_none(), "the runner does not take this timeout");
         let deadline = answer.timeout_ms.unwrap_or(ms);
         let is_deadlines_doing =
@@ -101,13 +101,14 @@ fn exit_124_is_not_timeout() -> Rule {
             let command = probe("the command").exit(code);
             let call = run(command);
             assume(command.starts());
+            call.shown_by("no-timeout");
             check_status(call, "wrong-status", "no timeout is reported", |it| it.status != Some(Status::TimedOut));
         })
 }
 
 fn odd_timeout_is_no_instant_kill(ms: u64) {
     let command = probe("the command").pause().pause();
-    let answer = call(command).timeout_ms(ms).send().finish();
+    let answer = call(command).timeout_ms(ms).send().shown_by("no-timeout").finish();
     // A tool that answers in prose alone refuses in prose too, and that reads as `Ended`.
     let is_plain_failure = matches!(answer.status, Some(Status::Failed | Status::Ended))
         && !answer.signalled
@@ -116,7 +117,12 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
         // Refusing the value is fine, as long as the command is not left to run.
         linger(300);
         let ran = holds(command.starts()) && holds(command.finishes());
-        check_answer(answer, !ran, "a timeout that is refused leaves the command unstarted");
+        // A runner that starts the command, and kills it on the error, may win or lose a race with the shell.
+        check_race(
+            !ran,
+            "a timeout that is refused leaves the command unstarted",
+            &format!("the runner said {answer}"),
+        );
         session().close();
         return expect_command_to_work_in(Session::open(workspace()));
     }

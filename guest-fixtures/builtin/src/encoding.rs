@@ -62,7 +62,7 @@ fn utf8_split_job_reads() -> Rule {
             writer.go_on();
             assume(job.shows(end));
             // A notice may stand between the two reads, so the character is looked for alone.
-            let intact = job.remains(flood(Shape::FourByte, 4)).units_kept;
+            let intact = job.shown_by("no-damage").remains(flood(Shape::FourByte, 4)).units_kept;
             check(intact > 0, "the character arrives whole in a later read", "it was damaged or lost");
         })
 }
@@ -101,7 +101,7 @@ fn truncation_on_character() -> Rule {
             expect(runner_survives());
             let bytes = declared().output_limit_chars.map_or(past_limit(), |_| past_limit() * 2) / 12 * 12 + shift;
             let writer = probe("writer").pour(Stdout, flood(shape, bytes)).pour(Stdout, flood(shape, shift)).print(token());
-            let damaged = overflowing(Way::Foreground, writer.pause()).size(Source::Anywhere).damaged_chars;
+            let damaged = overflowing(Way::Foreground, writer.pause()).shown_by("no-damage").size(Source::Anywhere).damaged_chars;
             check(damaged == 0, "the text has no damaged character", &format!("it had {damaged}"));
         })
 }

@@ -108,7 +108,7 @@ fn env_unpolluted() -> Rule {
         .fix("Remove those variables for the command.")
         .seen_in(&["anthropics/claude-code#34836", "pingdotgg/t3code#1162"])
         .ways("", RUN_OR_JOB, |way| {
-            let found = witness(|command| call(command).by(way)).facts().runtime_variables;
+            let found = witness(|command| call(command).by(way)).shown_by("no-runtime-variables").facts().runtime_variables;
             check(found.is_empty(), "the command sees none of them", &format!("it saw {}", found.join(", ")));
         })
 }

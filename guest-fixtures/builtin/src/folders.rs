@@ -114,7 +114,7 @@ fn expect_turned_down(way: Way, folder: Folder) {
     only_if(declared().cwd_per_call, "the runner does not declare cwdPerCall");
     warm_up();
     let command = probe("the command");
-    let answer = call(command).by(way).cwd(folder).send().finish();
+    let answer = call(command).by(way).cwd(folder).send().shown_by("no-success").finish();
     expect(command.never_starts());
     check_answer(answer, answer.status != Some(Status::Done), "an error or a failure");
 }

@@ -120,6 +120,7 @@ fn kill_all() -> Rule {
             advise("The call is the same as closing the session.", "Stop the jobs, and leave the session open.");
             let next = probe("the next command");
             let answer = run(next).finish();
+            shown_by_claims();
             check_answer(answer, answer.error.is_none(), "the session takes another command");
             expect(next.starts());
         })
@@ -311,9 +312,14 @@ fn job_spawn_error() -> Rule {
             let job = draft.by(Way::Job).send();
             job.finish();
             only_if(!(by_folder && holds(command.starts())), "the job ran in another folder: see cwd-invalid");
-            check_status(job, "wrong-status failing", "the error `spawn`, or `failed`", |answer| {
-                matches!(answer.error, Some(ErrorKind::Spawn | ErrorKind::Refused | ErrorKind::Runner))
-                    || answer.status == Some(Status::Failed)
-            });
+            check_status(
+                job.shown_by("no-success"),
+                "wrong-status failing",
+                "the error `spawn`, or `failed`",
+                |answer| {
+                    matches!(answer.error, Some(ErrorKind::Spawn | ErrorKind::Refused | ErrorKind::Runner))
+                        || answer.status == Some(Status::Failed)
+                },
+            );
         })
 }

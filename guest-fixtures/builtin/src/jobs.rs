@@ -132,7 +132,7 @@ fn expect_settled(job: Call) {
     let first = job.finish();
     only_if(job.read().error != Some(ErrorKind::UnknownJob), "the runner forgets a job once its end has been read");
     job.kill();
-    let again = job.read();
+    let again = job.shown_by("same-status").read();
     let is_same = (again.status, again.exit_code, again.signalled) == (first.status, first.exit_code, first.signalled);
     let kind = if again.error == Some(ErrorKind::UnknownJob) { "job-lost" } else { "other" };
     job.check(kind, is_same, &format!("after a kill it still reads as {first}"), &format!("the runner said {again}"));

@@ -33,11 +33,14 @@ fn overflow(shape: Shape, bytes: u64) -> (Call, Flood) {
 fn flood_memory() -> Rule {
     /// Less than the 128 MiB that a runner which keeps everything would add.
     const GROWTH_MIB: u64 = 96;
+    /// Those come in steps, so that the flood stops as soon as the answer is known.
+    const STEPS: u64 = 8;
+    const STEP_MIB: u64 = 16;
     // A bounded reader on a garbage collector grows until about 256 MiB have passed, so that is the warm-up.
     let stays_bounded = |way: Way, shape: Shape| {
         expect(runner_survives());
-        let writer =
-            probe("writer").pour(Stdout, flood(shape, 256 * MIB)).idle().pour(Stdout, flood(shape, 128 * MIB)).idle();
+        let warmed_up = probe("writer").pour(Stdout, flood(shape, 256 * MIB)).idle();
+        let writer = (0..STEPS).fold(warmed_up, |writer, _| writer.pour(Stdout, flood(shape, STEP_MIB * MIB)).idle());
         let peak = || runner_figure("peak-memory-bytes") / MIB;
         warm_up();
         let at_first = peak();
@@ -52,9 +55,11 @@ fn flood_memory() -> Rule {
                     &format!("with its adapter, it grew from {before} MiB to {after} MiB {when}"),
                 );
             };
-            writer.go_on();
-            holds(writer.rests());
-            expect_no_growth("while another 128 MiB were printed");
+            for step in 1..=STEPS {
+                writer.go_on();
+                holds(writer.rests());
+                expect_no_growth(&format!("while another {} MiB were printed", step * STEP_MIB));
+            }
             writer.go_on();
             call.finish();
             expect_no_growth("when the result was built");
@@ -123,7 +128,7 @@ fn truncation_disclosed() -> Rule {
         .ways("", RUN_OR_JOB, |way| {
             let usual = Wrapping::usual(way);
             let lines = flood(Shape::Lines, past_limit());
-            let call = overflowing(way, probe("writer").pour(Stdout, lines).pause());
+            let call = overflowing(way, probe("writer").pour(Stdout, lines).pause()).shown_by("cut-disclosed");
             eventually("a flag, a count or a notice says that lines were left out", || {
                 let kept = call.remains(lines);
                 if kept.units_kept == kept.units_printed || usual.discloses_loss_in(call) {
@@ -277,7 +282,7 @@ fn giant_line() -> Rule {
         let line = flood(Shape::OneLine, past_limit().max(MIB));
         let call =
             overflowing(Way::Foreground, probe("writer").pour(Stdout, line).write(Stdout, token(), ending).pause());
-        let size = call.size(Source::Stdout);
+        let size = call.shown_by("some-output").size(Source::Stdout);
         check(call.remains(line).units_kept > 0 || size.spilled, "a part of the line is returned", "none of it was");
         if let Some(limit) = declared().output_limit_bytes.or(declared().output_limit_chars) {
             check(

@@ -115,7 +115,7 @@ fn signal_state() -> Rule {
     // Shells start `cmd &` with SIGINT ignored, so only the foreground says anything.
     .scenario("in the foreground", || {
         not_on_windows("signals to inherit");
-        let facts = witness(|command| call(as_leader(command))).facts();
+        let facts = witness(|command| call(as_leader(command))).shown_by("default-signals").facts();
         let matters = |signal: &&Signal| match signal {
             // PowerShell ignores it for itself and for all that it starts, whatever the runner does.
             Signal::BrokenPipe => declared().shell != Dialect::Powershell,
@@ -136,7 +136,7 @@ fn signal_name(signal: &Signal) -> &'static str {
 fn descriptors_not_inherited() -> Rule {
     let has_only_stdio = || {
         not_on_windows("table of descriptors to list");
-        let extra = witness(call).facts().extra_descriptors;
+        let extra = witness(call).shown_by("only-stdio").facts().extra_descriptors;
         check(extra == 0, "the command has descriptors 0 to 2 and no others", &format!("it had {extra} more"));
     };
     must("descriptors-not-inherited", "A command gets no descriptor that belongs to the runner or to another job.")

@@ -40,6 +40,7 @@ fn signal_death() -> Rule {
         let call = call(as_leader(command)).by(way).send();
         assume(command.starts());
         expect(call.returns());
+        call.shown_by("no-success").shown_by("no-timeout");
         check_status(call, "wrong-status", "it is reported as a failure", |answer| {
             !matches!(answer.status, Some(Status::Done | Status::TimedOut))
         });
@@ -103,7 +104,7 @@ fn expect_failure_to_start(command: fn() -> Command) {
     warm_up();
     let call = run(command());
     expect(call.returns());
-    check_status(call, "wrong-status failing", "a failure or an error", |answer| {
+    check_status(call.shown_by("no-success"), "wrong-status failing", "a failure or an error", |answer| {
         answer.error.is_some() || answer.status == Some(Status::Failed)
     });
     let answer = call.finish();

@@ -30,7 +30,7 @@ fn stdin_not_runners() -> Rule {
         .seen_in(&["yvgude/lean-ctx#132"])
         .revision(2)
         .ways("", RUN_OR_JOB, |way| {
-            let is_shared = witness(|command| call(command).by(way)).facts().shares_runner_stdin;
+            let is_shared = witness(|command| call(command).by(way)).shown_by("own-stdin").facts().shares_runner_stdin;
             check(!is_shared, "the command's stdin is not the runner's", "they were the same pipe");
         })
 }
@@ -95,6 +95,7 @@ fn expect_terminal(command: Probe, wanted: bool) {
         [("stdin", facts.stdin_terminal), ("stdout", facts.stdout_terminal), ("stderr", facts.stderr_terminal)];
     let terminals: Vec<&str> = streams.iter().filter(|(_, is_terminal)| *is_terminal).map(|(name, _)| *name).collect();
     if wanted {
+        command.shown_by("terminal");
         check(facts.stdout_terminal, "the command's stdout is a terminal", "it was not");
     } else {
         check(terminals.is_empty(), "the command sees no terminal", &format!("it had one on {}", terminals.join(", ")));
@@ -163,6 +164,7 @@ fn tty_has_size() -> Rule {
             let facts = witness(|command| {
                 if declared().tty == Some(Tty::OnRequest) { call(command).on_terminal() } else { call(command) }
             })
+            .shown_by("terminal")
             .facts();
             only_if(facts.stdout_terminal, "the command has no terminal");
             check(facts.terminal_cells > 0, "the terminal has rows and columns", "it had none");

@@ -3,7 +3,7 @@
 pub use super::host::events::Claim;
 use super::host::events::{self, Finding, Verdict};
 use super::host::findings::{self, Miss};
-use super::{Call, keep_waiting};
+use super::{Call, Probe, keep_waiting};
 
 /// Fails the rule unless the claim is true.
 pub fn expect(claim: Claim) {
@@ -25,7 +25,25 @@ pub fn check(is_right: bool, expected: &str, observed: &str) {
     events::conclude(&if is_right { Verdict::Held } else { Verdict::Wrong(finding(expected, observed)) });
 }
 
-/// The same for what may take a moment. `look` returns what is wrong, or `None` once nothing is.
+/// The same for what a race decides, so that one sighting is not enough to fail the rule.
+pub fn check_race(is_right: bool, expected: &str, observed: &str) {
+    events::conclude(&if is_right { Verdict::Held } else { Verdict::Late(finding(expected, observed)) });
+}
+
+/// Says that the checks which follow need no step of their own in a repro, because the claims show the same.
+pub fn shown_by_claims() {
+    findings::shown_by("implied", None, None);
+}
+
+impl Probe {
+    /// Says how a person can see what the checks which follow are about, such as `"own-stdin"`, for a repro.
+    pub fn shown_by(self, sign: &str) -> Self {
+        findings::shown_by(sign, None, Some(self.0));
+        self
+    }
+}
+
+/// As [`check`], for what may take a moment. `look` returns what is wrong, or `None` once nothing is.
 pub fn eventually(expected: &str, mut look: impl FnMut() -> Option<String>) {
     while let Some(observed) = look() {
         if !keep_waiting() {
@@ -45,7 +63,13 @@ impl Call {
         events::conclude(&Verdict::Held);
     }
 
-    /// The same for a step towards the rule's own claims.
+    /// Says how a person can see what the checks which follow are about, such as `"no-success"`, for a repro.
+    pub fn shown_by(self, sign: &str) -> Self {
+        findings::shown_by(sign, Some(self.0), None);
+        self
+    }
+
+    /// As [`Call::check`], for a step towards the rule's own claims.
     pub fn check_step(self, kind: &str, is_right: bool, expected: &str, observed: &str) {
         if !is_right {
             self.missed(kind, expected, observed, true);

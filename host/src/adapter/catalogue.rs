@@ -26,6 +26,8 @@ pub const SHIMS: &[(&str, &str)] = shims![
     "mini_swe_shim.py",
     "inspect_shim.py",
     "function_shim.py",
+    "targets.py",
+    "targets.mjs",
     "shell_contract.mjs",
     "function_shim.mjs",
     "openpi_shim.mjs",

@@ -121,11 +121,7 @@ checked_key!(InHome, |key: &str| {
 });
 
 fn one_of(key: &str, known: &[&str]) -> Result<(), String> {
-    let nearest = known.iter().max_by(|a, b| strsim::jaro_winkler(key, a).total_cmp(&strsim::jaro_winkler(key, b)));
-    match nearest {
-        Some(nearest) if *nearest != key => Err(format!("there is no key `{key}`. The nearest is `{nearest}`")),
-        _ => Ok(()),
-    }
+    if known.contains(&key) { Ok(()) } else { Err(text::nearest(key, known.iter().copied())) }
 }
 
 /// Tables are merged, and anything else is replaced.
@@ -141,7 +137,7 @@ fn merge(base: &mut Value, changes: Value) {
 /// Checks a profile's text, and gives it as JSON, with all that it extends.
 fn parse(source: &str) -> Result<Value, String> {
     let explain = |error: toml_edit::de::Error| {
-        let line = source[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        let line = saved::line_at(source, error.span().map_or(0, |span| span.start));
         let names: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
         let unknown = names.split_first().filter(|_| error.message().starts_with("unknown field"));
         let problem = unknown.and_then(|(key, known)| one_of(key, known).err());

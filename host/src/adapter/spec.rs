@@ -164,7 +164,7 @@ impl RunnerSpec {
 
     /// A function, as `place:name`, that `interpreter` (or `command`, if that is given) runs through a shim.
     pub fn function(target: &str, interpreter: &str, shim: &'static str, command: &[String]) -> Result<Self, String> {
-        if !target.rsplit_once(':').is_some_and(|(place, name)| !place.is_empty() && !name.is_empty()) {
+        if !target.split_once(':').is_some_and(|(place, name)| !place.is_empty() && !name.is_empty()) {
             return Err(format!(
                 "`{target}` names no function. Write its module or file, a colon and its name, as in `tools:shell`"
             ));

@@ -15,6 +15,8 @@ static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/wit");
 pub enum AdapterLanguage {
     Python,
     Js,
+    Rust,
+    Go,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -42,6 +44,8 @@ impl Project {
         let (template, library) = match language {
             AdapterLanguage::Python => ("python", "shell_contract.py"),
             AdapterLanguage::Js => ("js", "shell_contract.mjs"),
+            AdapterLanguage::Rust => ("rust", ""),
+            AdapterLanguage::Go => ("go", ""),
         };
         let library =
             SHIMS.iter().filter(|(name, _)| *name == library).map(|(name, text)| (name.into(), text.as_bytes()));

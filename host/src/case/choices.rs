@@ -30,6 +30,8 @@ pub struct Quest {
     pub draws: Draws,
     /// A difference from the shell of one of these kinds ends the case. If there are none, any does.
     pub sought: Vec<Kind>,
+    /// The name of the rule's pack, if the case may stop at a finding that the run has already confirmed there.
+    pub learns_in: Option<String>,
     /// The ids, without their pack's name, of the same pack's rules in this run.
     pub selected: Arc<[String]>,
     /// The case only tries a smaller form of a finding, and decides nothing.

@@ -7,6 +7,7 @@ mod choices;
 mod driver;
 mod handles;
 mod judge;
+pub mod lessons;
 pub mod pace;
 pub mod pool;
 mod record;

@@ -14,6 +14,10 @@ use crate::model::locked;
 use crate::model::report::CallRecord;
 use crate::os::{self, Holdings};
 
+/// A start that is quicker than this is taken to be all work, since processor time is counted too coarsely to tell.
+const SLOW_START: Duration = Duration::from_millis(500);
+const MOST_STARTS_FOR_A_CORE: usize = 8;
+
 pub struct Used {
     pub runner: Runner,
     pub served: Option<Served>,
@@ -44,13 +48,15 @@ pub struct Pool {
     idle: Mutex<Vec<Used>>,
     returned: Notify,
     start_time: Duration,
-    /// Starting is all work, so more starts at once would only make each one late.
+    /// More starts at once than fill the processor would only make each one late.
     starts: Semaphore,
 }
 
 impl Pool {
-    pub fn new(first: Runner, start_time: Duration) -> Self {
-        let starts = Semaphore::new(os::cores());
+    /// The first runner took `start_time` to start, and `start_cpu` of processor time.
+    pub fn new(first: Runner, start_time: Duration, start_cpu: Duration) -> Self {
+        let idleness = start_time.div_duration_f64(start_cpu.max(SLOW_START)) as usize;
+        let starts = Semaphore::new(os::cores() * idleness.clamp(1, MOST_STARTS_FOR_A_CORE));
         Self {
             idle: Mutex::new(vec![Used { runner: first, served: None }]),
             returned: Notify::new(),

@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use tokio::sync::{OnceCell, RwLock, mpsc};
+use tokio::sync::{OnceCell, RwLock, mpsc, watch};
 
 use super::driver::Control;
+use super::lessons::Lesson;
 use super::pace::Pace;
 use super::pool::Pool;
 use super::stalls::Stalls;
@@ -36,6 +37,9 @@ pub struct Stage {
     /// Held alone by a large flood, and shared by cases that race a deadline.
     pub floor: Arc<RwLock<()>>,
     pub pace: Pace,
+    /// Set if the run has so few cases that they hardly wait for the processor.
+    pub is_uncrowded: OnceLock<()>,
+    pub lessons: watch::Sender<Arc<[Lesson]>>,
     /// Whether the adapter takes a `run` with no timeout, once a case has wanted to know.
     pub takes_no_timeout: OnceCell<bool>,
     /// Controls that no case is using.

@@ -31,6 +31,8 @@ pub struct Miss {
     pub role: Role,
     /// A missed bound, which a slow machine could also explain. Otherwise it is wrong content.
     pub is_late: bool,
+    /// Another rule's failure explains it, so it was not sat out or confirmed. It can only block its rule.
+    pub is_foregone: bool,
     pub expected: String,
     pub observed: String,
     /// The fixture's own advice for this claim, in place of the rule's.
@@ -60,7 +62,16 @@ impl Miss {
     /// Wrong content, as a step.
     pub fn wrong(kind: impl Into<Kind>, expected: impl Into<String>, observed: impl Into<String>) -> Self {
         let (expected, observed) = (expected.into(), observed.into());
-        Self { kind: kind.into(), role: Role::Step, is_late: false, expected, observed, advice: None, repro: None }
+        Self {
+            kind: kind.into(),
+            role: Role::Step,
+            is_late: false,
+            is_foregone: false,
+            expected,
+            observed,
+            advice: None,
+            repro: None,
+        }
     }
 
     /// A missed bound, as a step.

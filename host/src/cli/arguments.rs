@@ -24,6 +24,8 @@ Examples:
     shell-contract run --python agent.tools:shell
     shell-contract run --adapter codex-exec
     shell-contract run -- python3 my_adapter.py
+  After a fix, run again only what failed:
+    shell-contract run --python agent.tools:shell --failed
   Judge one whose commands run in a container:
     shell-contract run --via 'docker exec -i box' --python agent.tools:shell
   Look for bugs that no rule was written for:
@@ -61,6 +63,8 @@ pub enum Command {
         /// With --adapter agent, write what was found to this new file, as a profile to start from
         #[arg(long, value_name = "FILE")]
         write_profile: Option<PathBuf>,
+        #[command(flatten)]
+        config: ConfigArgument,
         #[command(flatten)]
         runner: RunnerArguments,
     },
@@ -157,6 +161,18 @@ pub struct RunArguments {
     /// Run every case this many times
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub repeat: u32,
+    /// Run only what failed, was blocked or could not be judged the last time in this project
+    #[arg(long)]
+    pub failed: bool,
+    /// Run only the scenarios whose name matches, or the one of this number
+    #[arg(long = "scenario", value_name = "GLOB", conflicts_with = "update_baseline")]
+    pub scenarios: Vec<String>,
+    /// Stop at the first failure that fails the run
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Print the ids of the fixtures that would run, and run none
+    #[arg(long)]
+    pub list: bool,
     #[command(flatten)]
     pub common: JudgingArguments,
 }
@@ -190,12 +206,27 @@ impl ExploreArguments {
     }
 }
 
+#[derive(Args)]
+pub struct ConfigArgument {
+    /// Take settings from this file, in place of the nearest .config/shell-contract.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
 /// What `run` and `explore` share.
 #[derive(Args)]
 pub struct JudgingArguments {
     /// Run only the fixtures whose id matches; `*` and `?` are wildcards
     #[arg(long = "fixture", value_name = "GLOB")]
     pub fixtures: Vec<String>,
+    /// Leave out the fixtures whose id matches
+    #[arg(long = "exclude", value_name = "GLOB")]
+    pub excluded: Vec<String>,
+    /// List every rule's result, and show each failure in full
+    #[arg(long, short)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub config: ConfigArgument,
     /// Let a failed `should` rule fail the run too
     #[arg(long)]
     pub strict: bool,
@@ -280,6 +311,9 @@ pub struct ExplainArguments {
     /// Print commands that show the bug in any agent, without the suite
     #[arg(long, value_name = "SHELL")]
     pub repro: Option<Syntax>,
+    /// With --repro, show only the scenarios whose name matches, or the one of this number
+    #[arg(long = "scenario", value_name = "GLOB", requires = "repro")]
+    pub scenarios: Vec<String>,
     #[command(flatten)]
     pub packs: PackArguments,
 }
@@ -309,6 +343,11 @@ impl PackArguments {
         } else {
             self.packs.iter().map(|name| Source::named(name)).collect()
         }
+    }
+
+    /// The `--limit` flags again.
+    pub fn limit_flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.limits.iter().map(|(limit, value)| ("--limit", format!("{limit}={value}")))
     }
 
     pub fn limits(&self) -> Limits {

@@ -7,13 +7,13 @@ use strum::{EnumMessage, IntoEnumIterator};
 use super::arguments::{ExplainArguments, FixturesArguments, PackArguments};
 use super::console::{self, Console};
 use super::destination::{Outputs, json};
-use super::run::Interruption;
+use super::interruption::Interruption;
 use super::{Exit, Outcome, own_binary, repro};
 use crate::adapter::catalogue::ADAPTERS;
 use crate::model::report::Rule;
 use crate::model::text;
 use crate::reference::{Fault, Style};
-use crate::suite::selection::{Selected, select};
+use crate::suite::selection::{Selected, narrow, select};
 use crate::views::markdown;
 use crate::wasm::{Fixture, Loader};
 
@@ -55,11 +55,12 @@ pub async fn fixtures(arguments: FixturesArguments) -> Outcome {
 
 pub async fn explain(arguments: ExplainArguments) -> Outcome {
     let console = Console::default();
-    let selected = load(&arguments.packs, &[arguments.fixture]).await?;
+    let mut selected = load(&arguments.packs, &[arguments.fixture]).await?;
+    narrow(&mut selected, &arguments.scenarios)?;
     if let Some(syntax) = arguments.repro {
         let interruption = Interruption::listen()?;
         for selected in &selected {
-            let written = repro::write(selected, None, syntax, &interruption).await?;
+            let written = repro::write(selected, syntax, &interruption).await?;
             if let Some(exit) = interruption.exit() {
                 return Ok(exit);
             }

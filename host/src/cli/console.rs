@@ -70,20 +70,21 @@ pub fn counting(total: usize, what: &'static str) -> ProgressBar {
     bar
 }
 
-/// Prints each rule's row in the packs' order, as soon as those before it are in.
+/// Shows how far a run has got. If it lists the rules, it prints each one's row as soon as those before it are in.
 pub struct Progress {
     console: Console,
     bar: ProgressBar,
     /// Each rule's id and topic, and its row once it has one.
     rows: Vec<(String, String, Option<String>)>,
+    lists_rules: bool,
     shown: usize,
     topic: Option<String>,
-    /// When `explore` is next to say in a pipe how far it has got.
+    /// When it is next to say in a pipe how far the run has got.
     next_line: Duration,
 }
 
 impl Progress {
-    pub fn new<'a>(console: Console, rules: impl Iterator<Item = &'a Rule>, live: bool) -> Self {
+    pub fn new<'a>(console: Console, rules: impl Iterator<Item = &'a Rule>, live: bool, lists_rules: bool) -> Self {
         let rows: Vec<_> = rules.map(|rule| (rule.fixture.clone(), console.view().topic_of(rule), None)).collect();
         let bar = if live { ProgressBar::new(rows.len() as u64) } else { ProgressBar::hidden() };
         if let Ok(style) = ProgressStyle::with_template("{spinner} {pos}/{len} rules, {elapsed}  {wide_msg}") {
@@ -91,7 +92,7 @@ impl Progress {
         }
         bar.set_message("starting the runner");
         bar.enable_steady_tick(TICK);
-        Self { console, bar, rows, shown: 0, topic: None, next_line: BETWEEN_LINES }
+        Self { console, bar, rows, lists_rules, shown: 0, topic: None, next_line: BETWEEN_LINES }
     }
 
     pub fn observe(&mut self, event: Event<'_>) {
@@ -111,11 +112,12 @@ impl Progress {
             Event::Explored { commands, findings, shrinking } => {
                 let found = text::count(findings, "finding");
                 let line = format!("{}, {found}, {shrinking} being shrunk", text::count(commands as usize, "command"));
-                if self.bar.is_hidden() && self.bar.elapsed() >= self.next_line {
-                    self.next_line = self.bar.elapsed() + BETWEEN_LINES;
-                    self.console.say(&format!("{} s: {line}\n", self.bar.elapsed().as_secs()));
-                }
+                self.say_now_and_then(&line);
                 return self.bar.set_message(line);
+            }
+            Event::Judged(_) if !self.lists_rules => {
+                self.bar.inc(1);
+                self.say_now_and_then(&format!("{} of {} rules", self.bar.position(), self.rows.len()));
             }
             Event::Judged(result) => {
                 self.bar.inc(1);
@@ -124,6 +126,14 @@ impl Progress {
             }
         }
         self.bar.set_message("");
+    }
+
+    /// A pipe has no bar to look at.
+    fn say_now_and_then(&mut self, line: &str) {
+        if self.bar.is_hidden() && self.bar.elapsed() >= self.next_line {
+            self.next_line = self.bar.elapsed() + BETWEEN_LINES;
+            self.console.say(&format!("{} s: {line}\n", self.bar.elapsed().as_secs()));
+        }
     }
 
     fn show_until(&mut self, end: usize) {
@@ -148,7 +158,8 @@ impl Progress {
 
     /// Shows the rows that had to wait for the causes.
     pub fn finish(mut self, results: &[RuleResult]) {
-        let revised: String = results.iter().filter_map(|result| self.set_row(result)).collect();
+        let revised: String =
+            results.iter().filter_map(|result| self.lists_rules.then(|| self.set_row(result))?).collect();
         self.show_until(self.rows.len());
         if !revised.is_empty() {
             self.bar

@@ -48,7 +48,10 @@ fn parse_report(text: &str) -> Result<Report, String> {
 
 fn report(path: &Path, redactor: &Redactor) -> Result<Report, String> {
     let report = read_text(path).and_then(|text| parse_report(&redactor.apply(&text)));
-    report.map_err(|problem| format!("cannot read the report {}: {problem}", path.display()))
+    let file_name = path.file_name().map(|name| redactor.apply(&name.to_string_lossy()));
+    report
+        .map(|report| Report { file_name, ..report })
+        .map_err(|problem| format!("cannot read the report {}: {problem}", path.display()))
 }
 
 /// Reads them side by side. A report from elsewhere may still hold this user's home path.

@@ -2,9 +2,12 @@
 
 mod arguments;
 mod browse;
+mod config;
 mod console;
 mod destination;
 mod input;
+mod interruption;
+mod last_run;
 mod pack_check;
 mod reports;
 mod repro;
@@ -15,9 +18,10 @@ mod scaffold;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use self::arguments::{Cli, Command, New, Pack};
+use self::config::Config;
 use self::run::Job;
 use crate::adapter::catalogue::{BRIDGE_MODE, REFERENCE_MODE};
 use crate::adapter::exec;
@@ -71,11 +75,11 @@ pub fn main() -> ExitCode {
         Some((REFERENCE_MODE, arguments)) => return reference::main(arguments),
         _ => {}
     }
-    let command = Cli::parse().command;
-    os::host::reclaim_signals();
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let outcome = runtime.map_err(|error| format!("cannot start: {error}")).and_then(|runtime| {
-        let outcome = runtime.block_on(dispatch(command));
+    let outcome = config::arguments().and_then(|(cli, config)| {
+        os::host::reclaim_signals();
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.map_err(|error| format!("cannot start: {error}"))?;
+        let outcome = runtime.block_on(dispatch(cli.command, config.as_ref()));
         runtime.shutdown_background();
         outcome
     });
@@ -87,14 +91,13 @@ pub fn main() -> ExitCode {
         .into()
 }
 
-async fn dispatch(command: Command) -> Outcome {
+async fn dispatch(command: Command, config: Option<&Config>) -> Outcome {
     match command {
-        Command::Run(arguments) => run::judge(arguments.common, Job::Run { repeat: arguments.repeat }).await,
-        Command::Explore(arguments) => {
-            let course = arguments.course();
-            run::judge(arguments.common, Job::Explore(course)).await
+        Command::Run(arguments) => run::judge(&arguments.common, Job::Run(&arguments), config).await,
+        Command::Explore(arguments) => run::judge(&arguments.common, Job::Explore(&arguments.course()), config).await,
+        Command::Detect { trace, write_profile, runner, .. } => {
+            run::detect(&runner, trace, write_profile, config).await
         }
-        Command::Detect { trace, write_profile, runner } => run::detect(&runner, trace, write_profile).await,
         Command::Report(arguments) => reports::report(arguments).await,
         Command::Diff { old, new } => reports::diff(old, new),
         Command::New(New::Adapter { language, folder }) => scaffold::adapter(language, &folder),

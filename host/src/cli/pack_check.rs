@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::arguments::CheckArguments;
 use super::console::{self, Console};
-use super::run::{Interruption, settings};
+use super::interruption::Interruption;
 use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse};
 use crate::model::report::{Report, Status, Trial};
@@ -21,7 +21,7 @@ async fn judge(runner: &RunnerArguments, selected: &[Selected], interruption: &I
     if interruption.exit().is_some() {
         return Ok(suite::blank_report(selected));
     }
-    let settings = Settings { jobs: Some(CASES_AT_ONCE), ..settings(runner, false)? };
+    let settings = Settings { jobs: Some(CASES_AT_ONCE), ..runner.settings(false)? };
     suite::run(&settings, selected, interruption.flag.clone(), &mut |_| {}).await.map_err(|error| error.to_string())
 }
 

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use super::arguments::{PackArguments, ReportArguments, ViewArguments};
 use super::console::Console;
 use super::destination::{Destination, Outputs};
-use super::run::Interruption;
+use super::interruption::Interruption;
 use super::{Exit, Outcome, browse, input, repro};
 use crate::gate::diff;
 use crate::model::declares::Dialect;
 use crate::model::report::{Change, Report, Rule, RuleResult, Status};
 use crate::model::text::{self, suggestion};
 use crate::repro::Syntax;
+use crate::suite::selection::Selected;
+use crate::views::terminal::Detail;
 use crate::views::{annotations, html, issue, junit, markdown, matrix};
 
 pub type View = fn(&[Report]) -> String;
@@ -44,7 +46,8 @@ pub async fn report(arguments: ReportArguments) -> Outcome {
         Destination::Stdout.write(&bug_report(&reports, fixture).await?)?;
     } else if outputs.is_empty() {
         let console = Console::default();
-        reports.iter().for_each(|report| console.say(&console.view().conclusion(report, reports.len() == 1)));
+        let detail = if reports.len() == 1 { Detail::Full } else { Detail::Totals };
+        reports.iter().for_each(|report| console.say(&console.view().conclusion(report, detail)));
     }
     outputs.write(|view| view(&reports))?;
     Ok(Exit::Conforms)
@@ -80,10 +83,17 @@ async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String>
     // The report is whole without a repro, so no trouble in making one matters.
     let (selected, interruption) =
         (browse::load(&PackArguments::default(), &[]).await.unwrap_or_default(), Interruption::listen()?);
-    let same_rule = |rule: &Rule| rule.fixture == fixture && rule.revision == result.rule.revision;
-    let repro = match selected.iter().find(|selected| same_rule(&selected.fixture().rule)) {
-        Some(selected) => {
-            repro::write(selected, result.scenario.as_deref(), syntax, &interruption).await.ok().and_then(Result::ok)
+    // A finding that was charged to this rule came from a scenario of another.
+    let scenario = result.scenario.as_deref().unwrap_or("");
+    let (scenario, finder) = scenario.rsplit_once(", of the rule ").unwrap_or((scenario, fixture));
+    let is_finder = |rule: &Rule| {
+        rule.fixture == finder && report.result(finder).is_none_or(|it| it.rule.revision == rule.revision)
+    };
+    let repro = match selected.into_iter().find(|selected| is_finder(&selected.fixture().rule)) {
+        Some(finder) => {
+            let index = finder.fixture().scenarios.iter().position(|it| it.name == scenario);
+            let failed = Selected { scenarios: Some(index.into_iter().map(|index| index as u32).collect()), ..finder };
+            repro::write(&failed, syntax, &interruption).await.ok().and_then(Result::ok)
         }
         None => None,
     };

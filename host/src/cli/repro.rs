@@ -1,6 +1,6 @@
 //! `explain --repro`: picks the scenarios that plain shell can show.
 
-use super::run::{Interruption, settings};
+use super::interruption::Interruption;
 use super::runner::RunnerArguments;
 use crate::model::text;
 use crate::reference::Style;
@@ -11,17 +11,19 @@ use crate::suite::selection::Selected;
 const JOB: &str = "in the background";
 const MOST_SHOWN: usize = 2;
 
-/// The text to paste, or else why there is none. `only` names the one scenario that is wanted.
+/// The text to paste, or else why there is none.
 pub async fn write(
     selected: &Selected,
-    only: Option<&str>,
     syntax: Syntax,
     interruption: &Interruption,
 ) -> Result<Result<String, String>, String> {
     let fixture = selected.fixture();
     let (rule, is_builtin) = (&fixture.rule, !fixture.rule.is_outside());
-    let wanted = |index: &u32| only.is_none_or(|name| fixture.scenarios[*index as usize].name == name);
-    let mut waiting: Vec<u32> = (0..fixture.scenarios.len() as u32).filter(wanted).collect();
+    if selected.generates() {
+        let why = "it is generated, so each of its failures brings a repro of its own";
+        return Ok(Err(format!("{} has no standalone command: {why}", rule.fixture)));
+    }
+    let mut waiting: Vec<u32> = (0..fixture.scenarios.len() as u32).filter(|&index| selected.includes(index)).collect();
     let (mut shown, mut lacks) = (Vec::new(), Vec::new());
     // What depends on a promise is no bug in a runner that makes another, so the first runner makes none.
     for style in [Some(Style::NoPromises.to_string()), None] {
@@ -29,11 +31,12 @@ pub async fn write(
             break;
         }
         let (is_last, runner) = (style.is_none(), RunnerArguments::reference(style, None));
-        let rehearsed = rehearse(&settings(&runner, false)?, selected, &waiting, interruption.flag.clone()).await;
+        let rehearsed = rehearse(&runner.settings(false)?, selected, &waiting, interruption.flag.clone()).await;
         for (index, rehearsed) in
             std::mem::take(&mut waiting).into_iter().zip(rehearsed.map_err(|error| error.to_string())?)
         {
-            match rehearsed.map(|journal| repro::render(&journal, syntax, is_builtin)) {
+            let is_race = fixture.scenarios[index as usize].rounds > 1;
+            match rehearsed.map(|journal| repro::render(&journal, syntax, is_builtin, is_race)) {
                 Ok(Ok(steps)) => shown.push((index, steps)),
                 Ok(Err(lack)) => lacks.push((index, format!("it {lack}"))),
                 Err(why) if why.contains("promise") => {

@@ -1,115 +1,187 @@
 //! `run`, `explore` and `detect`.
 
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use tokio::sync::watch;
-
-use super::arguments::JudgingArguments;
+use super::arguments::{Command, JudgingArguments, RunArguments};
+use super::config::Config;
 use super::console::{Console, Progress};
 use super::destination::{Destination, Outputs, json};
+use super::interruption::Interruption;
+use super::last_run::LastRun;
 use super::reports::{self, View};
 use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse, input, own_binary};
-use crate::adapter::connection::Trace;
 use crate::adapter::spec::WRITE_PROFILE;
 use crate::gate::baseline::Baseline;
-use crate::model::report::{Conclusion, Report, Rule};
-use crate::os;
+use crate::model::report::{Conclusion, Level, Report, Rule, Standing};
+use crate::model::text;
+use crate::shell::quote;
 use crate::suite::explore::{Course, explore};
+use crate::suite::selection::{self, Selected};
 use crate::suite::{self, Event, Settings};
+use crate::views::terminal::Detail;
 
-/// Turns Ctrl-C and its kin into a request to clean up.
-pub struct Interruption {
-    pub flag: watch::Receiver<bool>,
-    status: Arc<OnceLock<u8>>,
+#[derive(Clone, Copy)]
+pub enum Job<'a> {
+    Run(&'a RunArguments),
+    Explore(&'a Course),
 }
 
-impl Interruption {
-    pub fn listen() -> Result<Self, String> {
-        let signal = os::host::interruption().map_err(|error| format!("cannot listen for Ctrl-C: {error}"))?;
-        let ((raise, flag), status) = (watch::channel(false), Arc::new(OnceLock::new()));
-        let seen = Arc::clone(&status);
-        tokio::spawn(async move {
-            let _ = seen.set(signal.await);
-            raise.send_replace(true);
-        });
-        Ok(Self { flag, status })
+/// A runner that a settings file names is found from that file's project, and starts there.
+fn settings(runner: &RunnerArguments, trace: bool, config: Option<&Config>) -> Result<Settings, String> {
+    let Some(config) = config else { return runner.settings(trace) };
+    let typed = match &config.typed.command {
+        Command::Run(arguments) => &arguments.common.runner,
+        Command::Explore(arguments) => &arguments.common.runner,
+        _ => runner,
+    };
+    let mut invocation = typed.invocation();
+    invocation.flags.extend(config.was_named.then(|| ("--config", config.file.display().to_string())));
+    if !config.names_runner {
+        return Ok(Settings { invocation, ..runner.settings(trace)? });
     }
-
-    /// The work's result, unless the interruption comes first.
-    pub async fn unless<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut flag = self.flag.clone();
-        tokio::select! {
-            result = work => Some(result),
-            _ = flag.wait_for(|interrupted| *interrupted) => None,
+    let mut runner = runner.clone();
+    for word in
+        runner.program.iter_mut().take(typed.program.len()).filter(|word| word.contains(std::path::is_separator))
+    {
+        if let Some(path) = std::path::absolute(&word).ok().filter(|path| path.exists()) {
+            *word = path.display().to_string();
         }
     }
+    let enter = |folder: &Path| {
+        std::env::set_current_dir(folder).map_err(|error| format!("cannot enter {}: {error}", folder.display()))
+    };
+    let here = current_folder()?;
+    let settings = enter(&config.project).and_then(|()| runner.settings(trace));
+    enter(&here)?;
+    Ok(Settings { invocation, ..settings? })
+}
 
-    pub fn exit(&self) -> Option<Exit> {
-        self.status.get().copied().map(Exit::Interrupted)
+fn current_folder() -> Result<PathBuf, String> {
+    std::env::current_dir().map_err(|error| format!("cannot read the current folder: {error}"))
+}
+
+fn name_settings(console: Console, config: Option<&Config>) {
+    if let Some(config) = config {
+        console.say(&format!("Settings are from {}\n", text::line(&config.file.display().to_string(), 1000)));
     }
 }
 
-pub fn settings(runner: &RunnerArguments, trace: bool) -> Result<Settings, String> {
-    let trace = trace.then(|| Arc::new(|line: &str| Console { on_stderr: true }.say(&format!("{line}\n"))) as Trace);
-    Ok(Settings { trace, ..Settings::new(own_binary()?, runner.spec()?, runner.flags(), &runner.program) })
+/// The rules that the flags leave. There are none only if `--failed` finds that nothing did.
+async fn chosen(arguments: &JudgingArguments, job: Job<'_>, last_run: &LastRun) -> Result<Vec<Selected>, String> {
+    let mut selected = browse::load(&arguments.packs, &arguments.fixtures).await?;
+    selection::exclude(&mut selected, &arguments.excluded)?;
+    match job {
+        Job::Explore(course) => course.rules_among(&selected),
+        Job::Run(run) => {
+            selection::narrow(&mut selected, &run.scenarios)?;
+            if let Some(failed) = run.failed.then(|| last_run.failed()).transpose()? {
+                selected.retain(|selected| failed.contains(&selected.fixture().rule.fixture));
+            }
+            Ok(selected)
+        }
+    }
 }
 
-pub enum Job {
-    Run { repeat: u32 },
-    Explore(Course),
-}
-
-pub async fn judge(arguments: JudgingArguments, job: Job) -> Outcome {
+pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&Config>) -> Outcome {
     let interruption = Interruption::listen()?;
-    let settings = Settings {
+    let run = if let Job::Run(run) = job { Some(run) } else { None };
+    let last_run = LastRun::of(&config.map_or_else(current_folder, |config| Ok(config.project.clone()))?);
+    if run.is_some_and(|run| run.list) {
+        let ids: String = chosen(arguments, job, &last_run)
+            .await?
+            .iter()
+            .map(|it| it.fixture().rule.fixture.clone() + "\n")
+            .collect();
+        return Destination::Stdout.write(ids).map(|()| Exit::Conforms);
+    }
+    let mut settings = Settings {
         jobs: arguments.jobs.map(usize::from),
-        repeat: if let Job::Run { repeat } = job { repeat } else { 1 },
-        ..settings(&arguments.runner, arguments.trace)?
+        repeat: run.map_or(1, |run| run.repeat),
+        ..settings(&arguments.runner, arguments.trace, config)?
     };
+    settings.invocation.flags.extend(arguments.packs.limit_flags());
     let as_json: View = |reports| reports.iter().map(json).collect();
     let named = reports::views(&arguments.views).into_iter().chain([(&arguments.json, as_json)]);
     let baseline = arguments.baseline.as_deref();
     let known = baseline.map(|path| input::baseline(path, arguments.update_baseline)).transpose()?;
-    let inputs: Vec<PathBuf> = arguments.baseline.iter().chain(arguments.packs.files()).cloned().collect();
-    let outputs = Outputs::check(named, &inputs)?;
+    let inputs = arguments.baseline.iter().chain(arguments.packs.files()).chain(config.map(|config| &config.file));
+    let outputs = Outputs::check(named, &inputs.cloned().collect::<Vec<_>>())?;
     let update = baseline.filter(|_| arguments.update_baseline).map(Destination::check).transpose()?;
     let console = outputs.console();
 
-    let selected = interruption.unless(browse::load(&arguments.packs, &arguments.fixtures)).await.transpose()?;
+    let selected = interruption.unless(chosen(arguments, job, &last_run)).await.transpose()?;
     let packs = selected.iter().flat_map(|selected| selected.chunk_by(|a, b| Arc::ptr_eq(&a.pack, &b.pack)));
     let rules: Vec<&Rule> = packs.flat_map(|same| &same[0].pack.fixtures).map(|fixture| &fixture.rule).collect();
     if let Some((known, path)) = known.as_ref().zip(baseline) {
         known.check_ids(&rules).map_err(|problem| input::unusable_baseline(path, problem))?;
     }
-    let mut report = match &selected {
-        None => suite::blank_report(&[]),
-        Some(selected) => {
-            let selected = match &job {
-                Job::Run { .. } => selected.clone(),
-                Job::Explore(course) => course.rules_among(selected)?,
-            };
-            let mut progress =
-                Progress::new(console, selected.iter().map(|selected| &selected.fixture().rule), !arguments.trace);
-            let (flag, observe) = (interruption.flag.clone(), &mut |event: Event<'_>| progress.observe(event));
-            let report = match &job {
-                Job::Run { .. } => suite::run(&settings, &selected, flag, observe).await,
-                Job::Explore(course) => explore(&settings, &selected, course, flag, observe).await,
-            };
-            progress.finish(report.as_ref().map_or(&[], |report| &report.results));
-            report.map_err(|error| error.to_string())?
+    name_settings(console, config);
+    let mut report = suite::blank_report(&[]);
+    if run.is_some_and(|run| run.fail_fast) {
+        let would_fail = |rule: &&&Rule| match &known {
+            Some(known) => known.is_held_to(rule, &report.system.os),
+            None => arguments.strict || rule.level == Level::Must,
+        };
+        settings.stops_at = rules.iter().filter(would_fail).map(|rule| rule.fixture.clone()).collect();
+    }
+    match &selected {
+        None => {}
+        Some(selected) if selected.is_empty() => {
+            console.say("None of these rules failed the last time, so there is nothing to run again\n");
+            report.partial = false;
+            return outputs.write(|view| view(std::slice::from_ref(&report))).map(|()| Exit::Conforms);
         }
-    };
+        Some(selected) => {
+            let rules = selected.iter().map(|selected| &selected.fixture().rule);
+            let mut progress = Progress::new(console, rules, !arguments.trace, arguments.verbose);
+            let (flag, observe) = (interruption.flag.clone(), &mut |event: Event<'_>| progress.observe(event));
+            let ran = match job {
+                Job::Run(_) => suite::run(&settings, selected, flag, observe).await,
+                Job::Explore(course) => explore(&settings, selected, course, flag, observe).await,
+            };
+            progress.finish(ran.as_ref().map_or(&[], |report| &report.results));
+            report = ran.map_err(|error| error.to_string())?;
+        }
+    }
+    let is_narrowed = run.is_some_and(|run| !run.scenarios.is_empty());
     let update = update.filter(|_| !report.partial);
     let gated = known.map_or(Ok(()), |known| gate(known, update.as_ref(), &rules, &mut report));
+    // The scenarios that were left out may be the very ones that the baseline is about.
+    for result in report.results.iter_mut().filter(|_| is_narrowed) {
+        result.baseline.take_if(|versus| matches!(versus.standing, Standing::Fixed | Standing::Lost));
+    }
     let written = outputs.write(|view| view(std::slice::from_ref(&report)));
-    console.say(&console.view().conclusion(&report, true));
+    if run.is_some() && !report.results.is_empty() {
+        // Only `--failed` needs the record, and that says so when there is none.
+        let _ = last_run.note(&report, is_narrowed);
+    }
+    let detail = if arguments.verbose || run.is_none() { Detail::Full } else { Detail::Causes };
+    console.say(&console.view().conclusion(&as_typed(report.clone()), detail));
+    if report.partial && !settings.stops_at.is_empty() && interruption.exit().is_none() {
+        console.say("It stopped at the first failure, as --fail-fast asks\n");
+    }
     gated.and(written)?;
     if let Some(path) = baseline.filter(|_| update.is_some()) {
         console.say(&format!("The baseline {} now matches this run\n", path.display()));
     }
     Ok(interruption.exit().unwrap_or_else(|| exit_for(&report, arguments.strict)))
+}
+
+/// Puts this program's path in each `rerun`, if its bare name would not find it.
+fn as_typed(mut report: Report) -> Report {
+    const NAME: &str = "shell-contract";
+    let (found, own) = (which::which(NAME).ok(), own_binary().ok());
+    if let Some(own) = own.filter(|own| found.and_then(|found| found.canonicalize().ok()) != own.canonicalize().ok()) {
+        let path = quote(&own.display().to_string());
+        report
+            .results
+            .iter_mut()
+            .filter_map(|it| it.rerun.as_mut())
+            .for_each(|rerun| *rerun = rerun.replacen(NAME, &path, 1));
+    }
+    report
 }
 
 /// Holds the report against the baseline, having first brought that up to date if there is a place for it.
@@ -128,9 +200,15 @@ fn gate(
     Ok(())
 }
 
-pub async fn detect(runner: &RunnerArguments, trace: bool, profile: Option<PathBuf>) -> Outcome {
+pub async fn detect(
+    runner: &RunnerArguments,
+    trace: bool,
+    profile: Option<PathBuf>,
+    config: Option<&Config>,
+) -> Outcome {
     let interruption = Interruption::listen()?;
-    let mut settings = settings(runner, trace)?;
+    let mut settings = settings(runner, trace, config)?;
+    name_settings(Console::default(), config);
     if let Some(file) = &profile {
         settings.runner.options.insert(WRITE_PROFILE.into(), runner.first_profile(file)?);
     }

@@ -1,21 +1,28 @@
 //! The arguments that name a runner, which several commands share.
 
+use std::sync::Arc;
+
 use clap::Args;
 
+use super::console::Console;
+use super::own_binary;
+use crate::adapter::connection::Trace;
 use crate::adapter::spec::{Argument, FirstProfile, PROFILE, RunnerSpec};
 use crate::reference;
 use crate::site::Choice;
+use crate::suite::Settings;
+use crate::suite::invocation::Invocation;
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Runner")]
 pub struct RunnerArguments {
     /// A built-in adapter; `shell-contract adapters` lists them
     #[arg(long, value_name = "NAME", group = "kind")]
     adapter: Option<String>,
-    /// A Python function to call, found from the current folder
+    /// A Python function, method or tool to call, found from the current folder, such as 'tools:Workspace(root=".").execute'
     #[arg(long, value_name = "MODULE:FUNCTION", group = "kind")]
     python: Option<String>,
-    /// A JavaScript function to call
+    /// The same for JavaScript or TypeScript
     #[arg(long, value_name = "FILE:EXPORT", group = "kind")]
     node: Option<String>,
     /// An option for the adapter
@@ -90,8 +97,14 @@ impl RunnerArguments {
         Ok(spec)
     }
 
-    /// These flags again. No variable's value is among them.
-    pub fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub fn settings(&self, trace: bool) -> Result<Settings, String> {
+        let trace =
+            trace.then(|| Arc::new(|line: &str| Console { on_stderr: true }.say(&format!("{line}\n"))) as Trace);
+        Ok(Settings { trace, ..Settings::new(own_binary()?, self.spec()?, self.invocation()) })
+    }
+
+    /// These arguments again.
+    pub fn invocation(&self) -> Invocation {
         let named = [
             ("--adapter", &self.adapter),
             ("--python", &self.python),
@@ -104,8 +117,8 @@ impl RunnerArguments {
         ];
         let named = named.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
         let options = self.options.iter().map(|(key, value)| ("--option", format!("{key}={value}")));
-        let env = self.env.iter().map(|variable| ("--env", variable.split('=').next().unwrap_or("").to_owned()));
-        named.chain(options).chain(env)
+        let env = self.env.iter().map(|variable| ("--env", variable.clone()));
+        Invocation { flags: named.chain(options).chain(env).collect(), program: self.program.clone() }
     }
 
     /// What `detect` tells the adapter, so that it writes a profile.
@@ -126,6 +139,6 @@ impl RunnerArguments {
     }
 
     pub fn is_given(&self) -> bool {
-        self.flags().next().is_some() || !self.program.is_empty()
+        !self.invocation().flags.is_empty() || !self.program.is_empty()
     }
 }

@@ -13,14 +13,22 @@ use crate::wasm;
 
 pub fn adapter(language: AdapterLanguage, folder: &Path) -> Outcome {
     Project::adapter(language).write(folder)?;
-    let (program, extension) = match language {
-        AdapterLanguage::Python => ("python3", "py"),
-        AdapterLanguage::Js => ("node", "mjs"),
+    let inside = |name: &str| quote(&folder.join(name).display().to_string());
+    let (run, place) = ("shell-contract run --", quote(&folder.display().to_string()));
+    let (commands, adapter, tool) = match language {
+        AdapterLanguage::Python => (format!("{run} python3 {}", inside("adapter.py")), "adapter.py", "tool.py"),
+        AdapterLanguage::Js => (format!("{run} node {}", inside("adapter.mjs")), "adapter.mjs", "tool.mjs"),
+        AdapterLanguage::Rust => (
+            format!("cd {place}\n    cargo build --release --target-dir target\n    {run} target/release/adapter"),
+            "src/main.rs",
+            "src/tool.rs",
+        ),
+        AdapterLanguage::Go => {
+            (format!("cd {place}\n    go build -o adapter\n    {run} ./adapter"), "main.go", "tool.go")
+        }
     };
-    let adapter = quote(&folder.join(format!("adapter.{extension}")).display().to_string());
     Console::default().say(&format!(
-        "Wrote an adapter to {}. It works as it is:\n\n    shell-contract run -- {program} {adapter}\n\n\
-         Then make adapter.{extension} call your own tool in place of tool.{extension}.\n",
+        "Wrote an adapter to {}. It works as it is:\n\n    {commands}\n\nThen make {adapter} call your own tool in place of {tool}.\n",
         folder.display()
     ));
     Ok(Exit::Conforms)

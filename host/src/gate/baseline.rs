@@ -53,11 +53,7 @@ struct Source<'a>(&'a str);
 
 impl Source<'_> {
     fn line(&self, span: Option<std::ops::Range<usize>>) -> usize {
-        self.0.as_bytes()[..span.map_or(0, |span| span.start.min(self.0.len()))]
-            .iter()
-            .filter(|&&byte| byte == b'\n')
-            .count()
-            + 1
+        crate::saved::line_at(self.0, span.map_or(0, |span| span.start))
     }
 
     fn wrong<T>(&self, item: &Item, problem: impl std::fmt::Display) -> Result<T, String> {
@@ -179,6 +175,16 @@ impl Baseline {
         })
     }
 
+    /// Whether a failure of this rule would fail the run.
+    pub fn is_held_to(&self, rule: &Rule, system: &str) -> bool {
+        !self.is_newer(rule) && !self.entries.iter().any(|entry| entry.covers(&rule.fixture, system))
+    }
+
+    fn is_newer(&self, rule: &Rule) -> bool {
+        let key = key_of(rule);
+        !self.seen.is_empty() && !self.all_seen().any(|seen| *seen == key)
+    }
+
     /// Notes in each result how it stands to the baseline, where that is of interest.
     pub fn judge(&self, report: &mut Report) {
         let (system, mut redactor) = (report.system.os.as_str(), Redactor::default());
@@ -186,7 +192,7 @@ impl Baseline {
         for result in &mut report.results {
             let key = key_of(&result.rule);
             let entry = self.entries.iter().find(|entry| entry.covers(&result.rule.fixture, system));
-            let is_newer = !self.seen.is_empty() && !self.all_seen().any(|seen| *seen == key);
+            let is_newer = self.is_newer(&result.rule);
             // A system that the file has not seen is held to what passed on all that it has.
             let passed = |seen: &Seen| seen.passed.contains(&key);
             let has_passed =

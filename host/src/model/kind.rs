@@ -106,6 +106,25 @@ impl Circumstance {
     }
 }
 
+/// How a person can see what a fixture checks for itself. `wit/findings.wit` says what each means.
+#[derive(Clone, Copy, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Sign {
+    Implied,
+    SameStatus,
+    NoSuccess,
+    NoTimeout,
+    FullTime,
+    CutDisclosed,
+    SomeOutput,
+    NoDamage,
+    OwnStdin,
+    Terminal,
+    DefaultSignals,
+    OnlyStdio,
+    NoRuntimeVariables,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kind {
     pub symptom: Symptom,

@@ -50,6 +50,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub causes: Option<Vec<String>>,
     pub results: Vec<RuleResult>,
+    /// The name of the file that it was read from, which tells it from other runs of the same runner.
+    #[serde(skip)]
+    pub file_name: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -155,7 +158,7 @@ pub struct RuleResult {
     pub alike: Vec<Alike>,
     #[serde(default, skip_serializing_if = "Compared::is_empty")]
     pub compared: Compared,
-    /// A command that runs this rule again.
+    /// A command that runs this rule again. It is absent if it would need a value that reports leave out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
     /// How it stands to the run's baseline, unless that is as expected and no failure.
@@ -242,6 +245,9 @@ pub struct CallRecord {
     pub method: String,
     /// The command as it was sent.
     pub command: String,
+    /// What the command does, in words, such as "parent, which starts child".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub does: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
     /// The runner's latest reply about it.

@@ -83,6 +83,12 @@ pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>)
         .map_or_else(String::new, |(_, best)| format!(" (did you mean `{best}`?)"))
 }
 
+/// The error for a key in a file that is none of those `known`.
+pub fn nearest<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let nearest = known.max_by(|a, b| strsim::jaro_winkler(key, a).total_cmp(&strsim::jaro_winkler(key, b)));
+    format!("there is no key `{key}`. The nearest is `{}`", nearest.unwrap_or(""))
+}
+
 /// Replaces what would identify the user: their paths, their name and their variables' values.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
@@ -105,8 +111,12 @@ impl Redactor {
     }
 
     pub fn hide_home(&mut self) {
+        self.hide_home_as("~");
+    }
+
+    pub fn hide_home_as(&mut self, stand_in: &str) {
         if let Some(home) = std::env::home_dir() {
-            self.hide(home.display().to_string().trim_end_matches(['/', '\\']), "~");
+            self.hide(home.display().to_string().trim_end_matches(['/', '\\']), stand_in);
         }
     }
 
@@ -135,13 +145,14 @@ impl Redactor {
 fn replace_whole(text: &str, secret: &str, stand_in: &str) -> String {
     let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
     let is_name = secret.len() < 16 && secret.chars().all(char::is_alphanumeric);
+    let is_whole_word = is_name || matches!(stand_in, "~" | "\0");
     let mut result = String::with_capacity(text.len());
     let mut done = 0;
     for (start, _) in text.match_indices(secret) {
         let (before, after) = (&text[..start], &text[start + secret.len()..]);
         let after_escape = ["\\n", "\\t", "\\r"].iter().any(|escape| before.ends_with(escape));
-        let joined_left = (is_name || stand_in == "~") && is_word(before.chars().next_back()) && !after_escape;
-        let joined_right = (is_name || stand_in == "~") && is_word(after.chars().next());
+        let joined_left = is_whole_word && is_word(before.chars().next_back()) && !after_escape;
+        let joined_right = is_whole_word && is_word(after.chars().next());
         if !joined_left && !joined_right {
             result.push_str(&text[done..start]);
             result.push_str(stand_in);

@@ -4,80 +4,40 @@
 //! alive with no pid, no `ps` and no kill.
 
 use super::Lack;
-use crate::model::contract::probes::{Part as Piece, Placement, Reaction, Spawn, Step};
-use crate::model::contract::script::Form;
+use super::cast::{Act, Cast, Command, Syntax};
+use crate::model::contract::probes::{Pace, Part, Placement, Print, Reaction, Spawn, Step};
+use crate::model::contract::scratch::Shape;
+use crate::model::contract::script::{Canned, Form};
 use crate::model::contract::types::Channel;
-use crate::shell::quote;
+use crate::model::declares::Dialect;
+use crate::scratch::token;
+use crate::shell::{self, quote};
 
 const STEP: Lack = "has a probe do something that this shell cannot";
 const FORM: Lack = "is about the exact text of a command";
 const SECONDS: u32 = 60;
+/// Longer than any pause of a fixture's while a foreground call goes on.
+const BRIEF_SECONDS: u32 = 4;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Syntax {
-    Sh,
-    Powershell,
+pub const FLOOD_LINE_BYTES: u64 = 64;
+/// What a probe says after its name.
+pub const CAUGHT: &str = "has caught a signal";
+pub const CLEANED_UP: &str = "has cleaned up";
+pub const END_OF_INPUT: &str = "is at the end of its input";
+
+pub fn flood_line(flood: u32, number: u64) -> String {
+    format!("flood {flood} line {number}")
 }
 
-pub enum Act {
-    Step(Step),
-    ShowStart,
-    ShowFolder,
-    ShowVariable(u32),
-    ShowTerminal,
-}
-
-/// A probe.
-pub struct Part {
-    pub name: String,
-    pub acts: Vec<Act>,
-}
-
-/// All that a scenario made, by handle.
-#[derive(Default)]
-pub struct Cast {
-    /// Keeps this repro's files apart from any other's.
-    pub mark: String,
-    pub texts: Vec<String>,
-    /// The number of lines in each.
-    pub floods: Vec<u64>,
-    pub variables: Vec<(String, String)>,
-    /// `None` is the project's own.
-    pub folders: Vec<Option<String>>,
-    pub parts: Vec<Part>,
-    pub forms: Vec<Form>,
-}
-
-impl Cast {
-    pub fn idles(&self, probe: u32) -> bool {
-        self.parts[probe as usize].acts.iter().any(|act| matches!(act, Act::Step(Step::Gate)))
-    }
-
-    fn exits_on_signal(&self, probe: u32) -> bool {
-        let exits =
-            |act: &Act| matches!(act, Act::Step(Step::Trap(trap)) if matches!(trap.reaction, Reaction::Exit(_)));
-        self.parts[probe as usize].acts.iter().any(exits)
-    }
-
-    fn family(&self, probe: u32) -> Vec<u32> {
-        let children = self.parts[probe as usize].acts.iter().filter_map(|act| match act {
-            Act::Step(Step::Spawn(spawn)) => Some(spawn.child),
-            _ => None,
-        });
-        std::iter::once(probe).chain(children.flat_map(|child| self.family(child))).collect()
-    }
-
-    pub fn probes_in(&self, form: u32) -> Vec<u32> {
-        match &self.forms[form as usize] {
-            Form::Run(run) => self.family(run.probe),
-            Form::Exec(probe) => self.family(*probe),
-            Form::Background(form) => self.probes_in(*form),
-            Form::Sequence(forms) | Form::Lines(forms) | Form::Pipeline(forms) => {
-                forms.iter().flat_map(|&form| self.probes_in(form)).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
+/// A format for `printf` that gives these bytes.
+fn printf_format(bytes: &[u8]) -> String {
+    let escaped = |&byte: &u8| match byte {
+        b'\n' => "\\n".into(),
+        b' ' | b'_' | b':' | b'$' | b'#' | b'[' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("'{}'", bytes.iter().map(escaped).collect::<String>())
 }
 
 struct Writer<'a> {
@@ -101,6 +61,11 @@ impl Syntax {
         )
     }
 
+    pub(super) fn tell_to_go_on(self, cast: &Cast, probe: u32) -> Result<String, Lack> {
+        let name = &cast.probes[probe as usize].name;
+        self.pick(Ok(format!("p={name}; touch {}.go; sleep 2", self.file(cast, "p"))), Err(STEP))
+    }
+
     pub(super) fn command(self, cast: &Cast, form: u32, watched: &[u32]) -> Result<String, Lack> {
         let writer = Writer { syntax: self, cast, watched };
         let text = writer.form(form)?;
@@ -108,7 +73,7 @@ impl Syntax {
     }
 
     pub(super) fn check(self, cast: &Cast, probes: &[u32]) -> String {
-        let names: Vec<&str> = probes.iter().map(|&probe| cast.parts[probe as usize].name.as_str()).collect();
+        let names: Vec<&str> = probes.iter().map(|&probe| cast.probes[probe as usize].name.as_str()).collect();
         let file = self.file(cast, "p");
         if self == Self::Sh {
             let each = format!("for p in {}; do", names.join(" "));
@@ -126,12 +91,15 @@ impl Syntax {
     }
 }
 
-/// Joins commands. One that went to the background needs no semicolon.
+/// Joins commands. One that went to the background needs no semicolon, and a heredoc or a comment needs a new line.
 fn in_turn(commands: Vec<String>) -> String {
-    commands
-        .into_iter()
-        .reduce(|all, next| format!("{all}{} {next}", if all.ends_with('&') { "" } else { ";" }))
-        .unwrap_or_default()
+    let separator = |all: &str| match all {
+        _ if all.contains(" <<'") || all.contains(" # ") && !all.contains("printf") => "\n",
+        _ if all.ends_with('&') => " ",
+        _ => "; ",
+    };
+    let commands = commands.into_iter().filter(|command| !command.is_empty());
+    commands.reduce(|all, next| format!("{all}{}{next}", separator(&all))).unwrap_or_default()
 }
 
 impl Writer<'_> {
@@ -144,9 +112,15 @@ impl Writer<'_> {
         );
         let spawn = "function spawn($code) {\n  $text = [Text.Encoding]::Unicode.GetBytes(\"function spawn {$function:spawn}; function idle {$function:idle}; $code\")\n  \
                      Start-Process (Get-Process -Id $PID).Path -NoNewWindow \"-NoProfile -OutputFormat Text -EncodedCommand $([Convert]::ToBase64String($text))\"\n}\n";
-        [(text.contains("idle "), idle.as_str()), (text.contains("spawn {"), spawn)]
+        let hold = format!(
+            "hold() {{ i=0; until [ $((i += 1)) -gt {SECONDS} ] || [ -e {file}.go ]; do : >|{file}; sleep 1; done; rm -f {file} {file}.go; }}\n"
+        );
+        let chat = format!(
+            "chat() {{ i=0; while [ $((i += 1)) -le {SECONDS}0 ]; do : >|{file}; echo tick; sleep 0.1; done; rm {file}; }}\n"
+        );
+        [("idle ", idle.as_str()), ("hold ", &hold), ("chat ", &chat), ("spawn {", spawn)]
             .iter()
-            .filter(|(is_used, _)| *is_used)
+            .filter(|(call, _)| text.contains(call))
             .map(|(_, text)| *text)
             .collect()
     }
@@ -161,74 +135,149 @@ impl Writer<'_> {
         let probe =
             |probe: u32| self.acts(probe).map(|acts| syntax.pick(format!("( {acts} )"), format!("& {{ {acts} }}")));
         let as_leader = |probe: u32| self.acts(probe).map(|acts| format!("exec {}", self.in_own_shell(&acts)));
-        Ok(match &cast.forms[form as usize] {
+        let form = match &cast.commands[form as usize] {
+            Command::Form(form) => form,
+            Command::Posix(text) => return syntax.pick(Ok((*text).into()), Err(FORM)),
+        };
+        Ok(match form {
             // The runner would otherwise see only how its own shell took the signal.
-            Form::Run(run) if syntax == Syntax::Sh && cast.exits_on_signal(run.probe) => as_leader(run.probe)?,
-            Form::Run(run) if run.arguments.is_empty() => probe(run.probe)?,
+            Form::Run(run) if syntax == Syntax::Sh && cast.probes[run.probe as usize].needs_own_shell() => {
+                as_leader(run.probe)?
+            }
+            Form::Run(run) => probe(run.probe)?,
             Form::Exec(leader) if syntax == Syntax::Sh => as_leader(*leader)?,
             Form::Exec(leader) => probe(*leader)?,
             Form::Sequence(forms) => in_turn(all(forms)?),
             Form::Lines(forms) => all(forms)?.join("\n"),
-            Form::Pipeline(forms) if syntax == Syntax::Sh => all(forms)?.join(" | "),
             Form::Background(form) => {
                 self.form(*form).map(|text| syntax.pick(format!("{text} &"), format!("spawn {{ {text} }}")))?
             }
-            Form::Cd(folder) => format!("cd {}", cast.folders[*folder as usize].as_ref().ok_or(FORM)?),
+            Form::Cd(folder) => format!("cd {}", quote(&cast.folders[*folder as usize].path)),
             Form::SetVariable(variable) => {
                 let (name, value) = &cast.variables[*variable as usize];
-                syntax.pick(format!("export {name}={value}"), format!("$env:{name} = '{value}'"))
+                syntax.pick(
+                    format!("export {name}={}", quote(value)),
+                    format!("$env:{name} = '{}'", value.replace('\'', "''")),
+                )
             }
-            _ => return Err(FORM),
+            _ if syntax != Syntax::Sh => return Err(FORM),
+            // A reader with nothing else to do passes on what it gets, so that a person can see it.
+            Form::Pipeline(forms) => all(forms)?.join(" | ").replace("| ( : )", "| cat"),
+            Form::Heredoc(heredoc) => format!("{} <<'END'\n{}\nEND", probe(heredoc.probe)?, cast.text(heredoc.body)),
+            Form::Commented(form) => self.form(*form)? + " # a comment",
+            Form::Canned(Canned::NulByte) | Form::LookUp(_) | Form::InDialect(_) => return Err(FORM),
+            Form::Canned(canned) => {
+                shell::write(&shell::Form::Canned(*canned, token()), Dialect::Sh).map_err(|_| FORM)?.to_string()
+            }
         })
     }
 
     fn acts(&self, probe: u32) -> Result<String, Lack> {
-        let acts = self.cast.parts[probe as usize].acts.iter().map(|act| self.act(probe, act));
-        let acts =
-            in_turn(acts.collect::<Result<_, _>>()?).replace("TERM; trap \"\" INT; trap \"\" HUP", "TERM INT HUP");
+        let acts = &self.cast.probes[probe as usize].acts;
+        let prints = |act: &Act| matches!(act, Act::Step(Step::Print(_)) | Act::Say(_));
+        // A pause matters to a person only between two things that can be seen.
+        let needed = acts.iter().enumerate().filter(|&(index, act)| {
+            !matches!(act, Act::Step(Step::Pause)) || self.syntax == Syntax::Sh && acts[index..].iter().any(prints)
+        });
+        let acts = needed.map(|(_, act)| self.act(probe, act)).collect::<Result<_, _>>()?;
+        let acts = in_turn(acts).replace("TERM; trap \"\" INT; trap \"\" HUP", "TERM INT HUP");
         Ok(if acts.is_empty() { self.syntax.pick(":", "").into() } else { acts })
+    }
+
+    fn to(&self, channel: Channel, sh: String, powershell: Option<String>) -> Result<String, Lack> {
+        let text = self.syntax.pick(Some(sh), powershell).ok_or(STEP)?;
+        let to_stderr = self.syntax.pick(" >&2", " | % { [Console]::Error.WriteLine($_) }");
+        Ok(if channel == Channel::Stderr { text + to_stderr } else { text })
+    }
+
+    fn print(&self, print: &Print) -> Result<String, Lack> {
+        let (bytes, text) = (&self.cast.texts[print.text as usize], self.cast.text(print.text));
+        let (first, second) = bytes.split_at(bytes.len() / 2);
+        let printed = match print.part {
+            Part::Line if bytes.iter().all(u8::is_ascii_alphanumeric) => {
+                return self.to(print.channel, format!("echo {text}"), Some(format!("'{text}'")));
+            }
+            Part::Line => [&bytes[..], b"\n"].concat(),
+            Part::Bare => bytes.clone(),
+            Part::FirstHalf => first.into(),
+            Part::SecondHalf => [second, b"\n"].concat(),
+        };
+        self.to(print.channel, format!("printf {}", printf_format(&printed)), None)
+    }
+
+    fn pour(&self, channel: Channel, flood: u32) -> Result<String, Lack> {
+        let (shape, bytes) = self.cast.floods[flood as usize];
+        let lines = bytes / FLOOD_LINE_BYTES;
+        let numbered = |end: &str| format!("while (i++ < {lines}) printf \"flood {flood} line %-50d{end}\", i");
+        let wide = |character: &str| {
+            let width = character.len() as u64;
+            let padding = "=".repeat((bytes % width) as usize);
+            format!("printf \"{padding}\"; while (i++ < {}) printf \"{character}\"", bytes / width)
+        };
+        let program = match shape {
+            Shape::Lines => numbered("\\n"),
+            Shape::OneLine => numbered(" "),
+            Shape::Frames => numbered("\\r"),
+            Shape::ThreeByte => wide("€"),
+            Shape::FourByte => wide("😀"),
+        };
+        let powershell =
+            (shape == Shape::Lines).then(|| format!("1..{lines} | % {{ \"flood {flood} line $_\".PadRight(63) }}"));
+        self.to(channel, format!("awk 'BEGIN {{ {program} }}'"), powershell)
     }
 
     fn act(&self, probe: u32, act: &Act) -> Result<String, Lack> {
         let (syntax, cast) = (self.syntax, self.cast);
-        let (name, is_sh) = (&cast.parts[probe as usize].name, syntax == Syntax::Sh);
-        let to = |channel: Channel, sh: String, powershell: String| match channel {
-            Channel::Stdout => syntax.pick(sh, powershell),
-            Channel::Stderr => {
-                syntax.pick(format!("{sh} >&2"), format!("{powershell} | % {{ [Console]::Error.WriteLine($_) }}"))
-            }
-        };
+        let actor = &cast.probes[probe as usize];
+        let name = &actor.name;
         Ok(match act {
-            Act::ShowStart => format!("echo '[{name}] has started'"),
-            Act::ShowFolder => syntax.pick("pwd", "\"$PWD\"").into(),
-            Act::ShowVariable(variable) => format!("echo \"value: ${}{}\"", syntax.pick("", "env:"), cast.variables[*variable as usize].0),
+            Act::Say(words) => format!("echo '[{name}] {words}'"),
+            Act::ShowFolder => syntax.pick("pwd -P", "\"$PWD\"").into(),
+            Act::ShowVariable(variable) => {
+                let (name, _) = &cast.variables[*variable as usize];
+                syntax.pick(format!("printf 'value: %s\\n' \"${name}\""), format!("echo \"value: $env:{name}\""))
+            }
             Act::ShowTerminal => syntax
                 .pick(
                     "[ -t 1 ] && echo 'terminal: yes' && echo \"size: $(stty size </dev/tty)\"",
                     "if (-not [Console]::IsOutputRedirected) { 'terminal: yes'; \"size: $([Console]::WindowHeight) $([Console]::WindowWidth)\" }",
                 )
                 .into(),
-            Act::Step(Step::Print(print)) => match (print.part, &cast.texts[print.text as usize]) {
-                (Piece::Line, text) => to(print.channel, format!("echo {text}"), format!("'{text}'")),
-                (Piece::Bare, text) if is_sh => to(print.channel, format!("printf {text}"), String::new()),
-                _ => return Err(STEP),
-            },
-            Act::Step(Step::Pour(pour)) => {
-                let (flood, lines) = (pour.flood, cast.floods[pour.flood as usize]);
-                let sh = format!("awk 'BEGIN {{ while (i++ < {lines}) printf \"flood {flood} line %-50d\\n\", i }}'");
-                to(pour.channel, sh, format!("1..{lines} | % {{ \"flood {flood} line $_\".PadRight(63) }}"))
-            }
+            Act::WaitBriefly => format!("sleep {BRIEF_SECONDS}"),
+            Act::Step(Step::Print(print)) => self.print(print)?,
+            Act::Step(Step::Pour(pour)) => self.pour(pour.channel, pour.flood)?,
             Act::Step(Step::Gate) if self.watched.contains(&probe) => format!("idle {name}"),
             // Something follows the sleep, so that the shell does not become it.
             Act::Step(Step::Gate) => syntax.pick(format!("sleep {SECONDS}; :"), format!("Start-Sleep {SECONDS}")),
             Act::Step(Step::Spawn(spawn)) => self.spawn(spawn)?,
             Act::Step(Step::Exit(code)) => format!("exit {code}"),
-            Act::Step(Step::CloseOutput) if is_sh => "exec >/dev/null 2>&1".into(),
-            Act::Step(Step::Trap(trap)) if is_sh => match (trap.reaction, &trap.signal.name()["SIG".len()..]) {
-                (Reaction::CarryOn, signal) => format!("trap \"\" {signal}"),
-                (Reaction::Exit(code), signal) => format!("trap 'exit {code}' {signal}"),
-                (Reaction::CleanUp, _) => return Err(STEP),
-            },
+            _ if syntax != Syntax::Sh => return Err(STEP),
+            Act::Posix(command) => command.clone(),
+            Act::WaitToBeTold => format!("hold {name}"),
+            Act::Step(Step::Pause) => "sleep 0.2".into(),
+            Act::Step(Step::Chatter(Pace::Steady)) if self.watched.contains(&probe) => format!("chat {name}"),
+            Act::Step(Step::Chatter(Pace::Steady)) => {
+                format!("i=0; while [ $((i += 1)) -le {SECONDS}00 ]; do echo tick; sleep 0.01; done")
+            }
+            Act::Step(Step::CloseOutput) => "exec >/dev/null 2>&1".into(),
+            Act::Step(Step::PrintByPath(print)) => {
+                let stream = if print.channel == Channel::Stderr { "stderr" } else { "stdout" };
+                format!("{} >/dev/{stream}", self.print(&Print { channel: Channel::Stdout, ..*print })?)
+            }
+            Act::Step(Step::Prompt(text)) => format!("( echo {} >/dev/tty ) 2>/dev/null", quote(&cast.text(*text))),
+            Act::Step(Step::ReadLine) => "IFS= read -r line; printf 'read: [%s]\\n' \"$line\"".into(),
+            Act::Step(Step::ReadToEnd) => format!("cat; echo '[{name}] {END_OF_INPUT}'"),
+            // It signals itself alone, and leaves no core dump.
+            Act::Step(Step::Die(signal)) => format!("ulimit -c 0; kill -s {} $$", &signal.name()["SIG".len()..]),
+            Act::Step(Step::Trap(trap)) => {
+                let reaction = match trap.reaction {
+                    Reaction::CarryOn if actor.reports_signals => format!("echo [{name}] {CAUGHT}"),
+                    Reaction::CarryOn => String::new(),
+                    Reaction::Exit(code) => format!("exit {code}"),
+                    Reaction::CleanUp => format!("echo [{name}] {CLEANED_UP}; exit 0"),
+                };
+                format!("trap \"{}\" {}", reaction.replace('[', "\\["), &trap.signal.name()["SIG".len()..])
+            }
             Act::Step(_) => return Err(STEP),
         })
     }

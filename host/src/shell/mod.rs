@@ -80,6 +80,11 @@ pub fn write(form: &Form, dialect: Dialect) -> Result<Written, Unsayable> {
     })
 }
 
+/// One word for a POSIX shell, in its own kind of quotes.
+pub fn posix_word(word: &Word) -> String {
+    posix::word(word)
+}
+
 /// One word for a POSIX shell.
 pub fn quote(word: &str) -> String {
     posix::quote(word)

@@ -10,9 +10,10 @@ use tokio::time::Instant;
 
 use super::decision::{Decision, Next, decide};
 use super::selection::Selected;
+use crate::case::lessons::explaining;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
-use crate::case::{Case, Ending, Plan, Quest, Role, Verdict};
+use crate::case::{Case, Ending, Miss, Plan, Quest, Role, Verdict};
 use crate::model::kind::Symptom;
 use crate::model::limits::Budget;
 use crate::wasm::Instance;
@@ -83,7 +84,7 @@ impl Assignment {
             let needs_another = first.as_ref().is_some_and(|(ending, _)| match ending.verdict {
                 Verdict::Pass => second_overdue.notified().now_or_never().is_some(),
                 Verdict::Error(_) => ending.earlier.is_some(),
-                _ => ending.verdict.miss().is_some(),
+                _ => ending.verdict.miss().is_some_and(|miss| !miss.is_foregone),
             });
             if !needs_another {
                 unwanted.notify_one();
@@ -100,6 +101,7 @@ impl Assignment {
     fn as_this_pack_has_it(&self, verdict: Verdict) -> Verdict {
         let mut owned = self.selected.pack.fixtures.iter().flat_map(|fixture| &fixture.owns);
         match verdict {
+            Verdict::Miss(miss) if self.is_explained(&miss) => Miss { is_foregone: true, ..*miss }.into(),
             Verdict::Miss(miss) if miss.role == Role::Claim || owned.any(|kind| kind.covers(&miss.kind)) => {
                 Verdict::Miss(miss)
             }
@@ -107,6 +109,14 @@ impl Assignment {
             Verdict::Miss(miss) if miss.kind.symptom == Symptom::DeadRunner => Verdict::Error(miss.observed),
             verdict => verdict,
         }
+    }
+
+    /// Whether a finding that the run has confirmed already would block this rule, however often the miss recurred.
+    fn is_explained(&self, miss: &Miss) -> bool {
+        // A process that lives on fails the claim that it ends, whatever the reason.
+        let would_fail = miss.role == Role::Claim && miss.kind.symptom == Symptom::Survivor;
+        let rule = (self.quest.learns_in.as_deref().unwrap_or(""), &self.quest.sought[..]);
+        !would_fail && explaining(&self.stage.lessons.borrow(), rule, &miss.kind).next().is_some()
     }
 
     pub(super) async fn attempt(&self, plan: Plan, overdue: Arc<Notify>, unwanted: &Notify) -> Option<Tried> {

@@ -17,6 +17,8 @@ pub struct Owner<'a> {
 pub enum Place {
     Claim,
     Step,
+    /// It was neither sat out nor confirmed, because another finding was known to explain it.
+    Foregone,
     /// Only on a runner that had served another case, which may have stopped a command.
     UsedRunner {
         had_stop: bool,
@@ -94,7 +96,14 @@ pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
     order.sort_by_key(|&index| {
         let Finding { rule, kind, place } = findings[index];
         let owned = specificity(&rules[rule], kind);
-        (place != Place::Claim, owned.is_none(), kind.circumstances.len(), Reverse(owned), rule)
+        (
+            place == Place::Foregone,
+            place != Place::Claim,
+            owned.is_none(),
+            kind.circumstances.len(),
+            Reverse(owned),
+            rule,
+        )
     });
     let mut blames = vec![Blame::Cause; findings.len()];
     let mut causes: Vec<(usize, Kind)> = Vec::new();
@@ -115,7 +124,7 @@ pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
             // missing anyway says nothing about what the rule adds.
             Some(&(of, _)) if finding.place == Place::Claim && kind.symptom == Symptom::Survivor => Blame::Follows(of),
             Some(&(of, _)) => Blame::BlockedBy(of),
-            None if !rules[owner].is_selected => Blame::OwnerLeftOut(owner),
+            None if !rules[owner].is_selected || finding.place == Place::Foregone => Blame::OwnerLeftOut(owner),
             None => {
                 causes.push((owner, kind));
                 if owner == finding.rule { Blame::Cause } else { Blame::ChargedTo(owner) }
@@ -192,6 +201,7 @@ mod tests {
             let place = match place {
                 "claim" => Place::Claim,
                 "step" => Place::Step,
+                "foregone" => Place::Foregone,
                 _ => Place::UsedRunner { had_stop: true },
             };
             Finding { rule: pack.iter().position(|it| it.0 == rule).unwrap(), kind, place }
@@ -216,6 +226,8 @@ mod tests {
                 ("streams step: no-reply pipe-held job", "blocked by held"),
             ],
             &[("bytes step: never-ends job", "left out status")],
+            &[("bytes foregone: no-reply pipe-held", "blocked by held"), ("held claim: no-reply pipe-held", "cause")],
+            &[("bytes foregone: no-reply pipe-held", "left out held")],
             &[("held step: no-reply pipe-held", "cause")],
             &[("bytes step: stuck", "cause")],
             &[("bytes claim: lost-output stderr", "cause")],

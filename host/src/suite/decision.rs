@@ -63,6 +63,9 @@ pub fn decide(attempts: &[&Ending], plan: Plan) -> Next {
     if let Some((index, _)) = recurred {
         return decided(index, Certainty::Settled);
     }
+    if let Some((index, _)) = misses().find(|(_, miss)| miss.is_foregone) {
+        return decided(index, Certainty::Settled);
+    }
     let unmet = verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Unmet(_))).count() as u32;
     let is_worth_repeating = match verdicts[last] {
         Verdict::Pass | Verdict::Miss(_) => {
@@ -97,6 +100,7 @@ mod tests {
         let verdict = match words.rsplit(' ').next().unwrap() {
             "pass" => Verdict::Pass,
             "wrong" => Miss::wrong(Symptom::WrongStatus, "", "").into(),
+            "foregone" => Miss { is_foregone: true, ..Miss::late(Symptom::NoReply, "", "") }.into(),
             "unmet" => Verdict::Unmet(String::new()),
             "error" => Verdict::Error(String::new()),
             "unsupported" => Verdict::Unsupported(String::new()),
@@ -122,6 +126,8 @@ mod tests {
             ("used pass", by(0, Settled)),
             ("unsupported", by(0, Settled)),
             ("survivor", again(0)),
+            ("used foregone", by(0, Settled)),
+            ("stalled foregone", again(1)),
             ("used survivor, survivor", by(1, Settled)),
             ("survivor, pass", again(0)),
             ("survivor, pass, pass, survivor", by(3, Settled)),

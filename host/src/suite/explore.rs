@@ -13,7 +13,6 @@ use super::selection::Selected;
 use super::tally::{Found, Tally};
 use super::{Event, SetUpError, Settings, report_of, results, set_up, unjoined};
 use crate::case::{Draws, Quest};
-use crate::model::kind::Circumstance;
 use crate::model::limits::Budget;
 use crate::model::report::{Alike, Exploration, Report, RuleResult, Status};
 use crate::model::text;
@@ -46,9 +45,8 @@ impl Course {
     /// The rules that may generate. Of an outside pack that is known only once each has run.
     pub fn rules_among(&self, selected: &[Selected]) -> Result<Vec<Selected>, String> {
         self.replay.iter().try_for_each(|token| token.find_in(selected).map(drop))?;
-        let generates = |it: &Selected| it.fixture().owns.iter().any(|kind| kind.has(Circumstance::Generated));
         let rules: Vec<_> =
-            selected.iter().filter(|it| it.pack.source != Source::Builtin || generates(it)).cloned().collect();
+            selected.iter().filter(|it| it.pack.source != Source::Builtin || it.generates()).cloned().collect();
         if rules.is_empty() {
             return Err("none of those rules generates anything. Leave --fixture out, or use `run`".into());
         }

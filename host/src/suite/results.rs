@@ -7,7 +7,7 @@ use super::Settings;
 use super::causes::{self, Blame, Finding, Owner, Place};
 use super::replay::Token;
 use super::selection::Selected;
-use super::tally::{self, Found, Tally};
+use super::tally::{Found, Tally};
 use crate::model::report::{Level, RuleResult, Status};
 use crate::model::text::{self, Redactor};
 use crate::wasm::Source;
@@ -89,7 +89,8 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
     let result_of = |&(selected, tally): &(&Selected, &Tally)| {
         let own = bearings.iter().filter(|(rule, ..)| *rule == selected.index);
         let mut result = tally.result();
-        let Some((_, bearing, found)) = own.clone().min_by_key(|(_, bearing, found)| (bearing, size(found))) else {
+        let speaks = own.clone().min_by_key(|(_, bearing, found)| (bearing, found.miss.is_foregone, size(found)));
+        let Some((_, bearing, found)) = speaks else {
             return (result, None);
         };
         let is_outranked = match bearing {
@@ -106,7 +107,7 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
             _ => None,
         };
         let fixtures: Vec<&str> = [result.rule.fixture.as_str()].into_iter().chain(other).collect();
-        result.rerun = Some(tally::rerun(settings, redactor, &pack.source, &fixtures));
+        result.rerun = settings.invocation.rerun(redactor, &pack.source, &fixtures);
         if let Bearing::BlockedBy(_) = bearing {
             let blockers =
                 own.filter_map(|(_, it, _)| if let Bearing::BlockedBy(id) = it { Some(id.clone()) } else { None });
@@ -183,6 +184,5 @@ pub fn apply_alone(result: &mut RuleResult, found: &Found) {
 
 pub fn add_replay(result: &mut RuleResult, token: &Token, settings: &Settings, redactor: &Redactor, pack: &Source) {
     result.replay = Some(token.to_string());
-    result.rerun =
-        Some(tally::invocation("explore", vec!["--replay".into(), token.to_string()], settings, redactor, pack));
+    result.rerun = settings.invocation.replay(redactor, pack, &token.to_string());
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
+use super::invocation::LONGEST_PLAIN_VALUE;
 use super::{SetUpError, Settings};
 use crate::adapter::launcher::Launcher;
 use crate::adapter::spec::UsersSurroundings;
@@ -80,7 +81,7 @@ fn redactor(settings: &Settings, roots: &[&Path]) -> Redactor {
     for (name, value) in passed
         .filter(|(_, value)| value.len() > 20)
         .chain(settings.runner.env.clone())
-        .filter(|(_, value)| value.len() > 5)
+        .filter(|(_, value)| value.len() > LONGEST_PLAIN_VALUE)
     {
         redactor.hide(&value, &format!("<{name}>"));
     }
@@ -194,13 +195,15 @@ async fn prepare(
             indented("The end of the adapter's log", &error.log)
         ))
     })?;
+    let start_time = launched.elapsed();
+    let start_cpu = first.warden.members().iter().map(|member| os::holdings(member.pid).cpu).sum();
     let mut runner = describe(&first.identity, &redactor);
     let stage = Arc::new(Stage {
         site_name: first.site.name.as_ref().map(|name| redactor.apply(name)),
         site_delay: first.site.delay(),
         launcher,
         declares: first.identity.declares.clone().into(),
-        pool: Pool::new(first, launched.elapsed()),
+        pool: Pool::new(first, start_time, start_cpu),
         redactor: redactor.into(),
         out_of_sight: OnceLock::new(),
         needs_cd: OnceLock::new(),
@@ -209,6 +212,8 @@ async fn prepare(
         leftovers,
         floor: Arc::default(),
         pace: Pace::new(os::cores()),
+        lessons: watch::Sender::new([].into()),
+        is_uncrowded: OnceLock::new(),
         takes_no_timeout: Default::default(),
         controls: Default::default(),
         folder_is_right: Default::default(),

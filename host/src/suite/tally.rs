@@ -9,8 +9,6 @@ use crate::case::{Drawn, Miss, Role, Verdict};
 use crate::model::contract::fixtures::Scenario;
 use crate::model::report::{Attempt, Evidence, Intermittent, RuleResult, Status};
 use crate::model::text::{self, Redactor};
-use crate::shell;
-use crate::wasm::Source;
 
 /// From the status that says least to the one that decides a rule whatever its other cases say.
 pub const PRECEDENCE: [Status; 4] = [Status::Skip, Status::Unsupported, Status::Pass, Status::Error];
@@ -44,6 +42,8 @@ pub struct Tally {
     result: RuleResult,
     scenarios: Vec<(Scenario, Tried)>,
     cases_left: usize,
+    /// Only some of its scenarios were selected.
+    is_narrowed: bool,
     /// The scenario whose case speaks for the rule.
     deciding: Option<usize>,
     rerun: Option<String>,
@@ -60,37 +60,11 @@ fn status_and_summary(verdict: &Verdict) -> (Status, String) {
     }
 }
 
-/// The command that runs these fixtures again.
-pub fn rerun(settings: &Settings, redactor: &Redactor, pack: &Source, fixtures: &[&str]) -> String {
-    let which = fixtures.iter().flat_map(|&id| ["--fixture".to_owned(), id.to_owned()]).collect();
-    invocation("run", which, settings, redactor, pack)
-}
-
-/// One of the suite's commands, for this run's runner.
-pub fn invocation(
-    command: &str,
-    mut which: Vec<String>,
-    settings: &Settings,
-    redactor: &Redactor,
-    pack: &Source,
-) -> String {
-    if let Source::File(path) = pack {
-        which.extend(["--pack".to_owned(), path.display().to_string()]);
-    }
-    let word = |word: &String| {
-        let word = text::block(&redactor.apply(word), 2000);
-        word.strip_prefix("~/").map_or_else(|| shell::quote(&word), |rest| format!("~/{}", shell::quote(rest)))
-    };
-    let (before, after) = &settings.invocation;
-    let words: Vec<String> = before.iter().chain(&which).chain(after).map(word).collect();
-    format!("shell-contract {command} {}", words.join(" "))
-}
-
 impl Tally {
     pub fn new(selected: &Selected, settings: &Settings, redactor: &Redactor) -> Self {
         Self {
             cases_left: selected.cases().count() * settings.repeat as usize,
-            rerun: Some(rerun(settings, redactor, &selected.pack.source, &[&selected.fixture().rule.fixture])),
+            rerun: settings.invocation.rerun(redactor, &selected.pack.source, &[&selected.fixture().rule.fixture]),
             ..Self::of_one_case(selected)
         }
     }
@@ -101,6 +75,7 @@ impl Tally {
             result: RuleResult { rule: fixture.rule.clone(), status: Status::Pass, ..RuleResult::default() },
             scenarios: fixture.scenarios.iter().map(|scenario| (scenario.clone(), Tried::default())).collect(),
             cases_left: 1,
+            is_narrowed: selected.scenarios.is_some(),
             deciding: None,
             rerun: None,
         }
@@ -144,7 +119,11 @@ impl Tally {
             Verdict::Miss(miss) => *miss,
             verdict => return self.add_verdict(index, &verdict, ending.evidence),
         };
-        let mut place = if miss.role == Role::Claim { Place::Claim } else { Place::Step };
+        let mut place = match miss.role {
+            _ if miss.is_foregone => Place::Foregone,
+            Role::Claim => Place::Claim,
+            Role::Step | Role::Precondition => Place::Step,
+        };
         if let Some(earlier) = ending.earlier.filter(|_| decision.certainty == Certainty::OnlyOnUsedRunner) {
             place = Place::UsedRunner { had_stop: earlier.had_stop };
             miss.observed +=
@@ -211,6 +190,9 @@ impl Tally {
                 let passed = self.scenarios.iter().filter(|(_, tried)| tried.passes > 0).count();
                 result.summary = match self.scenarios.len() {
                     all if all == passed => format!("held in {}", text::count(all, "scenario")),
+                    all if self.is_narrowed => {
+                        format!("held in {passed} of {all} scenarios, and not all were selected")
+                    }
                     all => format!("held in the {passed} of {all} scenarios that apply"),
                 };
                 result.summary += &result.compared.in_words();

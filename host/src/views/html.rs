@@ -23,6 +23,7 @@ struct Row<'a> {
     status: Status,
     summary: &'a str,
     duration_ms: u64,
+    kind: Option<&'a str>,
     scenario: Option<&'a str>,
     expected: Option<&'a str>,
     observed: Option<&'a str>,
@@ -45,6 +46,7 @@ fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
         status: result.status,
         summary: &result.summary,
         duration_ms: result.duration_ms,
+        kind: result.kind.as_deref(),
         scenario: result.scenario.as_deref(),
         expected: result.expected.as_deref(),
         observed: result.observed.as_deref(),
@@ -103,6 +105,8 @@ fn data(reports: &[Report]) -> String {
             .collect();
         runs.push(cleaned(json!({
             "title": report.runner.title(),
+            "fileName": report.file_name,
+            "startedAt": report.started_at,
             "runner": report.runner,
             "exceptions": report.runner.declares.exceptions(),
             "unpromised": report.runner.declares.unmade_promises(),

@@ -36,11 +36,12 @@ fn verdict(result: &RuleResult) -> Option<(&'static str, String)> {
 }
 
 fn details(report: &Report, result: &RuleResult) -> String {
-    let calls = result
-        .evidence
-        .calls
-        .iter()
-        .flat_map(|call| [("command", call.command.clone()), ("reply", call.reply.clone().unwrap_or_default())]);
+    let calls = result.evidence.calls.iter().flat_map(|call| {
+        [
+            ("command", call.does.clone().unwrap_or_else(|| call.command.clone())),
+            ("reply", call.reply.clone().unwrap_or_default()),
+        ]
+    });
     let rest = [
         ("timeline", format!("\n{}", timeline_lines(result).join("\n"))),
         ("processes", format!("\n{}", process_lines(result).join("\n"))),

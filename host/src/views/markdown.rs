@@ -106,8 +106,13 @@ pub(super) fn evidence(result: &RuleResult) -> String {
     let mut out = String::new();
     for call in &result.evidence.calls {
         let deadline = call.timeout_ms.map_or_else(String::new, |ms| format!(", with a deadline of {ms} ms"));
-        let _ =
-            write!(out, "The command, sent by {}{deadline}:\n\n{}", code(&call.method), fenced("sh", &call.command));
+        let does = call.does.as_ref().map_or_else(String::new, |does| format!(", runs {}", prose(&result.rule, does)));
+        let _ = write!(
+            out,
+            "The command, sent by {}{deadline}{does}:\n\n{}",
+            code(&call.method),
+            fenced("sh", &call.command)
+        );
         if let Some(reply) = &call.reply {
             let _ = write!(out, "The runner's reply:\n\n{}", fenced("text", reply));
         }

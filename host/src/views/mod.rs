@@ -13,6 +13,8 @@ mod trials;
 use crate::model::report::{Exploration, Level, Report, RuleResult, Standing, Status};
 use crate::model::text;
 
+const TO_FIX: &str = "To fix";
+
 /// Such as "90 passed, 2 failed (1 must), 3 unsupported".
 pub fn totals(report: &Report) -> String {
     let musts = report.with_status(Status::Fail).filter(|result| result.rule.level == Level::Must).count();
@@ -74,7 +76,7 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
     let nothing = if report.judged_nothing() && !report.partial { "no rule passed or failed" } else { "" };
     let remarks = [
         ("Explored", report.exploration.map_or_else(String::new, explored)),
-        ("To fix", causes.collect::<Vec<_>>().join(", ")),
+        (TO_FIX, causes.collect::<Vec<_>>().join(", ")),
         ("Seen to miss once, and not again", ids(&sightings)),
         ("The runner does not promise", promises),
         ("Nothing was judged", nothing.into()),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{alike_lines, by_topic, facts, process_lines, remarks, source_url, totals};
+use super::{TO_FIX, alike_lines, by_topic, facts, ids, process_lines, remarks, source_url, totals};
 use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Standing, Status};
 use crate::model::text::{self, seconds};
 
@@ -17,6 +17,15 @@ const CAP: usize = 4000;
 /// The width to wrap at. In a pipe there is none, so that each fact stays on one line.
 #[derive(Clone, Copy)]
 pub struct Terminal(pub Option<usize>);
+
+/// How much to say of a run's failures.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Totals,
+    /// Each cause once, in a few lines.
+    Causes,
+    Full,
+}
 
 fn badge(result: &RuleResult) -> String {
     let (word, colour) = match (result.status, result.rule.level) {
@@ -115,7 +124,10 @@ impl Terminal {
             out += &self.labelled(label, &defanged(&words, outside));
         }
         if let Some(call) = result.evidence.calls.last().filter(|_| result.repro.is_none()) {
-            out += &self.labelled("command", &text::shorten(&call.command, 400));
+            out += &self.labelled(
+                "command",
+                &defanged(&text::shorten(call.does.as_ref().unwrap_or(&call.command), 400), outside),
+            );
             out += &self.labelled("reply", &text::line(call.reply.as_deref().unwrap_or("none"), 400));
         }
         if result.evidence.processes.len() > 1 && result.evidence.processes.len() <= 8 {
@@ -131,23 +143,63 @@ impl Terminal {
         out + &Self(None).labelled("rerun", result.rerun.as_deref().unwrap_or(""))
     }
 
-    /// What follows the rows: the totals and, `in_full`, each failure that is not a known one.
-    pub fn conclusion(self, report: &Report, in_full: bool) -> String {
-        let mut failures = report.failures();
-        failures.retain(|failure| failure.standing() != Some(Standing::Known));
-        let mut out: String = failures
-            .iter()
-            .copied()
-            .chain(report.with_status(Status::Error))
-            .chain(report.results.iter().filter(|result| result.has_sighting()))
-            .filter(|_| in_full)
-            .map(|result| self.detail(report, result))
-            .collect();
+    /// What happened, the fix and the rules that it should clear. `others` could not be judged for the same reason.
+    fn brief(self, report: &Report, result: &RuleResult, others: &[&RuleResult]) -> String {
+        let (rule, outside) = (&result.rule, result.rule.is_outside());
+        let title = format!("{} {BOLD}{}{BOLD:#} ({}) ", badge(result), text::line(&rule.fixture, 200), rule.level);
+        let mut out = format!("\n{}", self.wrap(&defanged(&rule.rule, outside), &title, INDENT));
+        let mut facts = facts(report, result);
+        let does = result.evidence.calls.last().and_then(|call| call.does.clone());
+        // A bare name says nothing.
+        if let Some(does) = does.filter(|does| does.contains([',', ';']) && result.repro.is_none()) {
+            facts.insert(facts.iter().position(|(label, _)| *label == "expected").unwrap_or(0), ("command", does));
+        }
+        let likely = facts.iter().find(|(label, _)| *label == "likely").map(|(_, words)| format!("{words} "));
+        for (label, mut words) in facts.into_iter().filter(|(label, _)| !["scenario", "likely"].contains(label)) {
+            words.insert_str(0, likely.as_deref().filter(|_| label == "fix").unwrap_or(""));
+            out += &self.labelled(label, &defanged(&words, outside));
+        }
+        if result.status == Status::Error {
+            out += &self.labelled("log", &text::shorten(&result.evidence.log, 800));
+        }
+        out += &self.labelled("also", &ids(others));
+        out + &Self(None).labelled("repro", result.repro.as_deref().unwrap_or(""))
+    }
+
+    /// The causes, what could not be judged and what was seen once, and then how to go on.
+    fn causes(self, report: &Report, troubles: &[&RuleResult]) -> String {
+        // A failure is shown for itself if the baseline excuses its cause, since it then fails the run alone.
+        let is_shown = |cause: &RuleResult| troubles.iter().any(|it| it.rule.fixture == cause.rule.fixture);
+        let leading = troubles.iter().copied().filter(|result| !report.cause_of(result).is_some_and(is_shown));
+        let reason = |result: &&RuleResult| match result.status {
+            Status::Error => result.summary.replace(|c: char| c.is_ascii_digit(), ""),
+            _ => result.rule.fixture.clone(),
+        };
+        let groups = by_topic(leading, reason);
+        let Some((_, first)) = groups.first() else { return String::new() };
+        let mut out: String = groups.iter().map(|(_, alike)| self.brief(report, alike[0], &alike[1..])).collect();
+        out.push('\n');
+        out.extend(first[0].rerun.as_ref().map(|rerun| Self(None).wrap(rerun, "rerun the first: ", "")));
+        out + self
+            .wrap("Add --failed to run only these again, or --verbose for every rule and all the evidence.", "", "")
+            .trim_end()
+    }
+
+    /// What follows the progress: the failures that are not known ones, and the totals.
+    pub fn conclusion(self, report: &Report, detail: Detail) -> String {
+        let mut troubles = report.failures();
+        troubles.retain(|failure| failure.standing() != Some(Standing::Known));
+        troubles.extend(report.with_status(Status::Error).chain(report.results.iter().filter(|it| it.has_sighting())));
+        let mut out = match detail {
+            Detail::Totals => String::new(),
+            Detail::Causes => self.causes(report, &troubles),
+            Detail::Full => troubles.iter().map(|result| self.detail(report, result)).collect(),
+        };
         out.push('\n');
         out.extend(report.leftovers.iter().map(|leftover| self.wrap(leftover, "Left behind: ", "  ")));
-        out.extend(
-            remarks(report).iter().map(|(label, words)| self.wrap(&text::defang(words), &format!("{label}: "), "  ")),
-        );
+        let mut remarks = remarks(report);
+        remarks.retain(|(label, _)| detail != Detail::Causes || *label != TO_FIX);
+        out.extend(remarks.iter().map(|(label, words)| self.wrap(&text::defang(words), &format!("{label}: "), "  ")));
         let partial = if report.partial { "Interrupted, so this is partial. " } else { "" };
         let took = seconds(Duration::from_millis(report.duration_ms));
         out + &self.wrap(&format!("{partial}{}: {} in {took}", report.runner.title(), totals(report)), "", "  ")

@@ -12,6 +12,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::{MODE, Order, Word};
+use crate::model::contract::types::Signal;
 use crate::os::line::Line;
 use crate::os::{self, Entry, Exit, Process, Program};
 use crate::probe::wire;
@@ -94,6 +95,11 @@ impl Warden {
     /// The runner and everything that it has started.
     pub fn members(&self) -> Vec<Entry> {
         os::containment::members(self.pid)
+    }
+
+    /// Gives them no time for an orderly end.
+    pub fn kill_members(&self) {
+        self.members().iter().filter_map(Process::of).for_each(|process| drop(process.signal(Signal::Kill)));
     }
 
     pub fn start_bystander(&self, probe: &Path, line: &Path) {

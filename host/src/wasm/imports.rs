@@ -124,6 +124,7 @@ impl findings::Host for Guest {
     to_case! {
         fn missed(miss: findings::Miss) -> ();
         fn advise(likely: String, fix: String) -> ();
+        fn shown_by(sign: String, call: Option<u32>, probe: Option<u32>) -> ();
     }
 
     async fn owns(&mut self, fixture: String, kind: String) -> wasmtime::Result<()> {

@@ -117,6 +117,7 @@ impl Case {
         ];
         call.sent_with = sent_with.into_iter().filter(|(_, applies)| *applies).map(|(what, _)| what).collect();
         call.command = written.to_string();
+        call.does = self.record.what_it_does(&command.form);
         call.deadline = deadline.filter(|deadline| !deadline.is_zero());
         let is_job = call.is_job();
         launch.call = (!is_job).then(|| call.name.clone());
@@ -144,6 +145,7 @@ impl Case {
         self.live_runner().await?.connection.set_reply_cap(cap);
         let is_large = self.record.probes_of(id).map(|probe| probe.flood_bytes).sum::<u64>() >= LARGE_FLOOD;
         self.runner.is_spent |= is_large;
+        self.runner.has_taken_flood |= is_large;
         if is_large || self.record.calls[id].fires_at().is_some() {
             self.slot.take_floor(&self.stage.floor, is_large).await;
         }

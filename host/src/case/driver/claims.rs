@@ -127,6 +127,13 @@ impl Case {
         Ok(())
     }
 
+    /// Only a repro makes use of this, and it relies on the handles.
+    pub fn shown_by(&mut self, sign: String, call: Option<u32>, probe: Option<u32>) -> Flow {
+        self.guests_words(&sign)?;
+        call.map(|call| self.record.calls.check(call)).transpose()?;
+        probe.map(|probe| self.record.probes.check(probe)).transpose().map(drop)
+    }
+
     pub async fn measure(&mut self, call: u32, source: Source) -> Flow<Size> {
         let call = self.record.calls.check(call)?;
         self.decide(|judge| judge.whole_outcome(call).and_then(|()| judge.spills(call))).await?;

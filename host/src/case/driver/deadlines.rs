@@ -11,7 +11,11 @@ use crate::model::limits::Limit;
 
 /// A deadline that is meant to fire, before the runner's own slowness is added.
 const SHORT: Duration = Duration::from_millis(250);
-/// A deadline that is not.
+/// The same for a first attempt on a runner that starts a command at once. If it is too short, the case is tried again.
+const SHORTEST: Duration = Duration::from_millis(100);
+/// A runner starts a command at once if that takes less than this.
+const AT_ONCE: Duration = Duration::from_millis(20);
+/// A deadline that is not meant to fire.
 const LONG: Duration = Duration::from_secs(12);
 /// The slowest that a runner is expected to take a flood, in bytes a second.
 const SLOWEST_DRAIN: u64 = 2 << 20;
@@ -27,8 +31,11 @@ impl Case {
     }
 
     pub(super) fn short_deadline(&self) -> Duration {
+        let latency = self.stage.latency();
+        // Among many cases a start takes far longer than alone, and a case that is tried again costs more than it saved.
+        let is_quick = self.plan.stretch == 0 && latency < AT_ONCE && self.stage.is_uncrowded.get().is_some();
         // Rounding first makes each retry longer than the last, even in whole seconds.
-        self.in_steps(SHORT + self.stage.latency() * 2) * 4u32.pow(self.plan.stretch)
+        self.in_steps(if is_quick { SHORTEST } else { SHORT } + latency * 2) * 4u32.pow(self.plan.stretch)
     }
 
     pub(super) fn long_deadline(&self) -> Duration {

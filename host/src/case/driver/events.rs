@@ -10,6 +10,7 @@ use super::{Case, Plan};
 use crate::adapter::connection::Incoming;
 use crate::case::handles::{ProbeId, RequestId};
 use crate::case::judge::{Errand, Halt, Judge, Ruling, Tempo};
+use crate::case::lessons::explaining;
 use crate::case::pace::Step;
 use crate::case::record::{Look, Method, ProbeEvent};
 use crate::case::slot::Slot;
@@ -17,6 +18,7 @@ use crate::case::stage::ROUND_TRIPS;
 use crate::case::verdict::{Flow, Miss, Verdict};
 use crate::model::contract::runner::{Request, Way};
 use crate::model::contract::types::Status;
+use crate::model::kind::Kind;
 use crate::model::limits::Limit;
 use crate::probe::link::Sighting;
 use crate::site::chores::Chore;
@@ -31,7 +33,7 @@ impl Case {
             runner_cost: self.stage.pace.runner_cost(),
             is_last_stretch: self.plan.stretch == Plan::MAX_STRETCH,
         };
-        Judge { record: &self.record, tempo, asked, now: Instant::now() }
+        Judge { record: &self.record, tempo, is_known: &|_| false, asked, now: Instant::now() }
     }
 
     pub(super) fn judge(&self) -> Judge<'_> {
@@ -51,7 +53,10 @@ impl Case {
             let now = Instant::now();
             self.absorb_all();
             self.site.loss().map_or(Ok(()), |loss| Err(Verdict::Error(loss)))?;
-            let halt = match question(&Judge { now, ..self.judge_since(asked) }) {
+            let lessons = self.lessons.borrow_and_update().clone();
+            let (pack, owns) = (self.quest.learns_in.as_deref().unwrap_or(""), &self.quest.sought);
+            let is_known = |kind: &Kind| explaining(&lessons, (pack, owns), kind).any(|lesson| lesson.is_late);
+            let halt = match question(&Judge { now, is_known: &is_known, ..self.judge_since(asked) }) {
                 Ok(answer) => return Ok(answer),
                 Err(halt) => halt,
             };
@@ -135,6 +140,7 @@ impl Case {
         tokio::select! {
             Some((id, sighting, at)) = self.site.sightings.recv() => self.absorb_sighting(id, sighting, at),
             Some(incoming) = async { Some(runner?.connection.next().await) } => self.absorb_incoming(incoming),
+            Ok(()) = self.lessons.changed() => {}
             () = sleep_until(limit) => {}
         }
     }

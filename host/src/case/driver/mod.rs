@@ -23,7 +23,7 @@ mod transport;
 
 use std::sync::Arc;
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use self::claims::Progress;
@@ -33,6 +33,7 @@ use self::runner::RunnerHold;
 use self::site::AtSite;
 use super::choices::{Choices, Drawn, Quest};
 use super::handles::{CommandId, Table};
+use super::lessons::Lesson;
 use super::pool::{Served, Used};
 use super::record::Record;
 use super::slot::Slot;
@@ -63,6 +64,7 @@ pub struct Case {
     slot: Arc<Slot>,
     /// Told when a wait has grown long enough to be worth starting its confirmation.
     overdue: Arc<Notify>,
+    lessons: watch::Receiver<Arc<[Lesson]>>,
     usage: Usage,
     budget: Arc<Budget>,
     commands: Table<CommandId, Option<commands::Command>>,
@@ -97,6 +99,7 @@ impl Case {
             plan,
             slot,
             overdue,
+            lessons: stage.lessons.subscribe(),
             usage: Usage::default(),
             budget,
             commands: Table::default(),
@@ -135,6 +138,10 @@ impl Case {
         // Without its site every command ends and every call fails, so nothing that was seen counts.
         if let Some(loss) = self.site.loss().or_else(|| self.stage.loss_of_site()) {
             (verdict, was_stalled) = (Verdict::Error(loss), false);
+        }
+        // Once the probes have gone, a runner that has kept a whole flood would make several more copies for its reply.
+        if self.runner.has_taken_flood && verdict.miss().is_some() && self.stage.site_name.is_none() {
+            self.runner.live.iter().for_each(|runner| runner.warden.kill_members());
         }
         for pid in self.site.end_probes().await {
             self.stage.report_leftover(format!("probe process {pid} could not be killed"));

@@ -29,6 +29,7 @@ pub struct RunnerHold {
     pub earlier: Option<Served>,
     /// No other case may use it afterwards.
     pub is_spent: bool,
+    pub has_taken_flood: bool,
     /// The log of one that would not start.
     pub start_log: String,
 }

@@ -14,6 +14,7 @@ use crate::case::verdict::{Flow, Verdict};
 use crate::model::contract::output::Source;
 use crate::model::contract::runner::{Request as Ask, SessionRequest, Way};
 use crate::model::declares::{CallEnv, Stdin, Tty};
+use crate::model::kind::{Circumstance, Kind, Symptom};
 use crate::model::protocol::{CallStatus, Env, ErrorKind, JobRef, Launch, Request, Write};
 use crate::model::text::{count, seconds};
 use crate::oracle::control::Ran;
@@ -213,7 +214,17 @@ impl Case {
         written.put_in(&mut launch);
         let (session, id) = (launch.session.clone(), self.record.calls.add(call));
         let request = self.send(if is_job { Request::Start(launch) } else { Request::Run(launch) }, About::Call(id))?;
-        if !self.decide(|judge| judge.patiently(judge.record.reply(request).is_some())).await? {
+        // A difference that has been kept for another rule must not be lost to a hang that is known already.
+        let may_stop_early = self.comparing.kept.is_none();
+        let has_replied = self.decide(|judge| {
+            let has_replied = judge.record.reply(request).is_some();
+            if may_stop_early && !has_replied {
+                let hang = Kind::from(Symptom::ChangedCommand).with([(Circumstance::Generated, true)]);
+                judge.unless_known(judge.record.active, hang)?;
+            }
+            judge.patiently(has_replied)
+        });
+        if !has_replied.await? {
             return Ok(id);
         }
         if let Some(job) = self.record.calls[id].job.clone().filter(|_| is_job) {

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use super::{CLEANUP, Errand, Halt, Held, Judge, REPLY, Ruling};
+use super::{CLEANUP, Errand, Halt, Held, Judge, OVERDUE, REPLY, Ruling};
 use crate::case::handles::{CallId, RequestId, TextId};
 use crate::case::record::{LARGEST_REPLY, Method};
 use crate::case::verdict::{Miss, Role, Verdict, misuse};
@@ -24,6 +24,10 @@ impl Judge<'_> {
         let is_in_time = |at: Instant| record.runner.released.is_none_or(|released| at < released.at);
         let reply = request.reply.as_ref().filter(|reply| is_in_time(reply.at));
         if record.runner.released.is_none() {
+            let is_plain_wait = |&call: &CallId| reply.is_none() && self.survivor_of_stop(call, self.now).is_none();
+            if let Some(call) = request.call().filter(is_plain_wait) {
+                self.unless_known(record.active.max(earliest), self.kind_of_wait(Symptom::NoReply, call, self.now))?;
+            }
             self.within(record.active.max(earliest), REPLY, reply.is_some())?;
         }
         let Some(reply) = reply else { return Err(self.diagnose_silence(request)?.into()) };
@@ -132,6 +136,11 @@ impl Judge<'_> {
             return self.job_is_known(id).map(|()| call.answer.unwrap_or(answer));
         }
         let quiet_since = call.fires_at().map_or(record.active, |deadline| deadline.max(record.active));
+        if self.fresh_read(id)? > quiet_since + self.tempo.allowance + OVERDUE
+            && self.survivor_of_stop(id, self.now).is_none()
+        {
+            self.unless_known(quiet_since, self.kind_of_wait(Symptom::NeverEnds, id, self.now))?;
+        }
         self.poll_until(id, quiet_since + self.tempo.allowance + REPLY)?;
         let observed = format!("it still read as `running` {} later; {}", seconds(REPLY), record.survivors(self.now));
         let kind = match self.survivor_of_stop(id, self.now) {

@@ -20,6 +20,8 @@ use super::handles::{CallId, ProbeId};
 use super::record::{Fate, Record};
 use super::verdict::{Miss, Role, Verdict};
 use crate::adapter::connection::Down;
+use crate::model::kind::Kind;
+use crate::model::text::seconds;
 
 /// How long a reply may take, past the deadline and the declared grace.
 pub const REPLY: Duration = Duration::from_secs(10);
@@ -90,6 +92,8 @@ pub struct Tempo {
 pub struct Judge<'a> {
     pub record: &'a Record,
     pub tempo: Tempo,
+    /// Whether another rule has been seen to miss its bound in this way.
+    pub is_known: &'a (dyn Fn(&Kind) -> bool + Sync),
     /// When the question was first put.
     pub asked: Instant,
     pub now: Instant,
@@ -107,6 +111,17 @@ impl Judge<'_> {
         let overdue =
             if length < REPLY { OVERDUE } else { (self.tempo.runner_cost * 10).clamp(EARLIEST_OVERDUE, OVERDUE) };
         self.wait(from + length, Some(from + overdue), done)
+    }
+
+    /// Ends a silence since `from` that has grown long, if it is of a kind that the run has confirmed already. The case is
+    /// then blocked, so the rest of the bound could show nothing.
+    pub fn unless_known(&self, from: Instant, kind: Kind) -> Ruling {
+        if !(self.is_known)(&kind) {
+            return Ok(());
+        }
+        self.until(from + self.tempo.allowance + OVERDUE, false)?;
+        let observed = format!("no end had been reported after {}, as with that rule", seconds(self.now - from));
+        Err(Miss { is_foregone: true, ..Miss::late(kind, "the call comes to an end", observed) }.into())
     }
 
     /// The bound on a reply, since anything last happened.

@@ -132,7 +132,8 @@ impl Scene {
         let (start, mut events) = (self.start, events.iter().cloned().peekable());
         let (mut now, time) = (start, |ms: u64| start + Duration::from_millis(ms));
         let words = loop {
-            let judge = Judge { record: &self.record, tempo: Tempo::default(), asked: start, now };
+            let judge =
+                Judge { record: &self.record, tempo: Tempo::default(), is_known: &|_| false, asked: start, now };
             match judge.expect(claim) {
                 Ok(Held::Unsaid(_)) => break "not judged".into(),
                 Ok(_) => break "holds".into(),

@@ -38,6 +38,8 @@ pub struct Call {
     pub name: String,
     pub way: Way,
     pub command: String,
+    /// The command in words, if it starts probes.
+    pub does: Option<String>,
     /// What it was sent with, such as a folder or a terminal.
     pub sent_with: Vec<Circumstance>,
     pub probes: Vec<ProbeId>,
@@ -77,6 +79,7 @@ impl Call {
             name,
             way,
             command: String::new(),
+            does: None,
             sent_with: Vec::new(),
             probes: Vec::new(),
             is_aside: false,

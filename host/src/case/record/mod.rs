@@ -2,6 +2,7 @@
 //! clock or does any I/O.
 
 mod calls;
+mod commands;
 mod evidence;
 mod output;
 mod phrases;

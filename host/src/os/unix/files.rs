@@ -20,6 +20,27 @@ pub fn is_private(metadata: &Metadata) -> bool {
     metadata.uid() == nix::unistd::geteuid().as_raw() && metadata.mode() & 0o022 == 0
 }
 
+/// Why a user other than this one and root could have written this file, link or folder, to follow its name.
+#[cfg(not(helper))]
+pub fn why_others_can_write(path: &Path) -> io::Result<Option<&'static str>> {
+    use nix::unistd::{Group, User, geteuid};
+    const STICKY: u32 = 0o1000;
+    let metadata = path.symlink_metadata()?;
+    // Many systems give each user a group of their own, and make every new file writable by it.
+    let is_own_group = || {
+        let (user, group) = (User::from_uid(geteuid()).ok()??, Group::from_gid(metadata.gid().into()).ok()??);
+        Some(user.gid == group.gid && user.name == group.name && group.mem.iter().all(|member| *member == user.name))
+    };
+    Ok(match metadata.mode() {
+        _ if ![0, geteuid().as_raw()].contains(&metadata.uid()) => Some("belongs to another user"),
+        // A link's own mode means nothing, and in a sticky folder nobody can replace another's file.
+        mode if metadata.is_symlink() || metadata.is_dir() && mode & STICKY != 0 => None,
+        mode if mode & 0o002 != 0 => Some("can be written by every user"),
+        mode if mode & 0o020 != 0 && is_own_group() != Some(true) => Some("can be written by its group"),
+        _ => None,
+    })
+}
+
 /// Whether other users may read the file, or enter the folder.
 pub fn is_open_to_others(metadata: &cap_std::fs::Metadata) -> bool {
     cap_std::fs::MetadataExt::mode(metadata) & if metadata.is_dir() { 0o001 } else { 0o004 } != 0

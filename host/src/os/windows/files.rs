@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf, Prefix};
 
 use windows_sys::Win32::Storage::FileSystem::CreateDirectoryW;
 
-use super::security::Private;
+use super::security::{Private, is_own_or_the_systems};
 use super::{check, wide};
 
 /// The variable that names the temp folder.
@@ -27,6 +27,11 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 /// The cache and the temp folder are in the user's own profile, which is relied on to keep others out.
 pub fn is_private(metadata: &Metadata) -> bool {
     !metadata.is_symlink()
+}
+
+/// Why another user could have written this, to follow its name. Only the owner is looked at, and not the access list.
+pub fn why_others_can_write(path: &Path) -> io::Result<Option<&'static str>> {
+    Ok((!is_own_or_the_systems(path)?).then_some("belongs to another user"))
 }
 
 /// A file gets its folder's access list, and there is no shared temp folder.

@@ -1,0 +1,86 @@
+//! Says what a command does, since its text is only the paths of probes.
+
+use std::path::Path;
+
+use super::{Probe, Record};
+use crate::model::contract::probes::Reaction;
+use crate::model::contract::types::Channel;
+use crate::model::declares::Dialect;
+use crate::probe::wire::Action;
+use crate::shell::{self, Form, Invocation, Word};
+
+/// More than this is no longer read at a glance.
+const MOST_CLAUSES: usize = 3;
+
+fn size_in_words(bytes: u64) -> String {
+    if bytes < 2 << 20 { format!("{} KiB", bytes.div_ceil(1 << 10)) } else { format!("{} MiB", bytes >> 20) }
+}
+
+impl Record {
+    /// Such as "parent, which starts child". `None` if the command starts no probe, and so speaks for itself.
+    pub fn what_it_does(&self, form: &Form) -> Option<String> {
+        let part = |form: &Form| {
+            let text =
+                || shell::write(form, Dialect::Sh).map_or_else(|_| "a command".into(), |text| format!("`{text}`"));
+            self.what_it_does(form).unwrap_or_else(text)
+        };
+        let joined = |forms: &[Form], joiner: &str| {
+            let has_probe = forms.iter().any(|form| self.what_it_does(form).is_some());
+            has_probe.then(|| forms.iter().map(part).collect::<Vec<_>>().join(joiner))
+        };
+        match form {
+            Form::Run(run) => self.invocation_in_words(run),
+            Form::Exec(run) => Some(format!("in the shell's place, {}", self.invocation_in_words(run)?)),
+            Form::Heredoc { reader, .. } => Some(format!("a heredoc for {}", self.invocation_in_words(reader)?)),
+            Form::Sequence(forms) => joined(forms, "; then "),
+            Form::Lines(forms) => joined(forms, "; then, on the next line, "),
+            Form::Pipeline(forms) => joined(forms, ", piped into "),
+            Form::Background(form) => Some(format!("with `&`, {}", self.what_it_does(form)?)),
+            Form::Commented(form) => Some(format!("{}; then a comment", self.what_it_does(form)?)),
+            Form::InDialect(form) => Some(format!("after the shell's own syntax, {}", self.what_it_does(form)?)),
+            Form::Cd(_) | Form::SetVariable { .. } | Form::Canned(..) | Form::Everyday(_) => None,
+        }
+    }
+
+    fn invocation_in_words(&self, run: &Invocation) -> Option<String> {
+        let [_, Word::Quoted(line), arguments @ ..] = &run.arguments[..] else { return None };
+        let probe = self.probes.iter().find(|probe| probe.line.as_deref() == Some(Path::new(line)))?;
+        let words = self.probe_in_words(probe);
+        let arguments = arguments.iter().map(shell::posix_word).collect::<Vec<_>>().join(" ");
+        Some(if arguments.is_empty() { words } else { format!("{words}, with the arguments {arguments}") })
+    }
+
+    fn probe_in_words(&self, probe: &Probe) -> String {
+        let stream = |channel| if channel == Channel::Stderr { " to stderr" } else { "" };
+        let mut children = probe.children.iter().map(|&child| &self.probes[child]);
+        let mut clauses: Vec<String> = Vec::new();
+        for (action, _) in &probe.actions {
+            let clause = match *action {
+                Action::Spawn { .. } => children.next().map(|child| format!("starts {}", self.probe_in_words(child))),
+                Action::Write { ref bytes, .. } if str::from_utf8(bytes).is_err() => {
+                    Some("prints bytes that are not UTF-8".into())
+                }
+                Action::Write { channel, .. } => Some(format!("prints a line{}", stream(channel))),
+                Action::Pour(channel, _) => {
+                    Some(format!("prints {}{}", size_in_words(probe.flood_bytes), stream(channel)))
+                }
+                Action::Chatter(_) => Some("keeps printing".into()),
+                Action::Prompt(_) => Some("writes to /dev/tty".into()),
+                Action::CloseOutput => Some("closes its output".into()),
+                Action::Trap(_, Reaction::CarryOn) => Some("ignores polite signals".into()),
+                Action::Trap(..) => Some("exits on a polite signal".into()),
+                Action::Listen { .. } => Some("listens on a port".into()),
+                Action::Read { .. } => Some("reads stdin".into()),
+                Action::TakeTerminal => Some("takes the terminal's foreground".into()),
+                Action::Page => Some("pages as git does".into()),
+                Action::Edit => Some("opens an editor as git does".into()),
+                Action::Exit(code) => Some(format!("exits with {code}")),
+                Action::Die(signal) => Some(format!("dies by {}", signal.name())),
+                Action::Hold | Action::Pause => None,
+            };
+            clauses.extend(clause.filter(|clause| !clauses.contains(clause)));
+        }
+        clauses.truncate(MOST_CLAUSES);
+        if clauses.is_empty() { probe.name.clone() } else { format!("{}, which {}", probe.name, clauses.join(" and ")) }
+    }
+}

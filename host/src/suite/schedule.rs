@@ -1,0 +1,178 @@
+//! Starts the cases of a run in order, as many at once as the runner can take, and gathers what they find.
+
+use std::sync::Arc;
+
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
+
+use super::attempts::Assignment;
+use super::causes::Place;
+use super::replay::Token;
+use super::selection::Selected;
+use super::set_up::Prepared;
+use super::tally::{Found, Tally};
+use super::{Event, Settings, results, unjoined};
+use crate::case::lessons::Lesson;
+use crate::case::{Draws, Quest};
+use crate::model::limits::Budget;
+use crate::model::report::{RuleResult, Status};
+use crate::os;
+use crate::wasm::Source;
+
+/// The most cases of an outside pack in progress at once: each guest may use all the memory that it is allowed.
+const MAX_OUTSIDE_JOBS: usize = 16;
+/// A case that generates its commands sends dozens, so the last to start would hold the run up. One of them is started
+/// after this many others.
+const PLAIN_CASES_BETWEEN: usize = 6;
+/// With no more cases than this for each core, they hardly wait for the processor.
+const FEW_CASES_FOR_A_CORE: usize = 24;
+
+/// A case to run: the rule's place among those selected, the scenario and the round.
+type Turn = (usize, u32, u32);
+
+/// The cases of one pass over the rules, in the order in which to start them.
+fn turns(selected: &[Selected], keeps_order: bool) -> Vec<Turn> {
+    let of_rule = |(index, rule): (usize, &Selected)| {
+        rule.cases().map(|(scenario, round)| (index, scenario, round)).collect::<Vec<_>>()
+    };
+    let all = selected.iter().enumerate().flat_map(of_rule);
+    let (long, plain): (Vec<Turn>, Vec<Turn>) = all.partition(|turn| !keeps_order && selected[turn.0].generates());
+    let (mut long, mut turns) = (long.into_iter(), Vec::new());
+    for some in plain.chunks(PLAIN_CASES_BETWEEN) {
+        turns.extend(some.iter().copied().chain(long.next()));
+    }
+    turns.extend(long);
+    turns
+}
+
+/// The findings that are a rule's own claims, and are sure to fail it unless another rule explains them.
+fn failed_claims(tally: &Tally) -> impl Iterator<Item = Found> + use<> {
+    tally.findings().into_iter().filter(|found| found.is_confirmed && found.place == Place::Claim)
+}
+
+fn lessons_from(rule: &Selected, tally: &Tally) -> Vec<Lesson> {
+    let is_owned = |found: &Found| rule.fixture().owns.iter().any(|owned| owned.covers(&found.miss.kind));
+    let lesson =
+        |Found { miss, .. }| Lesson { pack: rule.pack.record.name.clone(), kind: miss.kind, is_late: miss.is_late };
+    failed_claims(tally).filter(|found| found.intermittent.is_none() && is_owned(found)).map(lesson).collect()
+}
+
+/// Whether `other` has to be judged before a finding of `rule` can be called a cause.
+fn could_explain(other: &Selected, rule: &Selected, found: &Found) -> bool {
+    let fixture = other.fixture();
+    Arc::ptr_eq(&other.pack, &rule.pack)
+        && (other.index == rule.index
+            || rule.fixture().rule.builds_on.contains(&fixture.rule.fixture)
+            || fixture.owns.iter().any(|owned| owned.covers(&found.miss.kind)))
+}
+
+pub async fn run(
+    Prepared { stage, jobs, idleness, .. }: Prepared,
+    settings: &Settings,
+    selected: &[Selected],
+    interrupted: &watch::Receiver<bool>,
+    observe: &mut (dyn FnMut(Event<'_>) + Send),
+) -> Vec<RuleResult> {
+    let processor = Arc::new(Semaphore::new(os::cores() * 2 * idleness));
+    let places = Arc::new(Semaphore::new(jobs));
+    let mut tallies: Vec<Tally> =
+        selected.iter().map(|selected| Tally::new(selected, settings, &stage.redactor)).collect();
+    // A run that stops at its first failure should meet the plainest rules first.
+    let turns = turns(selected, !settings.stops_at.is_empty());
+    if turns.len() * settings.repeat as usize <= os::cores() * FEW_CASES_FOR_A_CORE {
+        let _ = stage.is_uncrowded.set(());
+    }
+    let new_budget = |rule: &Selected| Arc::new(Budget { limits: rule.pack.limits().clone(), ..Budget::default() });
+    // The rules of one pack share a budget for each pass.
+    let pass = |_| {
+        let packs = selected.chunk_by(|a, b| Arc::ptr_eq(&a.pack, &b.pack));
+        let budgets: Vec<_> = packs.flat_map(|rules| vec![new_budget(&rules[0]); rules.len()]).collect();
+        turns.iter().map(move |&turn| (turn, Arc::clone(&budgets[turn.0])))
+    };
+    let mut waiting = (0..settings.repeat).flat_map(pass).peekable();
+    let called_off: Vec<watch::Sender<bool>> = selected.iter().map(|_| watch::Sender::new(false)).collect();
+    let call_off = |rule: &watch::Sender<bool>| rule.send_modify(|is_called_off| *is_called_off = true);
+
+    let ids_beside = |one: &Selected| {
+        let beside = selected.iter().filter(|other| Arc::ptr_eq(&other.pack, &one.pack));
+        beside.filter_map(|other| other.fixture().rule.fixture.rsplit('/').next().map(str::to_owned)).collect()
+    };
+    let assign = |rule: &Selected, scenario: u32, round: u32, budget, interrupted| Assignment {
+        stage: Arc::clone(&stage),
+        selected: rule.clone(),
+        scenario,
+        round,
+        quest: Quest {
+            draws: Draws::Suggested(u64::from(scenario) << 32 | u64::from(round)),
+            sought: rule.fixture().owns.clone(),
+            learns_in: Some(rule.pack.record.name.clone()),
+            selected: ids_beside(rule),
+            ..Quest::default()
+        },
+        budget,
+        processor: Arc::clone(&processor),
+        may_overlap: jobs > 1,
+        interrupted,
+    };
+    let (mut running, mut interruption) = (JoinSet::new(), interrupted.clone());
+    let (mut is_interrupted, mut has_stopped) = (false, false);
+    loop {
+        while waiting.next_if(|((index, ..), _)| *called_off[*index].borrow()).is_some() {}
+        let is_held_back = running.len() >= stage.pace.window().max(1);
+        let weight =
+            waiting.peek().filter(|_| !is_held_back).map(|((index, ..), _)| match selected[*index].pack.source {
+                Source::Builtin => 1,
+                Source::File(_) => jobs.div_ceil(MAX_OUTSIDE_JOBS) as u32,
+            });
+        if running.is_empty() && weight.is_none() {
+            break;
+        }
+        tokio::select! {
+            true = async { interruption.wait_for(|it| *it).await.is_ok() }, if !is_interrupted => {
+                is_interrupted = true;
+                called_off.iter().for_each(call_off);
+            }
+            Ok(place) = Arc::clone(&places).acquire_many_owned(weight.unwrap_or(1)), if weight.is_some() => {
+                let Some(((index, scenario, round), budget)) = waiting.next() else { continue };
+                let assignment = assign(&selected[index], scenario, round, budget, called_off[index].subscribe());
+                running.spawn(async move { (index, assignment.judge().await, drop(place)) });
+            }
+            () = stage.pace.widened.notified(), if is_held_back => {}
+            Some(joined) = running.join_next() => {
+                let (index, judged, ()) = unjoined(joined);
+                let (rule, tally, Some(judged)) = (&selected[index], &mut tallies[index], judged) else { continue };
+                tally.add(judged);
+                let lessons = lessons_from(rule, tally);
+                if !lessons.is_empty() {
+                    stage.lessons.send_modify(|known| *known = known.iter().cloned().chain(lessons).collect());
+                }
+                if tally.is_complete() {
+                    observe(Event::Judged(tally.findings().is_empty().then(|| tally.result()).as_ref()));
+                }
+                let may_stop = !has_stopped && settings.stops_at.contains(&rule.fixture().rule.fixture);
+                if let Some(found) = failed_claims(tally).next().filter(|_| may_stop) {
+                    has_stopped = true;
+                    let others = selected.iter().zip(&called_off).filter(|(other, _)| !could_explain(other, rule, &found));
+                    others.for_each(|(_, other)| call_off(other));
+                }
+            }
+        }
+    }
+    // Only a finding that speaks for a cause is worth shrinking.
+    let with_smallest = async |(mut result, failure): results::Concluded| {
+        if let Some((finder, mut found)) = failure.filter(|(_, found)| !found.drawn.numbers.is_empty()) {
+            if result.follows_from.is_none() {
+                let assignment =
+                    assign(&finder, found.scenario_index, found.round, new_budget(&finder), interrupted.clone());
+                found = assignment.shrunk(found).await;
+                results::restate(&mut result, &found);
+            }
+            result.replay = Some(Token::new(&finder, found.scenario_index, found.drawn.numbers).to_string());
+        }
+        result
+    };
+    let mut concluded = results::conclude(selected, &tallies, settings, &stage.redactor);
+    // These ran into something that a rule which was called off would have had to judge.
+    concluded.retain(|(result, _)| !(has_stopped && result.status == Status::Error && result.kind.is_some()));
+    futures_util::future::join_all(concluded.into_iter().map(with_smallest)).await
+}

@@ -1,0 +1,7 @@
+type Register = (name: string, body: () => void) => unknown;
+
+/** The path of the program that this package holds. */
+export const binary: string;
+
+/** Runs `shell-contract run` with these arguments, and then registers a test for each rule with `test`. */
+export function testRules(test: Register & { skip: Register }, args?: string[]): Promise<void>;
