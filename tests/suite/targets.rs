@@ -104,7 +104,8 @@ fn a_typescript_file_is_loaded_or_the_message_says_how_to() {
 
 #[test]
 fn a_new_adapter_in_rust_or_go_conforms_as_it_is_written() {
-    let go = tool("SHELL_CONTRACT_GO", "Go").map(|go| ("go", go, vec!["build", "-buildvcs=false", "-o", "adapter"], "mine/adapter"));
+    let go = tool("SHELL_CONTRACT_GO", "Go")
+        .map(|go| ("go", go, vec!["build", "-buildvcs=false", "-o", "adapter"], "mine/adapter"));
     let rust = ("rust", env!("CARGO").to_owned(), vec!["build", "--target-dir", "target"], "mine/target/debug/adapter");
     let _turn = heavy();
     for (language, compiler, arguments, program) in go.into_iter().chain([rust]) {
