@@ -189,6 +189,8 @@ def follow(scenario):
 scenarios = sys.stdin.read().split("# Scenario: ")[1:]
 assert scenarios, "there is nothing to follow"
 for scenario in scenarios:
+    if "cannot write to a job" in scenario and "fault" not in OPTIONS:
+        OPTIONS["style"] = "no-promises"
     give_up = time.monotonic() + 30
     for _ in range(40 if "a race" in scenario else 1):
         if unmet := follow(scenario):

@@ -11,7 +11,6 @@ use crate::model::contract::scratch::Shape;
 use crate::model::contract::script::{Argument, Form};
 use crate::model::contract::types::Status;
 use crate::model::kind::{Sign, by_name};
-use crate::model::text;
 use crate::probe::actor::RUNTIME_VARIABLES;
 use crate::shell::{Word, posix_word};
 
@@ -45,12 +44,12 @@ impl Plan {
         }
     }
 
-    /// An expectation is one line, so a text of several is looked for line by line.
+    /// An expectation is one line, and an agent may keep or drop escape codes, so the text is looked for in pieces.
     fn expect_text(&mut self, call: u32, words: &str, expected: fn(String) -> Expected) -> Result<(), Lack> {
         if words.contains(['\0', char::REPLACEMENT_CHARACTER]) {
             return Err("needs exact bytes, which would not survive being pasted");
         }
-        for line in text::strip_escapes(words).lines().filter(|line| !line.is_empty()) {
+        for line in anstream::adapter::strip_str(words).flat_map(str::lines).filter(|line| !line.is_empty()) {
             self.expect_of(call, expected(line.into()));
         }
         Ok(())
@@ -143,6 +142,8 @@ impl Plan {
         let words = text.map_or_else(String::new, |text| self.cast.text(text));
         if !self.calls[call as usize].is_job() {
             self.expect_of(call, Expected::Returns);
+        } else if text.is_none() {
+            self.steps[self.calls[call as usize].step].0 += " This is only for an agent that cannot write to a job.";
         }
         if !self.cast.probes[probe as usize].has_step(|step| *step == Step::ReadToEnd) {
             return self.expect_text(call, &format!("read: [{words}]"), Expected::Has);

@@ -223,7 +223,9 @@ impl Writer<'_> {
         };
         let powershell =
             (shape == Shape::Lines).then(|| format!("1..{lines} | % {{ \"flood {flood} line $_\".PadRight(63) }}"));
-        self.to(channel, format!("awk 'BEGIN {{ {program} }}'"), powershell)
+        let poured = self.to(channel, format!("awk 'BEGIN {{ {program} }}'"), powershell)?;
+        // A probe ends if its output is closed under it.
+        Ok(poured + self.syntax.pick(" || exit", ""))
     }
 
     fn act(&self, probe: u32, act: &Act) -> Result<String, Lack> {
