@@ -33,8 +33,9 @@ runs:
       if: inputs.binary == ''
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh" key
-    - if: inputs.binary == ''
-      uses: actions/cache@v4
+    - id: cache
+      if: inputs.binary == ''
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/shell-contract
         key: shell-contract-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.key }}
@@ -43,6 +44,12 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh" install
       env:
         INPUT_BINARY: ${{ inputs.binary }}
+    # It is saved before the run. At the end of the job it would be saved only if nothing had failed.
+    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/shell-contract
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - shell: bash
       run: bash "$GITHUB_ACTION_PATH/.github/action.sh" run
       env:

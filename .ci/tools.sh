@@ -63,6 +63,9 @@ guest_compilers() {
 shells() {
     { command -v zsh && command -v busybox; } >/dev/null || debian zsh busybox
     conda shells powershell
+    # The Python that macOS comes with.
+    conda python-3.9 python=3.9
+    export SHELL_CONTRACT_OLD_PYTHON=$tools/python-3.9/bin/python
     PATH=$PATH:$tools/shells/bin
     local name
     for name in dash bash zsh busybox pwsh unshare; do

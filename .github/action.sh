@@ -11,7 +11,14 @@ key)
 install)
     binary=${INPUT_BINARY:-$RUNNER_TEMP/shell-contract/bin/shell-contract}
     if [ -z "${INPUT_BINARY:-}" ] && ! "$binary" --version 2>/dev/null; then
-        cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/shell-contract"
+        # A copy outside the user's repository is out of reach of their toolchain file and their settings for cargo.
+        source=$RUNNER_TEMP/shell-contract-source
+        trap 'cd /; rm -rf "$source"' EXIT
+        mkdir -p "$source/guest-fixtures"
+        cp -R "$GITHUB_ACTION_PATH"/{Cargo.toml,Cargo.lock,README.md,benches,host,wit} "$source"
+        cp -R "$GITHUB_ACTION_PATH/guest-fixtures/sdk" "$source/guest-fixtures"
+        cd "$source"
+        env -u RUSTUP_TOOLCHAIN cargo install --locked --path . --root "$RUNNER_TEMP/shell-contract"
     fi
     echo "binary=$binary" >>"$GITHUB_OUTPUT"
     ;;

@@ -8,7 +8,9 @@ mod support;
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use support::{FIRST_TWELVE, Report, Sandbox, faults_needing, heavy, only, side_by_side, text, tool, wait_until};
+use support::{
+    FIRST_TWELVE, Report, Sandbox, assert_has, faults_needing, heavy, only, side_by_side, text, tool, wait_until,
+};
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 #[track_caller]
@@ -142,4 +144,50 @@ fn a_program_is_found_without_its_extension_in_a_folder_with_an_awkward_name() {
         let arguments = ["run", "--json", "-", "--fixture", "shell-dialect", "--", program, "__reference"];
         assert_all_pass(&sandbox.report_of(sandbox.command(&arguments).env("PATH", &path)));
     }
+}
+
+/// A folder of its own on `PATH`, before the rest.
+fn first_on_path(sandbox: &Sandbox, folder: &str) -> String {
+    std::fs::create_dir_all(sandbox.path(folder)).unwrap();
+    format!("{};{}", sandbox.path(folder).display(), std::env::var("PATH").unwrap())
+}
+
+#[test]
+fn python_is_found_by_the_name_that_it_has_here_and_gets_powershells_variables() {
+    let Some(python) = python() else { return };
+    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let stubs = first_on_path(&sandbox, "stubs");
+    sandbox.file("stubs/python3.cmd", "@exit 9009\r\n");
+    sandbox.file(
+        "tool.py",
+        "import os\nraise Exception(os.environ['PSModulePath'] + os.environ['PSModuleAnalysisCachePath'])",
+    );
+    let path = format!("{};{stubs}", std::path::Path::new(&python).parent().unwrap().display());
+    let refusal = |more: &[&str]| {
+        let mut command = sandbox.command(&[&["run", "--python", "tool:shell"], more].concat());
+        command.envs([("PATH", &*path), ("PSModulePath", "modules,"), ("PSModuleAnalysisCachePath", "cache")]);
+        sandbox.finish(&mut command).stderr
+    };
+    assert_has(&refusal(&[]), &["modules,cache"]);
+    assert_has(&refusal(&["--", "python3"]), &["9009", "Microsoft Store"]);
+}
+
+#[test]
+fn a_tool_behind_an_npm_launcher_is_started_directly_and_its_shell_is_found() {
+    let Some(node) = tool("SHELL_CONTRACT_WINDOWS_NODE", "a Node for Windows") else { return };
+    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let path =
+        format!("{};{}", std::path::Path::new(&node).parent().unwrap().display(), first_on_path(&sandbox, "npm"));
+    // Run as a batch file, it would end at its first line.
+    let launcher = "@exit 1\r\nCALL :find_dp0\r\nSET \"_prog=node\"\r\n\"%_prog%\"  \"%dp0%\\cli.js\" %*\r\n";
+    sandbox.file("npm/tool.cmd", launcher);
+    sandbox.file(
+        "npm/cli.js",
+        "process.exit(require('child_process').spawnSync(process.argv[2], {shell: true, stdio: 'inherit'}).status)",
+    );
+    let arguments =
+        ["run", "--json", "-", "--fixture", "shell-dialect", "--adapter", "exec", "--", "tool", "{command}"];
+    let report = sandbox.report_of(sandbox.command(&arguments).env("PATH", path));
+    assert_all_pass(&report);
+    assert_eq!(report.json["system"]["shell"], "cmd");
 }

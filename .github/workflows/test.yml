@@ -34,7 +34,7 @@ jobs:
         include:
           - { system: linux, image: ubuntu-24.04, shells: dash bash pwsh }
           - { system: macos, image: macos-15, shells: sh zsh }
-          - { system: windows, image: windows-2025, shells: cmd pwsh powershell }
+          - { system: windows, image: windows-2025, shells: cmd pwsh powershell bash }
     steps:
       - name: Keep line ends as they are
         run: git config --global core.autocrlf false

@@ -7,6 +7,9 @@
 mod support;
 
 mod explore;
+#[path = "../../tests/suite/guests.rs"]
+#[allow(dead_code)]
+mod guests;
 #[path = "../../tests/suite/measured.rs"]
 mod measured;
 #[path = "../../tests/suite/outcomes.rs"]
@@ -75,6 +78,7 @@ fn main() -> ExitCode {
         "load" => load(),
         "reports" => reports::run(),
         "packs" => packs::run(),
+        "greedy-pack" => packs::greedy(),
         "runners" => runners::run(),
         _ => panic!("there is no benchmark `{name}`"),
     };
@@ -184,8 +188,8 @@ fn bad_runners() -> bool {
 }
 
 fn soak() -> bool {
-    let slowest = side_by_side(2, (0..200).collect(), support::end_host_at_random).into_iter().max().unwrap();
-    figure("the slowest of 200 cleanups after INT, TERM or KILL", slowest.as_secs_f64(), "s", 3.0)
+    let slowest = side_by_side(3, (0..1000).collect(), support::end_host_at_random).into_iter().max().unwrap();
+    figure("the slowest of 1,000 cleanups after INT, TERM or KILL", slowest.as_secs_f64(), "s", 3.0)
 }
 
 /// `ROUNDS` changes how often each style is run.

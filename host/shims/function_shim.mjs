@@ -1,6 +1,6 @@
 // The adapter for the JavaScript function, method or tool that the first argument names.
 
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { inspect } from "node:util";
@@ -114,6 +114,7 @@ function asData(value, first, longTexts, depth = 0) {
  * @returns {Promise<Slot[]>}
  */
 async function parametersOf(getTool) {
+  // The folder is in the suite's scratch, and goes with that. Windows would not remove it while a shell is still in it.
   const [project, folder] = [process.cwd(), mkdtempSync(join(tmpdir(), "look-"))];
   process.chdir(folder);
   try {
@@ -122,7 +123,6 @@ async function parametersOf(getTool) {
     return source ? slotsOf(source) : keys.map((name) => ({ name, index: 0, isKey: true }));
   } finally {
     process.chdir(project);
-    rmSync(folder, { recursive: true, force: true });
   }
 }
 

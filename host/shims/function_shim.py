@@ -130,13 +130,13 @@ def attributes_of(value: object) -> Json:
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     target, project = Target(sys.argv[1]), os.getcwd()
     # One is made only to be looked at, where it can leave nothing in the user's project.
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        try:
-            with target.opened() as function:
-                signature = Signature(function, options)
-        finally:
-            os.chdir(project)
+    # The folder is in the suite's scratch, and goes with that. Windows would not remove it while a shell is still in it.
+    os.chdir(tempfile.mkdtemp())
+    try:
+        with target.opened() as function:
+            signature = Signature(function, options)
+    finally:
+        os.chdir(project)
     wording = {name: options.pop(name) for name in ("output", "exit-code") if name in options}
     output_names = [*plain(wording.get("output", "")).split("."), *NAMES["result"]["stdout"]]
     is_async = inspect.iscoroutinefunction(inspect.unwrap(function))

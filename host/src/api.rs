@@ -6,6 +6,7 @@ use std::process::Command;
 
 use crate::adapter::spec::RunnerSpec;
 use crate::model::limits::Limits;
+use crate::model::redaction::Redacted;
 use crate::model::report::{self, Conclusion};
 use crate::model::text;
 use crate::site::Choice;
@@ -35,7 +36,7 @@ pub struct Error(String);
 
 /// The results of a run. It displays as the failures in full, and the totals.
 #[derive(Clone, Debug)]
-pub struct Report(report::Report);
+pub struct Report(Redacted<report::Report>);
 
 /// What became of one rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,10 +113,8 @@ impl Suite {
 
     /// Runs the suite, and blocks until it has cleaned up. It raises this process's limit on open files.
     pub fn run(&self) -> Result<Report, Error> {
-        let run = || {
-            let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-            runtime.map_err(|error| format!("cannot start: {error}"))?.block_on(self.judge())
-        };
+        let runtime = suite::runtime().map_err(Error)?;
+        let run = move || runtime.block_on(self.judge());
         // On a thread of its own, so that the caller may be inside a runtime.
         let ran = std::thread::scope(|scope| scope.spawn(run).join());
         ran.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(Report).map_err(Error)
@@ -136,7 +135,7 @@ impl Suite {
         })
     }
 
-    async fn judge(&self) -> Result<report::Report, String> {
+    async fn judge(&self) -> Result<Redacted<report::Report>, String> {
         let binary = self.matching_binary()?;
         let mut runner = match &self.adapter {
             None if !self.program.is_empty() => RunnerSpec::program(&self.program)?,
@@ -160,9 +159,8 @@ impl Suite {
         let settings =
             Settings::new(binary, runner, Invocation { flags: flags.collect(), program: self.program.clone() });
         let (_never, interrupted) = tokio::sync::watch::channel(false);
-        suite::run(&settings, &selection::select(&packs, &self.fixtures)?, interrupted, &mut |_| {})
-            .await
-            .map_err(|error| error.to_string())
+        let ran = suite::run(&settings, &selection::select(&packs, &self.fixtures)?, interrupted, &mut |_| {}).await;
+        ran.map(|report| settings.redactor(&[]).seal(report)).map_err(|error| error.to_string())
     }
 }
 
@@ -193,7 +191,7 @@ impl Report {
 
     /// The whole report, as `--json` writes it and `shell-contract report` reads it.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(&self.0).unwrap_or_default()
+        serde_json::to_string_pretty(&*self.0).unwrap_or_default()
     }
 }
 

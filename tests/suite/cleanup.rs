@@ -31,6 +31,19 @@ fn ctrl_c_and_sigterm_clean_up_and_write_a_partial_report() {
 }
 
 #[test]
+fn a_signal_that_was_ignored_on_entry_stays_ignored() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.program("nohup");
+    command.args([&crate::support::binary(), "run", "--style", "slow-grace", "--fixture", "kill-escalates"]);
+    let mut host =
+        command.args(["--fixture", "signal-state"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until("probes are up", || sandbox.processes().iter().any(|(_, command)| command.contains("__probe")));
+    signal(&host, libc::SIGHUP);
+    assert_eq!(host.wait().unwrap().code(), Some(0));
+    sandbox.assert_clean();
+}
+
+#[test]
 fn after_sigkill_the_wardens_clean_up_and_the_old_report_is_whole() {
     let sandbox = Sandbox::new();
     sandbox.file("report.json", "the last run's");

@@ -190,3 +190,34 @@ fn the_actions_script_writes_the_summary_and_annotations_and_keeps_the_exit_code
     let unstarted = step("run", "--adapter nonsense", "");
     assert_eq!((unstarted.code, unstarted.stdout.contains("::error")), (Some(2), true));
 }
+
+#[test]
+fn the_action_builds_apart_from_the_users_own_rust_project() {
+    let sandbox = Sandbox::new();
+    let copy = "mkdir -p repo/action/guest-fixtures bin runner && cp -R \"$0\"/guest-fixtures/sdk repo/action/guest-fixtures && \
+                for part in Cargo.toml Cargo.lock README.md benches host wit; do cp -R \"$0/$part\" repo/action; done";
+    assert_eq!(sandbox.finish(sandbox.program("sh").args(["-c", copy, &in_checkout("")])).code, Some(0));
+    sandbox.file("repo/Cargo.toml", "[workspace]\n");
+    sandbox.file("repo/rust-toolchain.toml", "[toolchain]\nchannel = \"1.60\"\n");
+    let read_manifest = format!("{} metadata --no-deps --offline --format-version 1 >/dev/null", env!("CARGO"));
+    let in_place =
+        sandbox.finish(sandbox.program("sh").args(["-c", &read_manifest]).current_dir(sandbox.path("repo/action")));
+    assert_eq!(in_place.code, Some(0), "{}", in_place.stderr);
+
+    // A whole build would take minutes, so this cargo only reads the manifest, and says where it was.
+    sandbox.file(
+        "bin/cargo",
+        format!("#!/bin/sh\n{read_manifest} && echo \"in $PWD with ${{RUSTUP_TOOLCHAIN:-its own}}\""),
+    );
+    sandbox.finish(sandbox.program("chmod").args(["+x", "bin/cargo"]));
+    let mut script = sandbox.program("bash");
+    script.args([&in_checkout(".github/action.sh"), "install"]).current_dir(sandbox.path("repo"));
+    script.envs(
+        [("GITHUB_ACTION_PATH", "repo/action"), ("RUNNER_TEMP", "runner"), ("GITHUB_OUTPUT", "outputs")]
+            .map(|(name, path)| (name, sandbox.path(path))),
+    );
+    script.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display())).env("RUSTUP_TOOLCHAIN", "1.60");
+    let built = sandbox.finish(&mut script);
+    assert_eq!(built.code, Some(0), "{}", built.stderr);
+    assert_has(&built.stdout, &["/runner/shell-contract-source with its own"]);
+}

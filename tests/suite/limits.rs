@@ -1,6 +1,6 @@
 //! Each limit twice: just under it works, and just over it is refused by name.
 
-use crate::guests::{ARRANGE, Guest, REACHED_THE_END, guest, times};
+use crate::guests::{ARRANGE, Guest, REACHED_THE_END, RUN_IDLE_PROBE, guest, times};
 use crate::support::{Sandbox, text};
 
 /// What came of a pack: its fixtures' summaries, or the message that refused it.
@@ -111,6 +111,19 @@ mod each {
         wall_ms: 0, |n| guest(["{linger 100}", "{linger 480001}"][n as usize]);
         describe_ms: 0, to 3000, |n| in_describe(format!("(local.set $n {{=subscribe-duration {}}}) {{[method]pollable.block $n}}", 1 + n * 9_000_000_000_000));
     }
+}
+
+#[test]
+fn cases_that_do_not_fit_in_memory_together_take_turns() {
+    // Each holds its memory while its probe runs, and only two probes may be alive.
+    let run =
+        format!("(drop (memory.grow (i32.const 100))) {ARRANGE} {RUN_IDLE_PROBE} {{linger 2000}} {REACHED_THE_END}");
+    let with_room_for = |guests: u64| {
+        let room = format!("--limit=run-memory-bytes={}", guests * (150 << 16));
+        outcome(&each_of(4, &run), &["--limit=live-probes=2", &format!("--limit=memory-bytes={}", 150 << 16), &room])
+    };
+    assert_eq!(with_room_for(1), "reached the end");
+    assert!(with_room_for(4).contains("the limit `live-probes`"));
 }
 
 #[test]

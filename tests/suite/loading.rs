@@ -116,3 +116,24 @@ fn a_doubtful_cache_costs_a_recompile() {
         assert!(compiles(&sandbox), "spoiler {index} was trusted");
     }
 }
+
+#[test]
+fn a_cache_that_cannot_be_used_is_explained_once() {
+    let sandbox = Sandbox::cold();
+    fs::write(&sandbox.cache, "a file in the folder's place").unwrap();
+    let pack = sandbox.file("pack.wasm", guest("").build());
+    let finished = sandbox.cli(&["fixtures", "--pack", &pack, "--pack", "builtin"]);
+    assert_eq!((finished.code, finished.stderr.matches("the cache cannot be used").count()), (Some(0), 1));
+    assert_has(&finished.stderr, &["Not a directory", "XDG_CACHE_HOME"]);
+}
+
+#[test]
+fn an_abandoned_draft_goes_and_one_that_is_being_written_stays() {
+    let sandbox = Sandbox::new();
+    let [abandoned, live] =
+        [".tmpAbc123", ".tmpDef456"].map(|name| sandbox.file(&format!("cache/shell-contract/{name}"), "x"));
+    let writer = fs::File::open(&live).unwrap();
+    writer.lock().unwrap();
+    assert!(compiles(&sandbox));
+    assert_eq!([abandoned, live].map(|draft| fs::exists(draft).unwrap()), [false, true]);
+}

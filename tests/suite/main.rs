@@ -19,8 +19,10 @@ mod hostile_packs;
 mod library;
 mod limits;
 mod loading;
+mod machines;
 mod measured;
 mod outcomes;
+mod outputs;
 mod own_runners;
 #[cfg(target_os = "linux")]
 mod places;
@@ -28,6 +30,7 @@ mod platforms;
 mod real_runners;
 mod reports;
 mod repros;
+mod secrets;
 mod selecting;
 mod settings;
 mod sites;

@@ -306,7 +306,11 @@ pub fn end_host_at_random(seed: u64) -> Duration {
     ];
     let mut random = fastrand::Rng::with_seed(seed);
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command(&["run", "--repeat", "3"]);
+    let mut command =
+        sandbox.command(if random.u8(..4) == 0 { &["explore", "--seconds", "30"] } else { &["run", "--repeat", "3"] });
+    if random.u8(..4) == 0 && cfg!(target_os = "linux") {
+        command.args(["--via", "env"]);
+    }
     if random.bool() {
         command.args(["--fault", FAULTS[random.usize(..FAULTS.len())]]);
     }

@@ -1,6 +1,7 @@
 //! The built-in adapters.
 
 use crate::model::contract::types::Signal;
+use crate::os::host::PYTHON;
 
 /// The first argument of the reference runner.
 pub const REFERENCE_MODE: &str = "__reference";
@@ -94,56 +95,56 @@ pub const ADAPTERS: &[Adapter] = &[
     Adapter {
         name: "pydantic-ai-harness",
         drives: "Pydantic AI Harness's Shell tools",
-        program: "python3",
+        program: PYTHON,
         options: "",
         kind: Kind::Python("harness_shim.py"),
     },
     Adapter {
         name: "pydantic-ai-backend",
         drives: "pydantic-ai-backend's Docker sandbox, or LocalBackend up to 0.2.29",
-        program: "python3",
+        program: PYTHON,
         options: "surface=sync|async|docker, image=NAME",
         kind: Kind::Contained("backend_shim.py"),
     },
     Adapter {
         name: "swe-rex",
         drives: "SWE-ReX's Docker deployment: `execute`, or a bash session",
-        program: "python3",
+        program: PYTHON,
         options: "surface=execute|session, image=NAME",
         kind: Kind::Contained("swerex_shim.py"),
     },
     Adapter {
         name: "mini-swe-agent",
         drives: "mini-swe-agent's environments",
-        program: "python3",
+        program: PYTHON,
         options: "environment=docker|bubblewrap|local, image=NAME",
         kind: Kind::Contained("mini_swe_shim.py"),
     },
     Adapter {
         name: "inspect-ai",
         drives: "`exec`, in inspect_ai's sandboxes",
-        program: "python3",
+        program: PYTHON,
         options: "sandbox=docker|local, image=NAME",
         kind: Kind::Contained("inspect_shim.py"),
     },
     Adapter {
         name: "langchain",
         drives: "LangChain's ShellToolMiddleware",
-        program: "python3",
+        program: PYTHON,
         options: "",
         kind: Kind::Python("langchain_shim.py"),
     },
     Adapter {
         name: "plyngent",
         drives: "plyngent's run_argv tool, or its terminal tools",
-        program: "python3",
+        program: PYTHON,
         options: "surface=run_argv|open_pty",
         kind: Kind::Python("plyngent_shim.py"),
     },
     Adapter {
         name: "openhands",
         drives: "OpenHands' TerminalExecutor",
-        program: "python3",
+        program: PYTHON,
         options: "terminal=subprocess|tmux",
         kind: Kind::Python("openhands_shim.py"),
     },

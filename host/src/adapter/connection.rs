@@ -14,7 +14,6 @@ use super::reader::{Line, Reader};
 use super::reading;
 use crate::model::locked;
 use crate::model::protocol::{Refusal, Request};
-use crate::model::text;
 use crate::os::Exit;
 use crate::probe::wire;
 use crate::warden::handle::Pipes;
@@ -60,14 +59,17 @@ impl Log {
     fn add(&self, bytes: &[u8]) {
         self.trace("log", || String::from_utf8_lossy(bytes).into_owned());
         let mut tail = locked(&self.tail);
-        tail.extend(&bytes[bytes.len().saturating_sub(LOG_BYTES)..]);
-        let excess = tail.len().saturating_sub(LOG_BYTES);
-        tail.drain(..excess);
+        tail.extend(bytes);
+        if let excess @ 1.. = tail.len().saturating_sub(LOG_BYTES) {
+            // The end of a word that is cut could be the end of a secret, which nothing would recognise.
+            let rest_of_word = tail[excess..].iter().position(u8::is_ascii_whitespace).unwrap_or(0);
+            tail.drain(..excess + rest_of_word);
+        }
     }
 
     fn trace(&self, direction: &str, message: impl FnOnce() -> String) {
         if let Some(trace) = &self.trace {
-            trace(&format!("{direction} {}", text::line(&message(), 2000)));
+            trace(&format!("{direction} {}", message()));
         }
     }
 }

@@ -104,8 +104,15 @@ impl Tool {
             .get(&launch.session)
             .cloned()
             .ok_or_else(|| ErrorKind::Refused.because("there is no such session"))?;
-        let mut command = Command::new(self.template.first().map_or("", String::as_str));
-        command.args(self.arguments(launch, &folder));
+        let (program, arguments) = (self.template.first().map_or("", String::as_str), self.arguments(launch, &folder));
+        let is_batch_file = [".cmd", ".bat"].iter().any(|ending| program.to_lowercase().ends_with(ending));
+        if is_batch_file && arguments.iter().any(|argument| argument.contains(['\r', '\n'])) {
+            return Err(
+                ErrorKind::Unsupported.because("Windows cannot give a batch file an argument with a line break")
+            );
+        }
+        let mut command = Command::new(program);
+        command.args(arguments);
         // The folder may be only at a site.
         if std::path::Path::new(&folder).is_dir() {
             command.current_dir(&folder);

@@ -10,7 +10,7 @@ use std::{env, io};
 use tokio::time::{sleep, timeout};
 
 use super::catalogue::{BRIDGE_MODE, KILL_PRODUCT, Product, SHIMS};
-use super::connection::{Connection, Incoming, Trace};
+use super::connection::{Connection, Down, Incoming, Trace};
 use super::presets;
 use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
@@ -18,7 +18,7 @@ use crate::model::contract::scratch::Planted;
 use crate::model::contract::types::{Signal, System};
 use crate::model::declares::Dialect;
 use crate::model::protocol::{self, Identity, Initialize, Request};
-use crate::os::{self, FileId, Program, Terminal};
+use crate::os::{self, Exit, FileId, Program, Terminal};
 use crate::scratch::{Scratch, token};
 use crate::shell::everyday::vocabulary::{INHERITED, awkward_variables};
 use crate::site::Site;
@@ -29,6 +29,8 @@ use crate::warden::handle::{Custody, Pipes, Warden};
 pub const START: Duration = Duration::from_secs(90);
 /// The name of a runner's temp folder in its scratch folder.
 pub const TEMP: &str = "tmp";
+/// The exit code with which Windows says that there is no such program.
+const NOT_INSTALLED: i32 = 9009;
 
 /// A runner that has answered `initialize`. Dropping it ends it.
 pub struct Runner {
@@ -109,6 +111,11 @@ impl Launcher {
             stubs,
             foreign_shell,
         })
+    }
+
+    /// This program.
+    pub fn binary(&self) -> &std::path::Path {
+        &self.custody.binary
     }
 
     /// The site of every runner, unless each has its own.
@@ -269,6 +276,12 @@ impl Launcher {
             }
             Ok(Incoming::Reply { result: Err(refusal), .. }) => return Err(format!("`initialize` failed: {refusal}")),
             Ok(Incoming::Oversized) => return Err("the reply to `initialize` is far too long".into()),
+            Ok(Incoming::Down(Down::Exited(Exit::Code(NOT_INSTALLED)))) => {
+                return Err(format!(
+                    "the program exited with code {NOT_INSTALLED}, as the Microsoft Store's stand-in for Python does. \
+                     Install the program, or give its path after `--`"
+                ));
+            }
             Ok(Incoming::Down(down)) => return Err(format!("{down} before it answered `initialize`")),
             Err(_) => {
                 return Err(format!(

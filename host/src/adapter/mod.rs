@@ -4,6 +4,7 @@ pub mod catalogue;
 pub mod connection;
 pub mod exec;
 pub mod launcher;
+mod npm;
 mod presets;
 pub mod profile;
 pub mod reader;

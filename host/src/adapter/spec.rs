@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::catalogue::{ADAPTERS, BRIDGE_MODE, Kind, Product, REFERENCE_MODE};
-use super::{exec, profile};
+use super::{exec, npm, profile};
 use crate::model::contract::types::System;
 use crate::model::declares::{Declares, Key};
 use crate::model::protocol::{Env, Options};
 use crate::model::text::suggestion;
-use crate::os;
+use crate::os::{self, host::PYTHON};
 use crate::site::{Choice, entering};
 
 /// The variable in which the reference runner gets what the command that enters its site needs.
@@ -80,9 +80,10 @@ impl RunnerSpec {
     /// relative paths mean what the user meant.
     pub fn program(command: &[String]) -> Result<Self, String> {
         let (program, arguments) = command.split_first().ok_or("no program follows `--`")?;
+        let found = find_command(program)?;
         Ok(Self {
-            program: Some(find_program(program)?),
-            arguments: texts(arguments).collect(),
+            program: found.first().map(Into::into),
+            arguments: found.iter().skip(1).chain(arguments).cloned().map(Argument::Text).collect(),
             cwd: Some(std::env::current_dir().map_err(|error| format!("cannot read the current folder: {error}"))?),
             ..Self::default()
         })
@@ -153,8 +154,8 @@ impl RunnerSpec {
             path.map_or_else(|| word.clone(), |path| path.display().to_string())
         };
         let (program, arguments) = command.split_first().ok_or("no program follows `--`")?;
-        let program = find_program(program)?.display().to_string();
-        let words = mode.iter().map(|&word| word.to_owned()).chain([program]).chain(arguments.iter().map(rooted));
+        let program = find_command(program)?;
+        let words = mode.iter().map(|&word| word.to_owned()).chain(program).chain(arguments.iter().map(rooted));
         Ok(Self {
             arguments: words.map(Argument::Text).collect(),
             declares: Some(Default::default()),
@@ -232,16 +233,14 @@ impl RunnerSpec {
     }
 }
 
-fn texts(words: &[String]) -> impl Iterator<Item = Argument> {
-    words.iter().cloned().map(Argument::Text)
-}
-
-/// Links are left unresolved: a virtual environment's Python is one.
-fn find_program(name: &str) -> Result<PathBuf, String> {
+/// A program's path, and any arguments that its launcher would add. Links are left unresolved: a virtual environment's
+/// Python is one.
+fn find_command(name: &str) -> Result<Vec<String>, String> {
     let found = which::which(name).ok().and_then(|path| std::path::absolute(path).ok());
+    let found = found.map(|path| npm::behind(&path).unwrap_or_else(|| vec![path.display().to_string()]));
     found.ok_or_else(|| {
         if Path::new(name).is_file() {
-            format!("`{name}` cannot be run as a program. Name its interpreter first, as in `-- python3 {name}`")
+            format!("`{name}` cannot be run as a program. Name its interpreter first, as in `-- {PYTHON} {name}`")
         } else {
             format!("cannot find the program `{name}`. Install it, or give its path after `--`")
         }

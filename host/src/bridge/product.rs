@@ -74,7 +74,9 @@ impl Installation {
 
     fn fill(&self, text: &str, url: &str) -> String {
         let [home, temp] = [home(), env::temp_dir()].map(|folder| folder.display().to_string());
-        let own = [("url", url), ("probe", &self.probe), ("home", &home), ("temp", &temp)];
+        let scratch = serde_json::json!(scratch_root()).to_string();
+        let own =
+            [("url", url), ("probe", &self.probe), ("home", &home), ("temp", &temp), ("quoted-scratch", &scratch)];
         let values = self.chosen.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(own);
         values.fold(text.to_owned(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
     }

@@ -13,7 +13,7 @@ use super::stalls::Stalls;
 use crate::adapter::connection::Trace;
 use crate::adapter::launcher::Launcher;
 use crate::model::declares::Declares;
-use crate::model::text::Redactor;
+use crate::model::redaction::Redactor;
 
 /// How many round trips to the site a step may need: a probe checks in, gets its script, and is let through a gate.
 pub const ROUND_TRIPS: u32 = 4;

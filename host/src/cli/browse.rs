@@ -19,7 +19,13 @@ use crate::wasm::{Fixture, Loader};
 
 pub async fn load(packs: &PackArguments, globs: &[String]) -> Result<Vec<Selected>, String> {
     let loader = Loader::new(&own_binary()?, &packs.limits())?;
-    select(&loader.load_all(&packs.sources(), console::compiling).await?, globs)
+    let packs = loader.load_all(&packs.sources(), console::compiling).await?;
+    if let Some(problem) = loader.cache_problem.get() {
+        console::warn(&format!(
+            "every run has to compile its packs again, because the cache cannot be used: {problem}"
+        ));
+    }
+    select(&packs, globs)
 }
 
 fn scenarios(fixture: &Fixture) -> Vec<String> {

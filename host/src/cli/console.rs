@@ -1,11 +1,13 @@
 //! Talking to the person: live progress on a terminal, and plain lines in a pipe.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anstyle::AnsiColor;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::model::redaction::Redacted;
 use crate::model::report::{Rule, RuleResult};
 use crate::model::text;
 use crate::suite::Event;
@@ -32,15 +34,30 @@ impl Console {
         Terminal(size.map(|(width, _)| usize::from(width.0).clamp(20, WIDEST)))
     }
 
-    /// A reader that has gone away is no reason to stop: there is still cleaning up to do.
+    /// A failure is no reason to stop, since there is still cleaning up to do. See [`trouble`].
     pub fn say(self, words: &str) {
         let words = text::disarm(words);
-        let _ = if self.on_stderr {
-            anstream::stderr().write_all(words.as_bytes())
+        let (name, written) = if self.on_stderr {
+            ("stderr", anstream::stderr().write_all(words.as_bytes()))
         } else {
-            anstream::stdout().write_all(words.as_bytes())
+            ("stdout", anstream::stdout().write_all(words.as_bytes()).and_then(|()| io::stdout().flush()))
         };
+        if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            TROUBLE.get_or_init(|| format!("cannot write to {name}: {error}"));
+        }
     }
+}
+
+static TROUBLE: OnceLock<String> = OnceLock::new();
+
+/// Why something that was said did not arrive. A reader that has gone away, as `head` does, is no trouble.
+pub fn trouble() -> Option<String> {
+    TROUBLE.get().cloned()
+}
+
+pub fn warn(problem: &str) {
+    let yellow = AnsiColor::Yellow.on_default().bold();
+    Console { on_stderr: true }.say(&format!("{yellow}warning:{yellow:#} {}\n", text::block(problem, 10_000)));
 }
 
 pub fn complain(problem: &str) {
@@ -50,8 +67,7 @@ pub fn complain(problem: &str) {
 
 /// Shows that a pack is being compiled, until it is dropped.
 pub fn compiling(source: &Source) -> ProgressBar {
-    let message =
-        format!("Compiling the pack {}; later runs use the cached result", text::line(&source.to_string(), 200));
+    let message = format!("Compiling the pack {}", text::line(&source.to_string(), 200));
     if !io::stderr().is_terminal() && *source != Source::Builtin {
         Console { on_stderr: true }.say(&format!("{message}\n"));
     }
@@ -150,16 +166,15 @@ impl Progress {
     }
 
     /// Returns the row if it has already been shown, and now differs.
-    fn set_row(&mut self, result: &RuleResult) -> Option<String> {
+    fn set_row(&mut self, result: &Redacted<RuleResult>) -> Option<String> {
         let index = self.rows.iter().position(|(id, ..)| *id == result.rule.fixture)?;
         let row = self.console.view().row(result);
         (self.rows[index].2.replace(row.clone()).as_ref() != Some(&row) && index < self.shown).then_some(row)
     }
 
     /// Shows the rows that had to wait for the causes.
-    pub fn finish(mut self, results: &[RuleResult]) {
-        let revised: String =
-            results.iter().filter_map(|result| self.lists_rules.then(|| self.set_row(result))?).collect();
+    pub fn finish(mut self, results: impl Iterator<Item = Redacted<RuleResult>>) {
+        let revised: String = results.filter_map(|result| self.lists_rules.then(|| self.set_row(&result))?).collect();
         self.show_until(self.rows.len());
         if !revised.is_empty() {
             self.bar

@@ -7,13 +7,20 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::console::Console;
+use crate::model::contract::types::System;
 use crate::os;
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+/// A runner may import any file of its project, so no report replaces one with such a name.
+const SOURCE_EXTENSIONS: [&str; 11] = ["py", "js", "mjs", "cjs", "ts", "mts", "cts", "rs", "go", "sh", "toml"];
 
 pub enum Destination {
     Stdout,
+    Stderr,
     File(PathBuf),
-    /// Something that cannot be replaced, such as `/dev/null` or a pipe.
-    Device(PathBuf),
+    /// Something that can only be added to, such as `/dev/null`, a pipe or an open descriptor.
+    Stream(PathBuf),
 }
 
 fn unwritable(path: &Path, why: impl std::fmt::Display) -> String {
@@ -21,25 +28,65 @@ fn unwritable(path: &Path, why: impl std::fmt::Display) -> String {
 }
 
 fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let old = fs::metadata(path).ok();
     let mut builder = tempfile::Builder::new();
     builder.prefix(".shell-contract-");
-    if let Some(permissions) =
-        fs::metadata(path).ok().map(|old| old.permissions()).or_else(os::files::ordinary_permissions)
-    {
+    if let Some(permissions) = os::files::ordinary_permissions().filter(|_| old.is_none()) {
         builder.permissions(permissions);
     }
     // The error would name the draft, which means nothing to the user.
-    builder.tempfile_in(path.parent().unwrap_or(Path::new("."))).map_err(|error| error.kind().into())
+    let draft = builder.tempfile_in(path.parent().unwrap_or(Path::new("."))).map_err(|error| error.kind())?;
+    old.inspect(|old| os::files::inherit_access(draft.as_file(), old));
+    Ok(draft)
+}
+
+/// The one spelling of the file that a path leads to, which need not exist yet. It stops at an open descriptor.
+fn locate(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
+        let folder = os::files::resolve(folder)?;
+        path = folder.join(name);
+        match fs::read_link(&path) {
+            Ok(target) if !is_descriptor(&path) => path = folder.join(target),
+            _ => return Ok(path),
+        }
+    }
+    Err(io::Error::other("it leads through too many links"))
+}
+
+fn is_descriptor(path: &Path) -> bool {
+    os::files::resolve(Path::new("/dev/fd")).is_ok_and(|descriptors| path.parent() == Some(&descriptors))
+}
+
+/// Only Linux usually tells names apart by their case.
+fn is_same_name(one: &Path, other: &Path) -> bool {
+    one == other || os::SYSTEM != System::Linux && one.as_os_str().eq_ignore_ascii_case(other)
+}
+
+fn write_to(mut stream: impl Write, name: &str, content: &[u8]) -> Result<(), String> {
+    match stream.write_all(content).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write to {name}: {error}")),
+        _ => Ok(()),
+    }
 }
 
 impl Destination {
     pub fn check(path: &Path) -> Result<Self, String> {
-        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+        if path == Path::new("-") {
             return Ok(Self::Stdout);
+        }
+        let target = locate(path);
+        if let Some(descriptor) = target.as_ref().ok().filter(|target| is_descriptor(target)) {
+            return match descriptor.file_name().and_then(|number| number.to_str()) {
+                Some("1") => Ok(Self::Stdout),
+                Some("2") => Ok(Self::Stderr),
+                _ => fs::metadata(path).map(|_| Self::Stream(path.to_owned())).map_err(|error| unwritable(path, error)),
+            };
         }
         match fs::metadata(path) {
             Ok(existing) if existing.is_dir() => return Err(unwritable(path, "it is a folder")),
-            Ok(existing) if !existing.is_file() => return Ok(Self::Device(path.to_owned())),
+            Ok(existing) if !existing.is_file() => return Ok(Self::Stream(path.to_owned())),
             Ok(_) => drop(fs::OpenOptions::new().append(true).open(path).map_err(|error| unwritable(path, error))?),
             Err(_) if path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) => {
                 return Err(unwritable(path, "it names a folder"));
@@ -47,22 +94,20 @@ impl Destination {
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(unwritable(path, error)),
             Err(_) => {}
         }
-        let target =
-            os::files::resolve(path).or_else(|_| std::path::absolute(path)).map_err(|error| unwritable(path, error))?;
-        draft_beside(&target).map_err(|error| unwritable(path, error))?;
-        Ok(Self::File(target))
+        target
+            .and_then(|target| draft_beside(&target).map(|_| Self::File(target)))
+            .map_err(|error| unwritable(path, error))
     }
 
     pub fn write(&self, content: impl AsRef<[u8]>) -> Result<(), String> {
         let content = content.as_ref();
         match self {
-            Self::Stdout => match io::stdout().write_all(content).and_then(|()| io::stdout().flush()) {
-                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                    Err(format!("cannot write to stdout: {error}"))
-                }
-                _ => Ok(()),
-            },
-            Self::Device(path) => fs::write(path, content).map_err(|error| unwritable(path, error)),
+            Self::Stdout => write_to(io::stdout(), "stdout", content),
+            Self::Stderr => write_to(io::stderr(), "stderr", content),
+            Self::Stream(path) => {
+                let stream = fs::OpenOptions::new().append(true).open(path);
+                stream.and_then(|mut stream| stream.write_all(content)).map_err(|error| unwritable(path, error))
+            }
             Self::File(path) => {
                 let replace = || {
                     let mut draft = draft_beside(path)?;
@@ -85,27 +130,31 @@ impl<F> Outputs<F> {
         named: impl IntoIterator<Item = (&'a Option<PathBuf>, F)>,
         inputs: &[PathBuf],
     ) -> Result<Self, String> {
-        let mut taken: Vec<Option<PathBuf>> = inputs
-            .iter()
-            .filter_map(|input| os::files::resolve(input).or_else(|_| std::path::absolute(input)).ok())
-            .map(Some)
-            .collect();
-        let mut outputs = Vec::new();
+        let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| locate(input).ok()).collect();
+        let mut outputs: Vec<(Destination, F)> = Vec::new();
         for (path, format) in named {
             let Some(path) = path else { continue };
             let destination = Destination::check(path)?;
-            let place = match &destination {
-                Destination::Stdout => Some(None),
-                Destination::File(file) => Some(Some(file.clone())),
-                Destination::Device(_) => None,
+            let is_taken = |(other, _): &(Destination, F)| match (&destination, other) {
+                (Destination::File(file), Destination::File(other)) => is_same_name(file, other),
+                pair => matches!(pair, (Destination::Stdout, Destination::Stdout)),
             };
-            if place.as_ref().is_some_and(|place| taken.contains(place)) {
+            let file = if let Destination::File(file) = &destination { Some(file) } else { None };
+            if outputs.iter().any(is_taken) || file.is_some_and(|file| inputs.iter().any(|it| is_same_name(file, it))) {
                 return Err(format!(
                     "{} is named twice, so one file would replace another. Give each its own name",
                     path.display()
                 ));
             }
-            taken.extend(place);
+            let is_source = |file: &PathBuf| {
+                file.extension().is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known)) && file.exists()
+            };
+            if file.is_some_and(is_source) {
+                return Err(format!(
+                    "{} looks like a source file, and is not written over. Give the output another name",
+                    path.display()
+                ));
+            }
             outputs.push((destination, format));
         }
         Ok(Self(outputs))

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::gate::baseline::Baseline;
+use crate::model::redaction::{Redacted, Redactor};
 use crate::model::report::{FORMAT, Report};
-use crate::model::text::Redactor;
 use crate::saved::read_text;
 
 fn parse_report(text: &str) -> Result<Report, String> {
@@ -46,16 +46,16 @@ fn parse_report(text: &str) -> Result<Report, String> {
     })
 }
 
-fn report(path: &Path, redactor: &Redactor) -> Result<Report, String> {
+fn report(path: &Path, redactor: &Redactor) -> Result<Redacted<Report>, String> {
     let report = read_text(path).and_then(|text| parse_report(&redactor.apply(&text)));
-    let file_name = path.file_name().map(|name| redactor.apply(&name.to_string_lossy()));
+    let file_name = path.file_name().map(|name| name.to_string_lossy().into_owned());
     report
-        .map(|report| Report { file_name, ..report })
+        .map(|report| redactor.seal(Report { file_name, ..report }))
         .map_err(|problem| format!("cannot read the report {}: {problem}", path.display()))
 }
 
 /// Reads them side by side. A report from elsewhere may still hold this user's home path.
-pub fn reports(paths: &[PathBuf]) -> Result<Vec<Report>, String> {
+pub fn reports(paths: &[PathBuf]) -> Result<Vec<Redacted<Report>>, String> {
     let mut redactor = Redactor::default();
     redactor.hide_home();
     let share = paths.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);

@@ -29,7 +29,7 @@ use crate::bridge::{self, relay};
 use crate::oracle::{control, witness};
 use crate::scratch::root;
 use crate::wasm::compile;
-use crate::{os, probe, reference, site, warden};
+use crate::{os, probe, reference, site, suite, warden};
 
 /// How the program ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,11 +77,13 @@ pub fn main() -> ExitCode {
     }
     let outcome = config::arguments().and_then(|(cli, config)| {
         os::host::reclaim_signals();
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-        let runtime = runtime.map_err(|error| format!("cannot start: {error}"))?;
+        let runtime = suite::runtime()?;
         let outcome = runtime.block_on(dispatch(cli.command, config.as_ref()));
         runtime.shutdown_background();
-        outcome
+        match (outcome?, console::trouble()) {
+            (Exit::Conforms | Exit::Failed | Exit::Inconclusive, Some(trouble)) => Err(trouble),
+            (exit, _) => Ok(exit),
+        }
     });
     outcome
         .unwrap_or_else(|problem| {

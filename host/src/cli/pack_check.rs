@@ -8,6 +8,7 @@ use super::console::{self, Console};
 use super::interruption::Interruption;
 use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Report, Status, Trial};
 use crate::reference::{Fault, Style};
 use crate::suite::selection::Selected;
@@ -17,12 +18,19 @@ use crate::suite::{self, Settings};
 const RUNS_AT_ONCE: usize = 8;
 const CASES_AT_ONCE: usize = 4;
 
-async fn judge(runner: &RunnerArguments, selected: &[Selected], interruption: &Interruption) -> Result<Report, String> {
-    if interruption.exit().is_some() {
-        return Ok(suite::blank_report(selected));
-    }
+async fn judge(
+    runner: &RunnerArguments,
+    selected: &[Selected],
+    interruption: &Interruption,
+) -> Result<Redacted<Report>, String> {
     let settings = Settings { jobs: Some(CASES_AT_ONCE), ..runner.settings(false)? };
-    suite::run(&settings, selected, interruption.flag.clone(), &mut |_| {}).await.map_err(|error| error.to_string())
+    let report = match interruption.exit() {
+        Some(_) => suite::blank_report(selected),
+        None => suite::run(&settings, selected, interruption.flag.clone(), &mut |_| {})
+            .await
+            .map_err(|it| it.to_string())?,
+    };
+    Ok(settings.redactor(&[]).seal(report))
 }
 
 pub async fn check(arguments: CheckArguments) -> Outcome {

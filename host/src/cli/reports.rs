@@ -9,14 +9,15 @@ use super::interruption::Interruption;
 use super::{Exit, Outcome, browse, input, repro};
 use crate::gate::diff;
 use crate::model::declares::Dialect;
-use crate::model::report::{Change, Report, Rule, RuleResult, Status};
+use crate::model::redaction::Redacted;
+use crate::model::report::{Change, Report, Rule, Status};
 use crate::model::text::{self, suggestion};
 use crate::repro::Syntax;
 use crate::suite::selection::Selected;
 use crate::views::terminal::Detail;
 use crate::views::{annotations, html, issue, junit, markdown, matrix};
 
-pub type View = fn(&[Report]) -> String;
+pub type View = fn(&[Redacted<Report>]) -> String;
 
 pub fn views(named: &ViewArguments) -> [(&Option<PathBuf>, View); 4] {
     let markdown: View =
@@ -53,7 +54,7 @@ pub async fn report(arguments: ReportArguments) -> Outcome {
     Ok(Exit::Conforms)
 }
 
-async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String> {
+async fn bug_report(reports: &[Redacted<Report>], fixture: &str) -> Result<String, String> {
     let all = || reports.iter().flat_map(|report| report.results.iter().map(move |result| (report, result)));
     let of_fixture = || all().filter(|(_, result)| result.rule.fixture == fixture);
     let Some((report, result)) = of_fixture().find(|(_, result)| result.status == Status::Fail) else {
@@ -97,8 +98,7 @@ async fn bug_report(reports: &[Report], fixture: &str) -> Result<String, String>
         }
         None => None,
     };
-    // What a team wrote in its baseline is not for someone else's tracker.
-    Ok(issue::bug_report(report, &RuleResult { baseline: None, ..result.clone() }, repro.as_deref()))
+    Ok(issue::bug_report(report, result, repro.as_deref()))
 }
 
 pub fn diff(old: PathBuf, new: PathBuf) -> Outcome {

@@ -16,7 +16,8 @@ use crate::adapter::spec::WRITE_PROFILE;
 use crate::gate::baseline::Baseline;
 use crate::model::report::{Conclusion, Level, Report, Rule, Standing};
 use crate::model::text;
-use crate::shell::quote;
+use crate::os;
+use crate::shell::pasted;
 use crate::suite::explore::{Course, explore};
 use crate::suite::selection::{self, Selected};
 use crate::suite::{self, Event, Settings};
@@ -102,12 +103,13 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
         ..settings(&arguments.runner, arguments.trace, config)?
     };
     settings.invocation.flags.extend(arguments.packs.limit_flags());
-    let as_json: View = |reports| reports.iter().map(json).collect();
+    let as_json: View = |reports| reports.iter().map(|report| json(&**report)).collect();
     let named = reports::views(&arguments.views).into_iter().chain([(&arguments.json, as_json)]);
     let baseline = arguments.baseline.as_deref();
     let known = baseline.map(|path| input::baseline(path, arguments.update_baseline)).transpose()?;
     let inputs = arguments.baseline.iter().chain(arguments.packs.files()).chain(config.map(|config| &config.file));
-    let outputs = Outputs::check(named, &inputs.cloned().collect::<Vec<_>>())?;
+    let outputs = Outputs::check(named, &inputs.cloned().chain(arguments.runner.files()).collect::<Vec<_>>())?;
+    let redactor = settings.redactor(&[]);
     let update = baseline.filter(|_| arguments.update_baseline).map(Destination::check).transpose()?;
     let console = outputs.console();
 
@@ -131,7 +133,7 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
         Some(selected) if selected.is_empty() => {
             console.say("None of these rules failed the last time, so there is nothing to run again\n");
             report.partial = false;
-            return outputs.write(|view| view(std::slice::from_ref(&report))).map(|()| Exit::Conforms);
+            return outputs.write(|view| view(&[redactor.seal(report.clone())])).map(|()| Exit::Conforms);
         }
         Some(selected) => {
             let rules = selected.iter().map(|selected| &selected.fixture().rule);
@@ -141,7 +143,7 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
                 Job::Run(_) => suite::run(&settings, selected, flag, observe).await,
                 Job::Explore(course) => explore(&settings, selected, course, flag, observe).await,
             };
-            progress.finish(ran.as_ref().map_or(&[], |report| &report.results));
+            progress.finish(ran.iter().flat_map(|report| &report.results).map(|result| redactor.seal(result.clone())));
             report = ran.map_err(|error| error.to_string())?;
         }
     }
@@ -152,13 +154,14 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
     for result in report.results.iter_mut().filter(|_| is_narrowed) {
         result.baseline.take_if(|versus| matches!(versus.standing, Standing::Fixed | Standing::Lost));
     }
+    let report = redactor.seal(report);
     let written = outputs.write(|view| view(std::slice::from_ref(&report)));
     if run.is_some() && !report.results.is_empty() {
         // Only `--failed` needs the record, and that says so when there is none.
         let _ = last_run.note(&report, is_narrowed);
     }
     let detail = if arguments.verbose || run.is_none() { Detail::Full } else { Detail::Causes };
-    console.say(&console.view().conclusion(&as_typed(report.clone()), detail));
+    console.say(&console.view().conclusion(&redactor.seal(as_typed((*report).clone())), detail));
     if report.partial && !settings.stops_at.is_empty() && interruption.exit().is_none() {
         console.say("It stopped at the first failure, as --fail-fast asks\n");
     }
@@ -174,7 +177,7 @@ fn as_typed(mut report: Report) -> Report {
     const NAME: &str = "shell-contract";
     let (found, own) = (which::which(NAME).ok(), own_binary().ok());
     if let Some(own) = own.filter(|own| found.and_then(|found| found.canonicalize().ok()) != own.canonicalize().ok()) {
-        let path = quote(&own.display().to_string());
+        let path = pasted::program(&own.display().to_string(), os::SYSTEM);
         report
             .results
             .iter_mut()
@@ -215,6 +218,7 @@ pub async fn detect(
     let detected = suite::detect::detect(&settings, interruption.flag.clone()).await;
     let mut exit = Exit::Conforms;
     if let Some(detection) = detected.map_err(|error| error.to_string())? {
+        let detection = settings.redactor(&[]).seal(detection);
         Console::default().say(&Console::default().view().detection(&detection));
         if let Some(file) = &profile {
             Console::default().say(&format!(

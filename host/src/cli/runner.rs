@@ -1,5 +1,6 @@
 //! The arguments that name a runner, which several commands share.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
@@ -8,6 +9,7 @@ use super::console::Console;
 use super::own_binary;
 use crate::adapter::connection::Trace;
 use crate::adapter::spec::{Argument, FirstProfile, PROFILE, RunnerSpec};
+use crate::os::host::PYTHON;
 use crate::reference;
 use crate::site::Choice;
 use crate::suite::Settings;
@@ -72,7 +74,7 @@ impl RunnerArguments {
             );
         }
         let mut spec = match (&self.adapter, &self.python, &self.node) {
-            (_, Some(target), _) => RunnerSpec::function(target, "python3", "function_shim.py", &self.program)?,
+            (_, Some(target), _) => RunnerSpec::function(target, PYTHON, "function_shim.py", &self.program)?,
             (.., Some(target)) => RunnerSpec::function(target, "node", "function_shim.mjs", &self.program)?,
             (None, ..) if !is_reference => RunnerSpec::program(&self.program)?,
             (name, ..) => RunnerSpec::built_in(name.as_deref().unwrap_or("reference"), &self.program, &self.options)?,
@@ -136,6 +138,13 @@ impl RunnerArguments {
         let command =
             words.filter_map(|word| if let Argument::Text(word) = word { Some(word) } else { None }).collect();
         serde_json::to_string(&FirstProfile { file, command, env }).map_err(|error| error.to_string())
+    }
+
+    /// The files that these arguments name.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let targets = self.python.iter().chain(&self.node).filter_map(|target| Some(target.split_once(':')?.0));
+        let words = self.program.iter().chain(&self.helper).chain(self.options.iter().map(|(_, value)| value));
+        words.map(String::as_str).chain(targets).map(PathBuf::from).filter(|path| path.is_file()).collect()
     }
 
     pub fn is_given(&self) -> bool {

@@ -8,6 +8,8 @@ use super::destination::Destination;
 use super::{Exit, Outcome};
 use crate::authoring::building;
 use crate::authoring::projects::{AdapterLanguage, PackLanguage, Project};
+use crate::model::contract::types::System;
+use crate::os::{self, host::PYTHON};
 use crate::shell::quote;
 use crate::wasm;
 
@@ -16,7 +18,7 @@ pub fn adapter(language: AdapterLanguage, folder: &Path) -> Outcome {
     let inside = |name: &str| quote(&folder.join(name).display().to_string());
     let (run, place) = ("shell-contract run --", quote(&folder.display().to_string()));
     let (commands, adapter, tool) = match language {
-        AdapterLanguage::Python => (format!("{run} python3 {}", inside("adapter.py")), "adapter.py", "tool.py"),
+        AdapterLanguage::Python => (format!("{run} {PYTHON} {}", inside("adapter.py")), "adapter.py", "tool.py"),
         AdapterLanguage::Js => (format!("{run} node {}", inside("adapter.mjs")), "adapter.mjs", "tool.mjs"),
         AdapterLanguage::Rust => (
             format!("cd {place}\n    cargo build --release --target-dir target\n    {run} target/release/adapter"),
@@ -27,8 +29,11 @@ pub fn adapter(language: AdapterLanguage, folder: &Path) -> Outcome {
             (format!("cd {place}\n    go build -o adapter\n    {run} ./adapter"), "main.go", "tool.go")
         }
     };
+    let needs_unix = matches!(language, AdapterLanguage::Rust | AdapterLanguage::Go) && os::SYSTEM == System::Windows;
+    let state =
+        if needs_unix { "Its sample tool is for Linux and macOS, where these judge it" } else { "It works as it is" };
     Console::default().say(&format!(
-        "Wrote an adapter to {}. It works as it is:\n\n    {commands}\n\nThen make {adapter} call your own tool in place of {tool}.\n",
+        "Wrote an adapter to {}. {state}:\n\n    {commands}\n\nThen make {adapter} call your own tool in place of {tool}.\n",
         folder.display()
     ));
     Ok(Exit::Conforms)

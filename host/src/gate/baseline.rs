@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml_edit::{Document, DocumentMut, Item, TableLike};
 
+use crate::model::redaction::Redactor;
 use crate::model::report::{Report, Rule, Standing, Status, Versus};
-use crate::model::text::{self, Redactor, suggestion};
+use crate::model::text::{self, suggestion};
 
 pub(super) const FORMAT: i64 = 1;
 const SYSTEMS: [&str; 3] = ["linux", "macos", "windows"];

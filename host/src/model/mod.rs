@@ -6,6 +6,7 @@ mod generated;
 pub mod kind;
 pub mod limits;
 pub mod protocol;
+pub mod redaction;
 pub mod report;
 pub mod text;
 

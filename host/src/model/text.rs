@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Characters that move the cursor, reorder text or hide it.
-fn is_unsafe(c: char) -> bool {
+pub(super) fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
         || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}')
@@ -89,79 +89,6 @@ pub fn nearest<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> String {
     format!("there is no key `{key}`. The nearest is `{}`", nearest.unwrap_or(""))
 }
 
-/// Replaces what would identify the user: their paths, their name and their variables' values.
-#[derive(Clone, Debug, Default)]
-pub struct Redactor {
-    /// Longest first, so that a path inside the home folder goes before the home folder does.
-    secrets: Vec<(String, String)>,
-}
-
-impl Redactor {
-    pub fn hide(&mut self, secret: &str, stand_in: &str) {
-        // Shorter ones, such as `/` or `1`, identify nobody and appear everywhere.
-        if secret.len() < 3 {
-            return;
-        }
-        let in_json = serde_json::Value::from(secret).to_string();
-        for form in [secret, &in_json[1..in_json.len() - 1]] {
-            self.secrets.push((form.to_owned(), stand_in.to_owned()));
-        }
-        self.secrets.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
-        self.secrets.dedup();
-    }
-
-    pub fn hide_home(&mut self) {
-        self.hide_home_as("~");
-    }
-
-    pub fn hide_home_as(&mut self, stand_in: &str) {
-        if let Some(home) = std::env::home_dir() {
-            self.hide(home.display().to_string().trim_end_matches(['/', '\\']), stand_in);
-        }
-    }
-
-    /// Both ends of a long text. It hides first, so that no cut leaves half a secret.
-    pub fn excerpt(&self, text: &str, cap: usize) -> String {
-        let longest = self.secrets.first().map_or(0, |(secret, _)| secret.len());
-        if text.len() <= cap + longest * 4 {
-            return shorten(&self.apply(text), cap);
-        }
-        let reach = cap / 2 + longest * 2;
-        let head = self.apply(&text[..text.floor_char_boundary(reach)]);
-        let tail = self.apply(&text[text.ceil_char_boundary(text.len() - reach)..]);
-        let (head, tail) = (
-            &head[..head.floor_char_boundary(cap / 2)],
-            &tail[tail.ceil_char_boundary(tail.len().saturating_sub(cap / 2))..],
-        );
-        format!("{head} [the middle of {} bytes left out] {tail}", text.len())
-    }
-
-    pub fn apply(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, (secret, stand_in)| replace_whole(&text, secret, stand_in))
-    }
-}
-
-/// Replaces `secret` except where it is only a part of a longer word.
-fn replace_whole(text: &str, secret: &str, stand_in: &str) -> String {
-    let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
-    let is_name = secret.len() < 16 && secret.chars().all(char::is_alphanumeric);
-    let is_whole_word = is_name || matches!(stand_in, "~" | "\0");
-    let mut result = String::with_capacity(text.len());
-    let mut done = 0;
-    for (start, _) in text.match_indices(secret) {
-        let (before, after) = (&text[..start], &text[start + secret.len()..]);
-        let after_escape = ["\\n", "\\t", "\\r"].iter().any(|escape| before.ends_with(escape));
-        let joined_left = is_whole_word && is_word(before.chars().next_back()) && !after_escape;
-        let joined_right = is_whole_word && is_word(after.chars().next());
-        if !joined_left && !joined_right {
-            result.push_str(&text[done..start]);
-            result.push_str(stand_in);
-            done = start + secret.len();
-        }
-    }
-    result + &text[done..]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -170,15 +97,5 @@ mod tests {
     fn escapes_and_bidi_controls_are_dropped() {
         let hostile = "a\x1b[31mb\x1b]8;;http://x\x07c\u{202e}d\u{9b}\re\nf";
         assert_eq!(line(hostile, 100), "abcde f");
-    }
-
-    #[test]
-    fn a_name_is_hidden_as_a_word_and_a_home_as_a_path() {
-        let mut redactor = Redactor::default();
-        redactor.hide("ann", "<user>");
-        redactor.hide("/home/ann", "~");
-        assert_eq!(redactor.apply(r"/home/ann/x cannot\nann@box /home/anna"), r"~/x cannot\n<user>@box /home/anna");
-        redactor.hide("/root", "~");
-        assert_eq!(redactor.apply("my-pack/root-ends"), "my-pack/root-ends");
     }
 }

@@ -3,18 +3,13 @@
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
-use tokio::time::timeout;
 
 use super::wire::{self, Note, Order};
 use crate::os::Process;
-use crate::os::line::Line;
-
-/// How long to wait for the end of a dead probe's line, which not every system reports.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+use crate::os::line::{self, Line};
 
 #[derive(Debug)]
 pub enum Sighting {
@@ -68,18 +63,19 @@ async fn attend(line: Line, mut orders: mpsc::UnboundedReceiver<Order>, report: 
             report(Sighting::Said(note));
         }
     };
-    tokio::pin!(listen);
-    let mut heard_all = false;
     tokio::select! {
         () = process.ended() => {}
         // Once `speak` is over the line is closed, and the end of the process is all that is left to see.
         () = async {
-            tokio::join!(speak, async { (&mut listen).await; heard_all = true; });
+            tokio::join!(speak, listen);
             std::future::pending::<()>().await;
         } => {}
     }
-    if !heard_all {
-        let _ = timeout(LAST_WORDS, listen).await;
+    partial.extend(up.buffer());
+    partial.extend(line::last_words(up.get_mut()).await);
+    let mut rest = &partial[..];
+    while let Some(note) = wire::receive(&mut rest) {
+        report(Sighting::Said(note));
     }
     report(Sighting::Ended);
 }

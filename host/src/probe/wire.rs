@@ -106,8 +106,11 @@ pub fn encode(message: &impl Serialize) -> Vec<u8> {
     (text.replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029") + "\n").into_bytes()
 }
 
+/// On macOS a FIFO holds 8 KB, and its reader hears of a write only when that has returned. So a larger write would
+/// wait for ever.
 pub fn send(line: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    line.write_all(&encode(message))
+    const LARGEST_WRITE: usize = 4096;
+    encode(message).chunks(LARGEST_WRITE).try_for_each(|piece| line.write_all(piece))
 }
 
 /// The next message. `None` at the end of the line, and for anything that is not a whole message.
@@ -164,6 +167,24 @@ mod tests {
         ];
         (prop::collection::vec(action, 0..5), prop::collection::vec("(?s).{0,9}", 0..3))
             .prop_map(|(actions, variables)| Order::Act { actions, variables })
+    }
+
+    #[test]
+    fn a_long_message_passes_through_a_fifo_like_those_of_macos() {
+        /// It holds 8 KB, and is read only between writes.
+        struct Fifo(Vec<u8>);
+        impl Write for Fifo {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                if bytes.len() > 8192 { Err(io::ErrorKind::Deadlock.into()) } else { self.0.write(bytes) }
+            }
+
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+        let (mut fifo, message) = (Fifo(Vec::new()), "x".repeat(200_000));
+        send(&mut fifo, &message).unwrap();
+        assert_eq!(receive(&mut &fifo.0[..]), Some(message));
     }
 
     #[test]

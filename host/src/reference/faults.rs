@@ -188,7 +188,7 @@ faults! {
     StreamDropped => "both-streams", "It returns stderr only on failure.";
     StreamsSecretlyMerged => "streams-as-promised", "It promises separate streams, and merges them.";
     StreamOrderLost in MergedStreams => "stream-order", "It promises order, and appends stderr to stdout.";
-    DevStdoutUnopenable => "dev-stdout", "Its pipes are sockets.";
+    DevStdoutUnopenable on Linux => "dev-stdout", "Its pipes are sockets.";
     ProgressFramesAndAnsi => "progress-frames", "Its pattern for colour codes is greedy.";
     ScrollbackRollover in PersistentShell => "long-output-then-next-call",
         "It loses its marker once the scrollback has wrapped.";

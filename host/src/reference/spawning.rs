@@ -17,7 +17,17 @@ use crate::os::command::{Child, Group};
 use crate::os::{self, Grouping, Isolation};
 use crate::shell::quote;
 
-const ALLOWED_VARIABLES: [&str; 7] = ["PATH", "PATHEXT", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "COMSPEC"];
+const ALLOWED_VARIABLES: [&str; 9] = [
+    "PATH",
+    "PATHEXT",
+    "HOME",
+    "LANG",
+    "TMPDIR",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PSMODULEANALYSISCACHEPATH",
+    "MSYS2_ARG_CONV_EXCL",
+];
 /// cmd takes 8,191 characters, its own name and options among them.
 const CMD_LINE: usize = 8000;
 const PIPE_BYTES: usize = 64 << 10;

@@ -72,13 +72,13 @@ pub fn around(path: &Path) -> Option<&Path> {
 pub fn janitor_main() -> ExitCode {
     os::containment::stand_apart();
     let temp = std::env::temp_dir();
-    let made = make_root(&temp);
-    let answer = made.as_ref().map(|(root, _)| root).map_err(|error| {
-        format!(
-            "cannot make a folder in {}: {error}. Point {TEMP_VARIABLE} at one that you can write to",
-            temp.display()
-        )
+    let made = check_temp(&temp).and_then(|()| {
+        make_root(&temp).map_err(|error| {
+            let temp = temp.display();
+            format!("cannot make a folder in {temp}: {error}. Point {TEMP_VARIABLE} at one that you can write to")
+        })
     });
+    let answer = made.as_ref().map(|(root, _)| root);
     let answer = serde_json::to_string(&answer).unwrap_or_else(|_| {
         serde_json::json!({"Err": format!("the temp folder's path is not UTF-8. Point {TEMP_VARIABLE} at one that is")}).to_string()
     });
@@ -103,6 +103,20 @@ pub fn janitor_main() -> ExitCode {
         }
     });
     if removed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn check_temp(temp: &Path) -> Result<(), String> {
+    if temp.as_os_str().is_empty() {
+        return Err(format!("{TEMP_VARIABLE} is set, but empty. Unset it, or point it at a folder"));
+    }
+    match os::files::resolve(temp) {
+        Ok(temp) if std::env::join_paths([&temp]).is_err() => Err(format!(
+            "the temp folder {} has a `:` in its path, so no folder in it can be put on a runner's PATH. Point \
+             {TEMP_VARIABLE} at another",
+            temp.display()
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn make_root(temp: &Path) -> io::Result<(PathBuf, File)> {

@@ -5,6 +5,7 @@
 
 mod cmd;
 pub mod everyday;
+pub mod pasted;
 mod posix;
 mod powershell;
 #[cfg(test)]

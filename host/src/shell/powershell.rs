@@ -51,13 +51,15 @@ fn word(word: &Word) -> Result<String, Unsayable> {
         {
             return Err(LEGACY_PASSING);
         }
-        Word::DoubleQuoted(text) => {
-            let special = |c| matches!(c, '$' | '`' | '\u{201c}'..='\u{201e}');
-            let escaped: String = text.chars().flat_map(|c| special(c).then_some('`').into_iter().chain([c])).collect();
-            format!("\"{escaped}\"")
-        }
+        Word::DoubleQuoted(text) => format!("\"{}\"", in_double_quotes(text)),
         Word::Quoted(text) | Word::Escaped(text) => quote(text),
     })
+}
+
+/// Text as it has to be written between double quotes.
+pub fn in_double_quotes(text: &str) -> String {
+    let special = |c| matches!(c, '$' | '`' | '"' | '\u{201c}'..='\u{201e}');
+    text.chars().flat_map(|c| special(c).then_some('`').into_iter().chain([c])).collect()
 }
 
 /// PowerShell takes typographic quotes for plain ones, so those are doubled too.

@@ -8,20 +8,23 @@ use futures_util::FutureExt;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
 
-use super::decision::{Decision, Next, decide};
+use super::decision::{Certainty, Decision, Next, decide, trusted};
 use super::selection::Selected;
+use super::set_up::loss_of_binary;
+use super::vouching::Voucher;
 use crate::case::lessons::explaining;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
-use crate::case::{Case, Ending, Miss, Plan, Quest, Role, Verdict};
+use crate::case::{Case, Draws, Ending, Miss, Plan, Quest, Role, Verdict};
 use crate::model::kind::Symptom;
 use crate::model::limits::Budget;
-use crate::wasm::Instance;
+use crate::wasm::{Instance, Need, Source};
 
 /// One case to judge.
 #[derive(Clone)]
 pub struct Assignment {
     pub stage: Arc<Stage>,
+    pub voucher: Option<Arc<Voucher>>,
     pub selected: Selected,
     pub scenario: u32,
     pub round: u32,
@@ -43,9 +46,61 @@ pub struct Judged {
     pub decision: Decision,
 }
 
+impl Judged {
+    /// The verdict that speaks for the case, or `None` where it passes with a sighting.
+    fn verdict(&self) -> Option<Verdict> {
+        (self.decision.certainty != Certainty::SeenOnce).then(|| trusted(&self.attempts[self.decision.attempt].0))
+    }
+
+    fn into_error(mut self, why: String) -> Self {
+        self.attempts[self.decision.attempt].0.verdict = Verdict::Error(why);
+        self.decision.certainty = Certainty::Settled;
+        self
+    }
+}
+
 impl Assignment {
     /// `None` if the run was interrupted.
     pub async fn judge(self) -> Option<Judged> {
+        let judged = self.attempts().await?;
+        let doubt = match (judged.verdict(), loss_of_binary(self.stage.launcher.binary())) {
+            (Some(Verdict::Miss(_) | Verdict::Unmet(_) | Verdict::Error(_)), Some(loss)) => Some(loss),
+            // A foregone miss only repeats a failure that the machine has vouched for.
+            (Some(Verdict::Miss(miss)), _) if !miss.is_foregone && self.selected.pack.source == Source::Builtin => {
+                let mut interrupted = self.interrupted.clone();
+                tokio::select! {
+                    biased;
+                    _ = interrupted.wait_for(|interrupted| *interrupted) => return None,
+                    trouble = Box::pin(self.trouble_of_reference(&judged)) => trouble.map(|trouble| {
+                        let trouble = self.stage.redactor.apply(&trouble);
+                        format!("the suite cannot judge this here, since its own correct runner fails it too: {trouble}")
+                    }),
+                }
+            }
+            _ => None,
+        };
+        Some(match doubt {
+            Some(why) => judged.into_error(why),
+            None => judged,
+        })
+    }
+
+    /// What goes wrong when the reference runner is given the same case.
+    async fn trouble_of_reference(&self, judged: &Judged) -> Option<String> {
+        let stage = match self.voucher.as_ref()?.stage().await {
+            Ok(stage) => stage,
+            Err(problem) => return Some(problem.to_string()),
+        };
+        let draws = Draws::Replayed(judged.attempts[judged.decision.attempt].0.drawn.numbers[..].into());
+        let quest = Quest { draws, ..Quest::default() };
+        let budget = Arc::new(Budget { limits: self.budget.limits.clone(), ..Budget::default() });
+        match (Self { stage, quest, budget, ..self.clone() }).attempts().await?.verdict()? {
+            verdict @ (Verdict::Miss(_) | Verdict::Unmet(_) | Verdict::Error(_)) => Some(verdict.into_reason()),
+            _ => None,
+        }
+    }
+
+    async fn attempts(&self) -> Option<Judged> {
         let (mut plan, mut attempts) = (Plan::default(), Vec::<Tried>::new());
         loop {
             let has_missed = attempts.iter().any(|(ending, _)| ending.verdict.miss().is_some());
@@ -127,27 +182,45 @@ impl Assignment {
                 () = unwanted.notified() => {}
             }
         });
-        let slot = tokio::select! {
-            biased;
-            () = &mut called_off => return None,
-            permit = Arc::clone(&self.processor).acquire_owned() => Slot::new(permit.ok()),
-        };
-        let start = Instant::now();
-        let case = Case::new(Arc::clone(&self.stage), plan, Arc::clone(&slot), overdue, Arc::clone(&self.budget));
-        let mut instance =
-            Instance::new(&self.selected.pack, case.with_quest(self.quest.clone()), self.stage.trace.clone());
-        let verdict = tokio::select! {
-            verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(self.as_this_pack_has_it(verdict)),
-            () = &mut called_off => None,
-            never = slot.release_when_quiet() => never,
-        };
-        let case = instance.into_case()?;
-        let fixture = self.selected.fixture();
-        let title = format!("{} ({})", fixture.rule.fixture, fixture.scenarios[self.scenario as usize].name);
-        let ending = tokio::select! {
-            ending = case.end(verdict.clone().unwrap_or(Verdict::Error(String::new())), &title) => ending,
-            never = slot.release_when_quiet() => never,
-        };
-        verdict.map(|_| (ending, start.elapsed()))
+        let mut need = Need::Usual;
+        loop {
+            let turn = async {
+                let room = self.selected.pack.room_for(need).await;
+                (room, Slot::new(Arc::clone(&self.processor).acquire_owned().await.ok()))
+            };
+            let (room, slot) = tokio::select! {
+                biased;
+                () = &mut called_off => return None,
+                turn = turn => turn,
+            };
+            let start = Instant::now();
+            let case = Case::new(
+                Arc::clone(&self.stage),
+                plan,
+                Arc::clone(&slot),
+                Arc::clone(&overdue),
+                Arc::clone(&self.budget),
+            );
+            let mut instance =
+                Instance::new(&self.selected.pack, room, case.with_quest(self.quest.clone()), self.stage.trace.clone());
+            let verdict = tokio::select! {
+                verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(self.as_this_pack_has_it(verdict)),
+                () = &mut called_off => None,
+                never = slot.release_when_quiet() => never,
+            };
+            let lacked_room = instance.lacked_room();
+            let case = instance.into_case()?;
+            let fixture = self.selected.fixture();
+            let title = format!("{} ({})", fixture.rule.fixture, fixture.scenarios[self.scenario as usize].name);
+            let ending = tokio::select! {
+                ending = case.end(verdict.clone().unwrap_or(Verdict::Error(String::new())), &title) => ending,
+                never = slot.release_when_quiet() => never,
+            };
+            if !lacked_room || verdict.is_none() {
+                return verdict.map(|_| (ending, start.elapsed()));
+            }
+            // To wait in mid-case would spoil its deadlines, so it starts again once there is room for all that it may use.
+            need = Need::Most;
+        }
     }
 }

@@ -21,7 +21,7 @@ pub async fn detect(settings: &Settings, interrupted: watch::Receiver<bool>) -> 
         let observations =
             stream::iter(Trait::iter()).map(|which| observe(&prepared.stage, which)).buffered(AT_ONCE).collect();
         tokio::select! {
-            observations = observations => Some((prepared.runner.clone(), observations)),
+            observations = observations => Some(((*prepared.runner).clone(), observations)),
             _ = stop.wait_for(|interrupted| *interrupted) => None,
         }
     })

@@ -123,6 +123,7 @@ async fn wander(
             let draws = course.replay.as_ref().map_or(Draws::Seeded(seed), |it| Draws::Replayed(it.numbers[..].into()));
             let assignment = Assignment {
                 stage: Arc::clone(&prepared.stage),
+                voucher: prepared.voucher.clone(),
                 selected: selected[index].clone(),
                 scenario,
                 round: 0,

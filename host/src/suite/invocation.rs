@@ -1,11 +1,11 @@
 //! How a run was asked for, and from that the command that runs a part of it again.
 
-use crate::model::text::{self, Redactor};
-use crate::shell::quote;
+use super::secrets::{Named, named_in};
+use crate::model::redaction::{LONGEST_PLAIN_VALUE, Redactor};
+use crate::model::text;
+use crate::os;
+use crate::shell::pasted::{self, Piece};
 use crate::wasm::Source;
-
-/// A value of this length or less is ordinary text, such as `true`, and reports do not hide it.
-pub const LONGEST_PLAIN_VALUE: usize = 5;
 
 /// The flags that name the runner, and what follows `--`.
 #[derive(Clone, Default)]
@@ -14,21 +14,35 @@ pub struct Invocation {
     pub program: Vec<String>,
 }
 
-/// One word for a shell, with the home folder left for the shell to fill in. `None` if it holds something else that
-/// reports leave out.
-fn pasteable(word: &str, redactor: &Redactor) -> Option<String> {
+/// Text with the home folder left for the shell to fill in. `None` if it holds something else that reports leave out.
+fn pieces(text: &str, redactor: &Redactor) -> Option<Vec<Piece>> {
     let mut home = Redactor::default();
     home.hide_home_as("\0");
-    let word = home.apply(word);
-    let parts: Vec<&str> = word.split('\0').collect();
-    if parts.iter().any(|&part| text::block(&redactor.apply(part), usize::MAX) != part) {
-        return None;
+    let mut pieces = Vec::new();
+    for (index, part) in home.apply(text).split('\0').enumerate() {
+        if text::block(&redactor.apply(part), usize::MAX) != part {
+            return None;
+        }
+        pieces.extend((index > 0).then_some(Piece::Home));
+        pieces.extend((!part.is_empty()).then(|| Piece::Text(part.into())));
     }
-    let quoted = |part: &&str| if part.is_empty() && parts.len() > 1 { String::new() } else { quote(part) };
-    Some(match parts[..] {
-        ["", rest] if rest.starts_with('/') => format!("~/{}", quoted(&&rest[1..])),
-        _ => parts.iter().map(quoted).collect::<Vec<_>>().join("\"$HOME\""),
-    })
+    Some(pieces)
+}
+
+/// One word for a shell, with a variable in the place of each secret. `previous` is the word before it.
+fn pasteable(word: &str, previous: &str, redactor: &Redactor) -> Option<String> {
+    let (mut all, mut done) = (Vec::new(), 0);
+    for Named { name, place } in named_in(word, previous) {
+        all.extend(pieces(&word[done..place.start], redactor)?);
+        all.push(Piece::Secret(name));
+        done = place.end;
+    }
+    all.extend(pieces(&word[done..], redactor)?);
+    Some(pasted::word(&all, os::SYSTEM))
+}
+
+fn quote(text: &str) -> String {
+    pasted::word(&[Piece::Text(text.into())], os::SYSTEM)
 }
 
 /// The value of an `--env` flag. A report holds no variable's value, unless it cannot be a secret.
@@ -42,6 +56,21 @@ fn variable(given: &str) -> Option<String> {
 }
 
 impl Invocation {
+    /// Each value whose name says that it is a secret, beside that name.
+    pub fn secrets(&self) -> Vec<(String, &str)> {
+        let values = self.flags.iter().filter(|(flag, _)| *flag != "--env").map(|(_, value)| (value.as_str(), ""));
+        let words = values.chain(self.program_words());
+        words
+            .flat_map(|(word, previous)| named_in(word, previous).into_iter().map(|it| (it.name, &word[it.place])))
+            .collect()
+    }
+
+    /// Each word after `--`, beside the one before it.
+    fn program_words(&self) -> impl Iterator<Item = (&str, &str)> {
+        let words = || self.program.iter().map(String::as_str);
+        words().zip([""].into_iter().chain(words()))
+    }
+
     /// The command that runs these fixtures again, if it can be written so that it works.
     pub fn rerun(&self, redactor: &Redactor, pack: &Source, fixtures: &[&str]) -> Option<String> {
         self.command("run", fixtures.iter().map(|&id| ("--fixture", id.to_owned())).collect(), redactor, pack)
@@ -63,13 +92,13 @@ impl Invocation {
         }
         let mut words = vec!["shell-contract".to_owned(), name.into()];
         for (flag, value) in self.flags.iter().chain(&which) {
-            let word = if *flag == "--env" { variable(value) } else { pasteable(value, redactor) }?;
+            let word = if *flag == "--env" { variable(value) } else { pasteable(value, "", redactor) }?;
             // On its own, such a value would be taken for another flag.
             words.push(format!("{flag}{}{word}", if value.starts_with('-') { "=" } else { " " }));
         }
         words.extend((!self.program.is_empty()).then(|| "--".into()));
-        for word in &self.program {
-            words.push(pasteable(word, redactor)?);
+        for (word, previous) in self.program_words() {
+            words.push(pasteable(word, previous, redactor)?);
         }
         Some(words.join(" "))
     }

@@ -6,18 +6,21 @@ mod decision;
 pub mod detect;
 pub mod explore;
 pub mod invocation;
+mod preflight;
 pub mod rehearsal;
 pub mod replay;
 mod results;
 mod schedule;
+mod secrets;
 pub mod selection;
 mod set_up;
 mod shrinker;
 mod shrinking;
 mod tally;
+mod vouching;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -26,13 +29,20 @@ use tokio::time::Instant;
 use self::invocation::Invocation;
 use self::selection::Selected;
 use crate::adapter::connection::Trace;
-use crate::adapter::spec::RunnerSpec;
+use crate::adapter::spec::{RunnerSpec, USERS_SURROUNDINGS};
 use crate::case::stage::Stage;
 use crate::model::contract::types::System as Os;
 use crate::model::declares::LONGEST_FIXED_TIMEOUT;
+use crate::model::redaction::{self, Redacted, Redactor};
 use crate::model::report::{self, FORMAT, Report, RuleResult};
 use crate::os;
 
+/// Account names that identify nobody, and that are ordinary words in a report.
+const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
+/// A `PATH` of this length or less has one folder or two, and is ordinary text.
+const LONGEST_PLAIN_PATH: usize = 20;
+
+#[derive(Clone)]
 pub struct Settings {
     /// This program, for probes and wardens.
     pub binary: PathBuf,
@@ -49,19 +59,44 @@ impl Settings {
     pub fn new(binary: PathBuf, runner: RunnerSpec, invocation: Invocation) -> Self {
         Self { binary, runner, jobs: None, repeat: 1, stops_at: BTreeSet::new(), trace: None, invocation }
     }
+
+    /// What hides this user's paths and secrets, and these scratch folders.
+    pub fn redactor(&self, roots: &[&Path]) -> Redactor {
+        let mut redactor = Redactor::default();
+        for root in roots {
+            redactor.hide_path(&root.display().to_string(), "<scratch>");
+        }
+        redactor.hide_home();
+        if let Some(name) = os::host::user_name().filter(|name| !COMMON_NAMES.contains(&name.as_str())) {
+            redactor.hide_name(&name, redaction::USER);
+        }
+        for name in ["PATH", "LD_LIBRARY_PATH"] {
+            if let Some(path) = std::env::var(name).ok().filter(|path| path.len() > LONGEST_PLAIN_PATH) {
+                redactor.hide_path(&path, &format!("<{name}>"));
+            }
+        }
+        for (name, value) in &self.runner.env {
+            let hide = if name == USERS_SURROUNDINGS { Redactor::hide_path } else { Redactor::hide_secret };
+            hide(&mut redactor, value, &format!("<{name}>"));
+        }
+        for (name, value) in self.invocation.secrets() {
+            redactor.hide_secret(value, &format!("<{name}>"));
+        }
+        redactor
+    }
 }
 
 /// What happens during a run, for whoever shows progress.
 pub enum Event<'a> {
     /// The runner has answered. The duration is given where its deadlines make the run slow.
     Began {
-        runner: &'a report::Runner,
+        runner: &'a Redacted<report::Runner>,
         site: Option<&'a str>,
         rules: usize,
         expected: Option<Duration>,
     },
     /// A rule's last case is over. One that found something has no result until the causes are known.
-    Judged(Option<&'a RuleResult>),
+    Judged(Option<&'a Redacted<RuleResult>>),
     Exploring {
         seed: u64,
         time: Duration,
@@ -78,6 +113,27 @@ pub enum Event<'a> {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SetUpError(pub String);
+
+/// The host's threads. It first makes sure that there is room for those and for one runner, since tokio would panic.
+pub fn runtime() -> Result<tokio::runtime::Runtime, String> {
+    const LEAST_THREADS: usize = 16;
+    let gate = std::sync::RwLock::new(());
+    let tried = std::thread::scope(|scope| {
+        let _closed = gate.write();
+        let wait = || drop(gate.read());
+        (0..LEAST_THREADS)
+            .map(|_| std::thread::Builder::new().spawn_scoped(scope, wait))
+            .collect::<Result<Vec<_>, _>>()
+            .map(drop)
+    });
+    tried.map_err(|error| {
+        format!(
+            "cannot start {LEAST_THREADS} threads: {error}. Raise the limit on processes with `ulimit -u`, or the container's"
+        )
+    })?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    runtime.map_err(|error| format!("cannot start: {error}"))
+}
 
 /// Runs the selected fixtures. Once `interrupted` is set it cleans up and returns what it has.
 pub async fn run(
@@ -109,7 +165,7 @@ async fn report_of(
     let start = Instant::now();
     let (mut report, mut has_lost_site) = (blank_report(selected), false);
     let (results, leftovers) = set_up::staged(settings, interrupted, async |prepared| {
-        (report.system.shell, report.runner) = (prepared.stage.declares.shell, prepared.runner.clone());
+        (report.system.shell, report.runner) = (prepared.stage.declares.shell, (*prepared.runner).clone());
         report.system.site.clone_from(&prepared.stage.site_name);
         let site = prepared.stage.launcher.common_site().cloned();
         let results = work(prepared).await;

@@ -9,7 +9,7 @@ use super::{SetUpError, Settings, set_up};
 use crate::case::slot::Slot;
 use crate::case::{Case, Plan, Verdict};
 use crate::model::limits::Budget;
-use crate::wasm::Instance;
+use crate::wasm::{Instance, Need};
 
 /// The calls that a scenario made, or why it did not pass.
 pub type Rehearsed = Result<Vec<serde_json::Value>, String>;
@@ -27,9 +27,10 @@ pub async fn rehearse(
         let one = async |&scenario: &u32| {
             let mut plan = Plan::default();
             loop {
+                let room = selected.pack.room_for(Need::Most).await;
                 let case =
                     Case::new(Arc::clone(&prepared.stage), plan, Slot::new(None), Arc::default(), Arc::clone(&budget));
-                let mut instance = Instance::new(&selected.pack, case, None);
+                let mut instance = Instance::new(&selected.pack, room, case, None);
                 let (verdict, journal) = instance.run_with_journal(selected.index as u32, scenario).await;
                 if let Some(case) = instance.into_case() {
                     case.end(verdict.clone(), &selected.fixture().rule.fixture).await;

@@ -8,8 +8,9 @@ use super::causes::{self, Blame, Finding, Owner, Place};
 use super::replay::Token;
 use super::selection::Selected;
 use super::tally::{Found, Tally};
+use crate::model::redaction::Redactor;
 use crate::model::report::{Level, RuleResult, Status};
-use crate::model::text::{self, Redactor};
+use crate::model::text;
 use crate::wasm::Source;
 
 /// A finding as it bears on one rule. The kinds are in the order in which they decide that rule.

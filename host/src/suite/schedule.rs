@@ -19,7 +19,7 @@ use crate::model::report::{RuleResult, Status};
 use crate::os;
 use crate::wasm::Source;
 
-/// The most cases of an outside pack in progress at once: each guest may use all the memory that it is allowed.
+/// The most cases of an outside pack in progress at once, since the host keeps a record for each.
 const MAX_OUTSIDE_JOBS: usize = 16;
 /// A case that generates its commands sends dozens, so the last to start would hold the run up. One of them is started
 /// after this many others.
@@ -67,7 +67,7 @@ fn could_explain(other: &Selected, rule: &Selected, found: &Found) -> bool {
 }
 
 pub async fn run(
-    Prepared { stage, jobs, idleness, .. }: Prepared,
+    Prepared { stage, voucher, jobs, idleness, .. }: Prepared,
     settings: &Settings,
     selected: &[Selected],
     interrupted: &watch::Receiver<bool>,
@@ -99,6 +99,7 @@ pub async fn run(
     };
     let assign = |rule: &Selected, scenario: u32, round: u32, budget, interrupted| Assignment {
         stage: Arc::clone(&stage),
+        voucher: voucher.clone(),
         selected: rule.clone(),
         scenario,
         round,
@@ -147,7 +148,7 @@ pub async fn run(
                     stage.lessons.send_modify(|known| *known = known.iter().cloned().chain(lessons).collect());
                 }
                 if tally.is_complete() {
-                    observe(Event::Judged(tally.findings().is_empty().then(|| tally.result()).as_ref()));
+                    observe(Event::Judged(tally.findings().is_empty().then(|| stage.redactor.seal(tally.result())).as_ref()));
                 }
                 let may_stop = !has_stopped && settings.stops_at.contains(&rule.fixture().rule.fixture);
                 if let Some(found) = failed_claims(tally).next().filter(|_| may_stop) {

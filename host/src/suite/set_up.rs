@@ -1,29 +1,30 @@
 //! Everything around the cases: scratch, the first runner, the preflight, and clearing up.
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{RwLock, mpsc, watch};
 use tokio::time::Instant;
 
-use super::invocation::LONGEST_PLAIN_VALUE;
+use super::preflight::{Unready, indented, preflight};
+use super::vouching::Voucher;
 use super::{SetUpError, Settings};
+use crate::adapter::connection::Trace;
 use crate::adapter::launcher::Launcher;
 use crate::adapter::spec::UsersSurroundings;
 use crate::case::pace::Pace;
 use crate::case::pool::Pool;
-use crate::case::slot::Slot;
 use crate::case::stage::Stage;
 use crate::case::stalls::Stalls;
-use crate::case::{Case, Plan, Verdict};
 use crate::model::contract::types::System;
+use crate::model::declares::Dialect;
 use crate::model::protocol::Identity;
+use crate::model::redaction::{Redacted, Redactor};
 use crate::model::report;
-use crate::model::text::{self, Redactor};
+use crate::model::text;
 use crate::os;
-use crate::scratch::Scratch;
 use crate::scratch::root::Root;
+use crate::scratch::{Scratch, token};
 use crate::site::entering::{self, Entrance};
 use crate::site::{Choice, Site, helpers};
 use crate::warden::handle::Custody;
@@ -33,12 +34,9 @@ const MAX_JOBS: usize = 64;
 /// What the runners of one run may hold between them.
 const RUNNERS_MEMORY: u64 = 3 << 30;
 const DESCRIPTORS_PER_JOB: u64 = 64;
+const LONGEST_TRACE_LINE: usize = 2000;
 const OPENED_TO_ALL: &str = "Commands run as another user, so the suite's folders in the shared one are open to any user who learns their names.";
 const NEEDS_CD: &str = "It takes no folder, so the suite puts a `cd` in front of each command.";
-const PREFLIGHT: &str = "the preflight command";
-
-/// Account names that identify nobody, and that are ordinary words in a report.
-const COMMON_NAMES: [&str; 4] = ["root", "runner", "user", "admin"];
 
 /// A runner that is slower than this is checked for whether it is working or waiting.
 const SLOW: Duration = Duration::from_millis(150);
@@ -47,7 +45,9 @@ const QUICK: Duration = Duration::from_millis(20);
 
 pub struct Prepared {
     pub stage: Arc<Stage>,
-    pub runner: report::Runner,
+    pub runner: Redacted<report::Runner>,
+    /// It is there if commands run on this machine, where the reference runner can be tried beside them.
+    pub voucher: Option<Arc<Voucher>>,
     /// The most cases in progress at once.
     pub jobs: usize,
     /// How many of this runner's cases fit on the processor for each one of a runner that never waits.
@@ -66,28 +66,6 @@ fn descriptor_limits() -> Result<Option<(u64, u64)>, SetUpError> {
     }
 }
 
-fn redactor(settings: &Settings, roots: &[&Path]) -> Redactor {
-    let mut redactor = Redactor::default();
-    for root in roots {
-        redactor.hide(&root.display().to_string(), "<scratch>");
-    }
-    redactor.hide_home();
-    if let Some(name) = os::host::user_name().filter(|name| !COMMON_NAMES.contains(&name.as_str())) {
-        redactor.hide(&name, "<user>");
-    }
-    let passed =
-        ["PATH", "LD_LIBRARY_PATH"].into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
-    // A short value, such as `true`, or a PATH of one folder, is also ordinary text.
-    for (name, value) in passed
-        .filter(|(_, value)| value.len() > 20)
-        .chain(settings.runner.env.clone())
-        .filter(|(_, value)| value.len() > LONGEST_PLAIN_VALUE)
-    {
-        redactor.hide(&value, &format!("<{name}>"));
-    }
-    redactor
-}
-
 /// Sets the stage, does the work, and clears up. It returns what could not be removed, and no result
 /// if it was interrupted before the work began.
 pub async fn staged<T>(
@@ -104,8 +82,10 @@ pub async fn staged<T>(
     };
     let (reporter, mut reported) = mpsc::unbounded_channel();
     let mut stop = interrupted.clone();
+    let custody =
+        Custody { binary: settings.binary.clone(), root: scratch.path().to_owned(), leftovers: reporter, interrupted };
     let prepared = tokio::select! {
-        prepared = prepare(settings, (scratch, shared), reporter, interrupted, descriptors) => prepared.map(Some),
+        prepared = prepare_with_voucher(settings, (scratch, shared), custody, descriptors) => prepared.map(Some),
         _ = stop.wait_for(|interrupted| *interrupted) => Ok(None),
     };
     let done = match prepared {
@@ -119,13 +99,30 @@ pub async fn staged<T>(
     for root in shared_root.into_iter().chain([root]) {
         leftovers.extend(root.remove().await.map(|path| format!("the folder {} could not be removed", path.display())));
     }
-    let leftovers: Vec<String> = leftovers.iter().map(|what| redactor(settings, &[]).apply(what)).collect();
+    let redactor = settings.redactor(&[]);
+    let leftovers: Vec<String> = leftovers.iter().map(|what| redactor.apply(what)).collect();
     match done {
         Ok(done) => Ok((done, leftovers)),
         Err(SetUpError(problem)) => {
+            let problem = loss_of_binary(&settings.binary).unwrap_or_else(|| redactor.apply(&problem));
             Err(SetUpError(leftovers.iter().fold(problem, |all, what| format!("{all}\nLeft behind: {what}"))))
         }
     }
+}
+
+/// Runners start through this program, so nothing that goes wrong once it has gone is their doing.
+pub fn loss_of_binary(binary: &std::path::Path) -> Option<String> {
+    let problem = "the shell-contract program was deleted or moved while it ran. Run it again from a file that stays";
+    (!binary.exists()).then(|| problem.into())
+}
+
+/// A trace that hides secrets, and then cuts each message to one line.
+fn redacting(trace: &Trace, redactor: Redactor) -> Trace {
+    let trace = Arc::clone(trace);
+    Arc::new(move |message: &str| {
+        let shown = text::block(&redactor.excerpt(message, LONGEST_TRACE_LINE), usize::MAX);
+        trace(&shown.trim_end().replace('\n', " "));
+    })
 }
 
 /// The site that the user has named, if any. `shared` is the suite's folder in the shared one.
@@ -154,28 +151,63 @@ async fn named_site(
     }
 }
 
+async fn prepare_with_voucher(
+    settings: &Settings,
+    folders: (Scratch, Option<Scratch>),
+    custody: Custody,
+    descriptors: Option<(u64, u64)>,
+) -> Result<Prepared, SetUpError> {
+    let prepared = match prepare(settings, folders, custody.clone(), descriptors, Arc::default()).await {
+        Err(Unready::Misunderstood(problem)) => {
+            in_another_shell(settings, &custody, descriptors).await.ok_or(problem)?
+        }
+        prepared => prepared?,
+    };
+    let voucher = Voucher::beside(&prepared.stage, settings, move |reference, folder, floor| {
+        let custody = custody.clone();
+        Box::pin(async move { Ok(prepare(&reference, (folder, None), custody, descriptors, floor).await?.stage) })
+    });
+    Ok(Prepared { voucher: voucher.map(Arc::new), ..prepared })
+}
+
+/// The suite's own adapters take a POSIX shell for granted. On Windows most products use another.
+async fn in_another_shell(settings: &Settings, custody: &Custody, descriptors: Option<(u64, u64)>) -> Option<Prepared> {
+    let is_installed = |names: &[&str]| names.iter().any(|name| which::which(name).is_ok());
+    for (dialect, programs) in [(Dialect::Powershell, &["pwsh", "powershell"][..]), (Dialect::Cmd, &["cmd"])] {
+        let mut settings = settings.clone();
+        let is_users_choice =
+            settings.runner.declares.as_mut()?.insert("shell".into(), dialect.to_string().into()).is_some();
+        if is_users_choice || !is_installed(programs) {
+            continue;
+        }
+        let folder = Scratch::open(&custody.root).and_then(|root| root.child(token())).ok()?;
+        if let Ok(prepared) = prepare(&settings, (folder, None), custody.clone(), descriptors, Arc::default()).await {
+            let mut runner = (*prepared.runner).clone();
+            runner.notes.push(format!("It takes no POSIX command, and was found by trying to use {dialect}."));
+            return Some(Prepared { runner: prepared.stage.redactor.seal(runner), ..prepared });
+        }
+    }
+    None
+}
+
 async fn prepare(
     settings: &Settings,
     (root, shared): (Scratch, Option<Scratch>),
-    leftovers: mpsc::UnboundedSender<String>,
-    interrupted: watch::Receiver<bool>,
+    custody: Custody,
     descriptors: Option<(u64, u64)>,
-) -> Result<Prepared, SetUpError> {
-    let custody = Custody {
-        binary: settings.binary.clone(),
-        root: root.path().to_owned(),
-        leftovers: leftovers.clone(),
-        interrupted,
-    };
+    floor: Arc<RwLock<()>>,
+) -> Result<Prepared, Unready> {
+    let leftovers = custody.leftovers.clone();
     let own_limit = descriptors.map(|(own, _)| own);
     let entering = Instant::now();
     let site = named_site(settings, (&root, shared), &custody, own_limit).await.map_err(SetUpError)?;
     if let Some((trace, site)) = settings.trace.as_ref().zip(site.as_ref()) {
         trace(&format!("[site] ready in {:.0?}, with a round trip of {:.1?}", entering.elapsed(), site.delay()));
     }
-    let redactor = redactor(settings, &site.iter().map(Site::root).chain([root.path()]).collect::<Vec<_>>());
-    let launcher = Launcher::new(settings.runner.clone(), root, site, custody, own_limit, settings.trace.clone())
-        .map_err(|error| {
+    let trace = settings.trace.as_ref().map(|trace| redacting(trace, settings.redactor(&[])));
+    let redactor = settings.redactor(&site.iter().map(Site::root).chain([root.path()]).collect::<Vec<_>>());
+    let launcher =
+        Launcher::new(settings.runner.clone(), root, site, custody, own_limit, trace.clone()).map_err(|error| {
             SetUpError(format!(
                 "cannot set up the scratch folder: {error}. Point {} at another",
                 os::files::TEMP_VARIABLE
@@ -191,8 +223,8 @@ async fn prepare(
         };
         SetUpError(format!(
             "{}{}{advice}",
-            text::block(&error.problem, 2000),
-            indented("The end of the adapter's log", &error.log)
+            text::block(&redactor.excerpt(&error.problem, 2000), usize::MAX),
+            indented("The end of the adapter's log", &redactor.apply(&error.log))
         ))
     })?;
     let start_time = launched.elapsed();
@@ -207,10 +239,10 @@ async fn prepare(
         redactor: redactor.into(),
         out_of_sight: OnceLock::new(),
         needs_cd: OnceLock::new(),
-        trace: settings.trace.clone(),
+        trace,
         stalls: Stalls::watch(),
         leftovers,
-        floor: Arc::default(),
+        floor,
         pace: Pace::new(os::cores()),
         lessons: watch::Sender::new([].into()),
         is_uncrowded: OnceLock::new(),
@@ -241,78 +273,8 @@ async fn prepare(
     let jobs =
         settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS).min(os::host::most_cases())).min(by_descriptors).max(1);
     stage.pace.begin(latency, launched.elapsed(), jobs);
-    Ok(Prepared { stage, runner, jobs, idleness: idleness.clamp(1, 16) })
-}
-
-/// Returns how long a command takes to start, and the memory that one runner holds.
-async fn preflight(stage: &Arc<Stage>) -> Result<(Duration, u64), SetUpError> {
-    let mut case = Case::new(Arc::clone(stage), Plan::default(), Slot::new(None), Arc::default(), Arc::default());
-    let problem = match case.preflight().await {
-        Ok(measured) => {
-            case.end(Verdict::Pass, PREFLIGHT).await;
-            return Ok((measured.latency, measured.memory_bytes));
-        }
-        Err(verdict) => verdict,
-    };
-    let evidence = case.end(Verdict::Error(String::new()), PREFLIGHT).await.evidence;
-    let site = stage.launcher.common_site();
-    let said = format!("{} {:?}", problem.clone().into_reason(), evidence.calls.first().map(|call| &call.reply));
-    let advice = match problem {
-        Verdict::Unsupported(_) if stage.launcher.reads_any_result() => {
-            "If the output is in a field of the result, name that with `--option output=FIELD`, with dots between the names \
-             of nested fields. `--option exit-code=FIELD` names the exit code."
-        }
-        Verdict::Unsupported(_) => {
-            "The adapter must give the command's output as `stdout.text`. `--trace` shows the traffic."
-        }
-        _ if stage.site_name.is_some() => {
-            advice_for_a_site(&said.to_lowercase(), site.is_some_and(|it| it.is_shared()))
-        }
-        _ => {
-            "The runner must be allowed to start that program, on this machine, with this user's temp folder in reach. If it \
-             runs commands in a container, a sandbox or another machine, name that with `--via COMMAND` or `--share DIR`."
-        }
-    };
-    let (command, reply) =
-        evidence.calls.first().map_or(("", ""), |call| (&call.command, call.reply.as_deref().unwrap_or("")));
-    Err(SetUpError(format!(
-        "the preflight command failed: {}{}{}{}\n{advice}",
-        problem.into_reason(),
-        indented("The command", command),
-        indented("The runner's reply", reply),
-        indented("The end of the adapter's log", &evidence.log),
-    )))
-}
-
-/// `said` is all that the preflight and the runner said, in lower case.
-fn advice_for_a_site(said: &str, is_shared: bool) -> &'static str {
-    match (said.contains("permission denied"), is_shared) {
-        _ if said.contains("read-only") => "Mount the shared folder so that commands can write to it.",
-        (true, true) => {
-            "The sandbox may not run programs from the shared folder. Mount it without noexec, and let the sandbox's user \
-             enter it and the folders above it."
-        }
-        (false, true) => {
-            "The shared folder seems not to be mounted in the sandbox. Mount it there at the same path. If the sandbox has a \
-             kernel of its own, as a virtual machine has, use `--via COMMAND` instead."
-        }
-        (true, false) => {
-            "The runner's commands seem to run as another user than the helper, whose folder is private. Enter the site as \
-             that user, as in `--via 'docker exec -i -u USER box'`."
-        }
-        (false, false) => {
-            "The runner's commands do not land at the site, or do not see its files and processes. Enter the very container \
-             or machine that they run in. For a sandbox that is made anew for each call, use `--share DIR`."
-        }
-    }
-}
-
-fn indented(title: &str, body: &str) -> String {
-    if body.is_empty() {
-        String::new()
-    } else {
-        format!("\n{title}:\n{}", textwrap::indent(&text::block(body, 2000), "    ").trim_end())
-    }
+    let runner = stage.redactor.seal(runner);
+    Ok(Prepared { stage, runner, voucher: None, jobs, idleness: idleness.clamp(1, 16) })
 }
 
 fn describe(identity: &Identity, redactor: &Redactor) -> report::Runner {

@@ -7,8 +7,9 @@ use super::decision::{Certainty, is_same_miss, trusted};
 use super::selection::Selected;
 use crate::case::{Drawn, Miss, Role, Verdict};
 use crate::model::contract::fixtures::Scenario;
+use crate::model::redaction::Redactor;
 use crate::model::report::{Attempt, Evidence, Intermittent, RuleResult, Status};
-use crate::model::text::{self, Redactor};
+use crate::model::text;
 
 /// From the status that says least to the one that decides a rule whatever its other cases say.
 pub const PRECEDENCE: [Status; 4] = [Status::Skip, Status::Unsupported, Status::Pass, Status::Error];

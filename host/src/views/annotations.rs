@@ -1,6 +1,7 @@
 //! Workflow commands, which GitHub Actions shows as annotations on a run.
 
 use super::{frequency, standing_of};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Level, Report, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -20,7 +21,7 @@ fn escaped(words: &str) -> String {
     text::disarm(&text::defang(&text::line(words, 1000))).replace('%', "%25")
 }
 
-pub fn reports(reports: &[Report]) -> String {
+pub fn reports(reports: &[Redacted<Report>]) -> String {
     let annotate = |report: &Report, result: &RuleResult| {
         let title = escaped(&format!("{} ({})", result.rule.fixture, report.runner.title()))
             .replace(':', "%3A")
@@ -41,5 +42,5 @@ pub fn reports(reports: &[Report]) -> String {
         let rest = Report::results_other_than(report, Status::Fail);
         report.failures().into_iter().chain(rest).filter_map(move |result| annotate(report, result))
     };
-    reports.iter().flat_map(in_order).collect()
+    reports.iter().map(|report| &**report).flat_map(in_order).collect()
 }

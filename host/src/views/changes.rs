@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::terminal::Terminal;
+use crate::model::redaction::Redacted;
 use crate::model::report::{Change, Difference, Report};
 use crate::model::text;
 
@@ -65,7 +66,7 @@ fn settings(old: &Report, new: &Report) -> Vec<String> {
 }
 
 impl Terminal {
-    pub fn changes(self, old: &Report, new: &Report, differences: &[Difference<'_>]) -> String {
+    pub fn changes(self, old: &Redacted<Report>, new: &Redacted<Report>, differences: &[Difference<'_>]) -> String {
         let mut out: String =
             settings(old, new).iter().map(|line| self.wrap(&text::line(line, 600), "", "  ")).collect();
         for group in differences.chunk_by(|a, b| a.change == b.change) {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{causes, source_url};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Attempt, Evidence, Intermittent, Report, Rule, RuleResult, Status, Versus};
 use crate::model::text;
 
@@ -90,7 +91,7 @@ fn cleaned(mut value: Value) -> String {
     value.to_string().replace('<', "\\u003c")
 }
 
-fn data(reports: &[Report]) -> String {
+fn data(reports: &[Redacted<Report>]) -> String {
     let (mut rules, mut places) = (Vec::new(), HashMap::new());
     let mut runs = Vec::new();
     for report in reports {
@@ -130,7 +131,7 @@ fn joined(extension: &str) -> String {
     files.iter().filter_map(|file| file.contents_utf8()).collect::<String>().replace("\r\n", "\n")
 }
 
-pub fn page(reports: &[Report]) -> String {
+pub fn page(reports: &[Redacted<Report>]) -> String {
     let script = joined("js");
     joined("html")
         .replacen("/*SCRIPT-HASH*/", &BASE64_STANDARD.encode(Sha256::digest(&script)), 1)

@@ -3,13 +3,16 @@
 use std::fmt::Write;
 
 use super::markdown::{code, evidence, fenced, findings, prose, setting};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Level, Report, RuleResult};
 
 /// GitHub takes 65,536 characters. Bytes are never fewer.
 const LIMIT: usize = 65_000;
 
 /// `repro` shows the failure without the suite.
-pub fn bug_report(report: &Report, result: &RuleResult, repro: Option<&str>) -> String {
+pub fn bug_report(report: &Redacted<Report>, result: &RuleResult, repro: Option<&str>) -> String {
+    // What a team wrote in its baseline is not for someone else's tracker.
+    let result = &RuleResult { baseline: None, ..result.clone() };
     let rule = &result.rule;
     let weight = if rule.level == Level::Must { "a requirement" } else { "a recommendation" };
     let mut out = format!(

@@ -6,6 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{facts, process_lines, remarks, standing_of, timeline_lines};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Report, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -122,7 +123,7 @@ fn suite(xml: &mut Writer<Vec<u8>>, id: usize, report: &Report) -> io::Result<()
         .map(drop)
 }
 
-pub fn reports(reports: &[Report]) -> String {
+pub fn reports(reports: &[Redacted<Report>]) -> String {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     // Writing to memory cannot fail.
     let _ = xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));

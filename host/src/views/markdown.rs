@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use super::{by_topic, facts, process_lines, remarks, source_url, timeline_lines, totals};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Level, Report, Rule, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -131,7 +132,7 @@ pub(super) fn evidence(result: &RuleResult) -> String {
     out
 }
 
-pub fn report(report: &Report) -> String {
+pub fn report(report: &Redacted<Report>) -> String {
     let mut out =
         format!("## shell-contract: {}\n\n**{}.** {}", code(&report.runner.title()), totals(report), setting(report));
     if report.partial {

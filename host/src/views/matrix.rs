@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::causes;
 use super::markdown::code;
+use crate::model::redaction::Redacted;
 use crate::model::report::{Level, Report, RuleResult, Standing, Status};
 use crate::model::text;
 
@@ -49,7 +50,7 @@ fn run_row(number: usize, report: &Report) -> String {
 }
 
 /// The rows in which something failed or could not be judged, and the others.
-fn tables(first: usize, reports: &[Report]) -> [String; 2] {
+fn tables(first: usize, reports: &[Redacted<Report>]) -> [String; 2] {
     let (mut rows, mut places) = (Vec::new(), HashMap::new());
     for (column, report) in reports.iter().enumerate() {
         for result in &report.results {
@@ -73,7 +74,7 @@ fn tables(first: usize, reports: &[Report]) -> [String; 2] {
     tables.map(|rows| if rows.is_empty() { rows } else { format!("{heading}{rows}\n") })
 }
 
-pub fn reports(reports: &[Report]) -> String {
+pub fn reports(reports: &[Redacted<Report>]) -> String {
     let mut out = format!(
         "## shell-contract: {}\n\n| Run | Runner | Runtime | System | Date | Passed | Failed (must) | Failed (should) | Errors | Time |\n\
          |--:|---|---|---|---|--:|--:|--:|--:|--:|\n",

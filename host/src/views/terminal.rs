@@ -6,6 +6,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 
 use super::{TO_FIX, alike_lines, by_topic, facts, ids, process_lines, remarks, source_url, totals};
+use crate::model::redaction::Redacted;
 use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Standing, Status};
 use crate::model::text::{self, seconds};
 
@@ -67,7 +68,13 @@ impl Terminal {
         self.wrap(words, &format!("{indent}{DIM}{label:<9}{DIM:#} "), &format!("{indent}{:10}", ""))
     }
 
-    pub fn heading(self, runner: &Runner, site: Option<&str>, rules: usize, expected: Option<Duration>) -> String {
+    pub fn heading(
+        self,
+        runner: &Redacted<Runner>,
+        site: Option<&str>,
+        rules: usize,
+        expected: Option<Duration>,
+    ) -> String {
         let runtime = runner.runtime.as_ref().map_or_else(String::new, |runtime| format!(" on {runtime}"));
         let mut out =
             self.wrap(&format!("Judging {}{runtime} by {}", runner.title(), text::count(rules, "rule")), "", "");
@@ -91,7 +98,7 @@ impl Terminal {
     }
 
     /// One line for a result.
-    pub fn row(self, result: &RuleResult) -> String {
+    pub fn row(self, result: &Redacted<RuleResult>) -> String {
         let id = text::line(&result.rule.fixture, 200);
         let detail = match result.status {
             Status::Pass if !result.has_sighting() => seconds(Duration::from_millis(result.duration_ms)),
@@ -186,7 +193,7 @@ impl Terminal {
     }
 
     /// What follows the progress: the failures that are not known ones, and the totals.
-    pub fn conclusion(self, report: &Report, detail: Detail) -> String {
+    pub fn conclusion(self, report: &Redacted<Report>, detail: Detail) -> String {
         let mut troubles = report.failures();
         troubles.retain(|failure| failure.standing() != Some(Standing::Known));
         troubles.extend(report.with_status(Status::Error).chain(report.results.iter().filter(|it| it.has_sighting())));
@@ -254,7 +261,7 @@ impl Terminal {
     }
 
     /// What a runner declares, beside what it was seen to do.
-    pub fn detection(self, detection: &Detection) -> String {
+    pub fn detection(self, detection: &Redacted<Detection>) -> String {
         let mut out = self.wrap(&detection.runner.title(), "", "");
         out.extend(detection.runner.notes.iter().map(|note| self.wrap(note, "Note: ", "")));
         let _ = writeln!(out, "\n{BOLD}{:<18}{:<16}observed{BOLD:#}", "", "declared");
@@ -270,6 +277,9 @@ impl Terminal {
     /// A name, and facts about it.
     pub fn entry(self, name: &str, summary: &str, facts: &[(&str, &str)]) -> String {
         let facts: String = facts.iter().map(|(label, words)| self.labelled(label, words)).collect();
-        format!("{BOLD}{name}{BOLD:#}\n{}{facts}", self.wrap(summary, INDENT, INDENT))
+        format!(
+            "{BOLD}{name}{BOLD:#}\n{}{facts}",
+            summary.lines().map(|line| self.wrap(line, INDENT, INDENT)).collect::<String>()
+        )
     }
 }

@@ -1,13 +1,14 @@
 //! What `pack check` found, for a terminal.
 
 use super::terminal::Terminal;
+use crate::model::redaction::Redacted;
 use crate::model::report::{Report, Rule, RuleResult, Status, Trial};
 use crate::model::text;
 
 type Facts = Vec<(&'static str, String)>;
 
 /// The facts about one rule, from its result in each trial.
-fn facts(rule: &Rule, results: &[(&Trial, &Report, &RuleResult)]) -> Facts {
+fn facts(rule: &Rule, results: &[(&Trial, &Redacted<Report>, &RuleResult)]) -> Facts {
     let styles_with = |status: Status| {
         results.iter().filter_map(move |(trial, _, result)| match trial {
             Trial::Style(name) if result.status == status => {
@@ -68,7 +69,7 @@ fn facts(rule: &Rule, results: &[(&Trial, &Report, &RuleResult)]) -> Facts {
 }
 
 impl Terminal {
-    pub fn trials(self, rules: &[&Rule], trials: &[(Trial, Report)]) -> String {
+    pub fn trials(self, rules: &[&Rule], trials: &[(Trial, Redacted<Report>)]) -> String {
         let (mut out, mut labels) = (String::new(), Vec::new());
         for &rule in rules {
             let of_rule = trials.iter().filter_map(|(trial, report)| {

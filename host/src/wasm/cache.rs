@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
@@ -14,6 +15,9 @@ const CHECKSUM_BYTES: usize = 32;
 const MAX_ENTRY_BYTES: u64 = 1 << 30;
 /// The oldest entries go when the cache has more than this.
 const MAX_CACHE_BYTES: u64 = 512 << 20;
+const DRAFT_PREFIX: &str = ".tmp";
+/// A draft is locked before anything is written to it. One that is still empty after this long never will be.
+const TIME_TO_LOCK: Duration = Duration::from_secs(60);
 
 /// An entry is the artefact, then the SHA-256 of the entry's name and the artefact.
 pub struct Slot {
@@ -57,17 +61,36 @@ impl Slot {
         (found == recorded).then_some((file, path))
     }
 
-    pub fn write(&self, artefact: &[u8]) {
-        let _ = self.folder.as_deref().map(files::create_private_folder);
-        let Some(folder) = self.private_folder() else { return };
+    /// The error says why it could not be kept, and what to do.
+    pub fn write(&self, artefact: &[u8]) -> Result<(), String> {
+        let advice = format!("Point {} at a folder of your own", files::CACHE_VARIABLE);
+        let folder = self.folder.as_deref().ok_or_else(|| format!("you have no home folder. {advice}"))?;
         let store = || {
-            let mut entry = tempfile::NamedTempFile::new_in(folder)?;
-            entry.write_all(artefact)?;
-            entry.write_all(&self.checksum(artefact)?)?;
-            io::Result::Ok(entry.persist(folder.join(&self.name))?)
+            files::create_private_folder(folder)?;
+            self.private_folder().ok_or_else(|| io::Error::other("it is another user's, or others can write to it"))?;
+            remove_abandoned_drafts(folder);
+            let mut draft = tempfile::NamedTempFile::with_prefix_in(DRAFT_PREFIX, folder).map_err(|it| it.kind())?;
+            // Some network file systems have no locks, and then no draft is taken for abandoned.
+            let _ = draft.as_file().lock();
+            draft.as_file_mut().write_all(artefact)?;
+            draft.as_file_mut().write_all(&self.checksum(artefact)?)?;
+            let _ = draft.persist(folder.join(&self.name))?.unlock();
+            io::Result::Ok(())
         };
-        if store().is_ok() {
-            prune(folder);
+        store().map(|()| prune(folder)).map_err(|error| format!("{}: {error}. {advice}", folder.display()))
+    }
+}
+
+/// Removes what runs that were killed had begun to write.
+fn remove_abandoned_drafts(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for draft in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)) {
+        let was_locked = draft.metadata().is_ok_and(|file| {
+            let age = file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
+            file.is_file() && (file.len() > 0 || age > TIME_TO_LOCK)
+        });
+        if was_locked && File::open(draft.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            let _ = fs::remove_file(draft.path());
         }
     }
 }

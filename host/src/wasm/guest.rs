@@ -10,6 +10,7 @@ use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
 
 use super::Pack;
 use super::metadata::Described;
+use super::room::Room;
 use crate::adapter::connection::Trace;
 use crate::case::{Case, Flow, Verdict};
 use crate::model::contract::FixturePackPre;
@@ -24,6 +25,9 @@ pub struct Guest {
     case: Option<Case>,
     limits: Limits,
     usage: Usage,
+    /// `None` during `describe`, which runs alone.
+    room: Option<Room>,
+    lacked_room: bool,
     wasi: WasiCtx,
     table: ResourceTable,
     printed: MemoryOutputPipe,
@@ -36,7 +40,7 @@ pub struct Guest {
 }
 
 fn show(trace: &Trace, said: &str) {
-    said.lines().for_each(|line| trace(&format!("[pack] {}", text::defang(&text::block(line, 2000)))));
+    said.lines().for_each(|line| trace(&format!("[pack] {}", text::defang(&text::block(line, usize::MAX)))));
 }
 
 impl Guest {
@@ -121,7 +125,9 @@ impl WasiView for Guest {
 
 impl ResourceLimiter for Guest {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(Limit::MemoryBytes, current, desired)
+        self.grow(Limit::MemoryBytes, current, desired)?;
+        self.lacked_room = self.room.as_mut().is_some_and(|room| !room.grow_to(self.usage.total(Limit::MemoryBytes)));
+        if self.lacked_room { Err(self.limits.exceeded(Limit::RunMemoryBytes).into()) } else { Ok(true) }
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
@@ -141,7 +147,13 @@ impl ResourceLimiter for Guest {
     }
 }
 
-fn store(linked: &FixturePackPre<Guest>, limits: &Limits, case: Option<Case>, trace: Option<Trace>) -> Store<Guest> {
+fn store(
+    linked: &FixturePackPre<Guest>,
+    limits: &Limits,
+    case: Option<(Case, Room)>,
+    trace: Option<Trace>,
+) -> Store<Guest> {
+    let (case, room) = case.unzip();
     let printed = MemoryOutputPipe::new(limits.size(Limit::LogBytes));
     let mut wasi = WasiCtx::builder();
     wasi.stdout(printed.clone()).stderr(printed.clone()).max_random_size(limits.get(Limit::RandomBytes));
@@ -153,6 +165,8 @@ fn store(linked: &FixturePackPre<Guest>, limits: &Limits, case: Option<Case>, tr
         case,
         limits: limits.clone(),
         usage,
+        room,
+        lacked_room: false,
         wasi: wasi.build(),
         table,
         printed,
@@ -191,16 +205,20 @@ async fn timed<T>(
     finished.unwrap_or_else(|_| Err(limits.exceeded(clock).into()))
 }
 
-pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) -> Result<Described, String> {
+/// What the pack says of itself, and the memory that it used for that.
+pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) -> Result<(Described, u64), String> {
     let mut store = store(linked, limits, None, None);
     let call = async {
         linked.instantiate_async(&mut store).await?.shell_contract_suite_fixtures().call_describe(&mut store).await
     };
     let described = timed(call, limits, Limit::DescribeMs).await;
     let owned = std::mem::take(&mut store.data_mut().owned);
-    described.map(|pack| Described { pack, owned }).map_err(|error| match store.data().verdict_on(&error) {
-        Verdict::PackError(problem) => problem,
-        _ => "`describe` failed".into(),
+    let memory_bytes = store.data().usage.total(Limit::MemoryBytes);
+    described.map(|pack| (Described { pack, owned }, memory_bytes)).map_err(|error| {
+        match store.data().verdict_on(&error) {
+            Verdict::PackError(problem) => problem,
+            _ => "`describe` failed".into(),
+        }
     })
 }
 
@@ -211,8 +229,8 @@ pub struct Instance<'a> {
 }
 
 impl<'a> Instance<'a> {
-    pub fn new(pack: &'a Pack, case: Case, trace: Option<Trace>) -> Self {
-        Self { pack, store: store(&pack.linked, &pack.limits, Some(case), trace) }
+    pub fn new(pack: &'a Pack, room: Room, case: Case, trace: Option<Trace>) -> Self {
+        Self { pack, store: store(&pack.linked, &pack.limits, Some((case, room)), trace) }
     }
 
     pub async fn run(&mut self, fixture: u32, scenario: u32, round: u32) -> Verdict {
@@ -236,6 +254,11 @@ impl<'a> Instance<'a> {
     pub async fn run_with_journal(&mut self, fixture: u32, scenario: u32) -> (Verdict, Vec<serde_json::Value>) {
         self.store.data_mut().journal = Some(Vec::new());
         (self.run(fixture, scenario, 0).await, self.store.data_mut().journal.take().unwrap_or_default())
+    }
+
+    /// Whether it was stopped because other guests held the memory that it asked for.
+    pub fn lacked_room(&self) -> bool {
+        self.store.data().lacked_room
     }
 
     pub fn into_case(self) -> Option<Case> {

@@ -6,10 +6,11 @@ pub mod compile;
 mod guest;
 mod imports;
 mod metadata;
+mod room;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -18,6 +19,8 @@ use wasmtime::{Config, Engine, WasmFeatures};
 
 pub use self::guest::Instance;
 pub use self::metadata::Fixture;
+pub use self::room::Need;
+use self::room::{Memory, Room};
 use crate::model::contract::FixturePackPre;
 use crate::model::limits::{Limit, Limits};
 use crate::model::report::{BUILTIN, PackRecord};
@@ -54,6 +57,9 @@ pub struct Pack {
     pub fixtures: Vec<Fixture>,
     linked: FixturePackPre<guest::Guest>,
     limits: Limits,
+    memory: Memory,
+    /// The memory that it used to describe itself.
+    usual_bytes: u64,
 }
 
 pub struct Loader {
@@ -61,6 +67,10 @@ pub struct Loader {
     linker: Linker<guest::Guest>,
     binary: PathBuf,
     limits: Limits,
+    /// What the guests of all outside packs share.
+    memory: Memory,
+    /// Why a compiled pack could not be kept.
+    pub cache_problem: OnceLock<String>,
 }
 
 fn engine(limits: &Limits) -> wasmtime::Result<Engine> {
@@ -95,7 +105,14 @@ impl Loader {
                 std::thread::sleep(EPOCH);
             }
         });
-        Ok(Self { engine, linker, binary: binary.to_owned(), limits: limits.clone() })
+        Ok(Self {
+            engine,
+            linker,
+            binary: binary.to_owned(),
+            limits: limits.clone(),
+            memory: Memory::shared(limits),
+            cache_problem: OnceLock::new(),
+        })
     }
 
     /// Loads packs. `compiling` is called before a compile, and what it returns is dropped after.
@@ -126,9 +143,9 @@ impl Loader {
 
     async fn load<T>(&self, source: &Source, compiling: impl FnOnce() -> T) -> Result<Pack, String> {
         // The limits are for strangers' packs, and must not keep the suite's own from loading.
-        let (bytes, limits) = match source {
-            Source::Builtin => (BUILTIN_PACK.to_vec(), Limits::default()),
-            Source::File(path) => (self.read(path)?, self.limits.clone()),
+        let (bytes, limits, memory) = match source {
+            Source::Builtin => (BUILTIN_PACK.to_vec(), Limits::default(), Memory::of(u64::MAX)),
+            Source::File(path) => (self.read(path)?, self.limits.clone(), self.memory.clone()),
         };
         let sha256 = hex(&Sha256::digest(&bytes));
         let slot = cache::Slot::find(&self.engine, &sha256);
@@ -138,7 +155,9 @@ impl Loader {
                 admission::check(&bytes, &limits)?;
                 let _progress = compiling();
                 let artefact = compile::in_worker(&self.binary, &bytes, &limits).await?;
-                slot.write(&artefact);
+                if let Err(problem) = slot.write(&artefact) {
+                    self.cache_problem.get_or_init(|| problem);
+                }
                 self.deserialize(&artefact)?
             }
         };
@@ -146,9 +165,17 @@ impl Loader {
         let linked = self.linker.instantiate_pre(&component).and_then(FixturePackPre::new).map_err(|error| {
             format!("it does not fit this host's WIT: {error:#}. Build it against the WIT that `new pack` writes")
         })?;
-        let described = guest::describe(&linked, &limits).await?;
+        let (described, usual_bytes) = guest::describe(&linked, &limits).await?;
         let (name, fixtures) = metadata::check(described, *source == Source::Builtin, &limits)?;
-        Ok(Pack { record: PackRecord { name, sha256 }, source: source.clone(), fixtures, linked, limits })
+        Ok(Pack {
+            record: PackRecord { name, sha256 },
+            source: source.clone(),
+            fixtures,
+            linked,
+            limits,
+            memory,
+            usual_bytes,
+        })
     }
 
     /// Mapping spares a large pack two copies. Where code cannot be run from that folder, it is read.
@@ -185,5 +212,14 @@ impl Loader {
 impl Pack {
     pub fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    /// Waits until one more guest of this pack fits in memory.
+    pub async fn room_for(&self, need: Need) -> Room {
+        let bytes = match need {
+            Need::Usual => self.usual_bytes,
+            Need::Most => self.limits.get(Limit::MemoryBytes),
+        };
+        self.memory.reserve(bytes).await
     }
 }

@@ -1,5 +1,7 @@
 """A small shell tool that conforms. Replace it with yours."""
 
+from __future__ import annotations
+
 import contextlib
 import ctypes
 import os

@@ -13,7 +13,9 @@ use crate::adapter::reading::{self, About};
 use crate::bridge::Answer;
 use crate::bridge::conversation::Conversation;
 use crate::bridge::product::{Installation, home, scratch_root};
+use crate::model::contract::types::System;
 use crate::model::protocol::{CallStatus, ErrorKind, Launch, Outcome};
+use crate::os;
 use crate::scratch::token;
 use crate::shell::quote;
 
@@ -157,7 +159,7 @@ fn ticking(something: &str, seconds: u64) -> String {
 /// Tries only what the profile leaves open.
 pub fn run(agent: &Conversation, installed: &Installation, wording: &Wording) -> Answer<Learned> {
     let (trial, declared, mut learned) = (Trial { agent, wording }, installed.profile.declared(), Learned::default());
-    let plain = trial.run(r#"echo "bash=$BASH_VERSION zsh=$ZSH_VERSION"; {end}"#, None, None, 0)?;
+    let plain = trial.run(r#"echo "bash=$BASH_VERSION zsh=$ZSH_VERSION $SHELLOPTS"; {end}"#, None, None, 0)?;
     let said = plain.outcome.as_ref().map_or_else(ToString::to_string, |it| it.stdout.text.clone());
     let is_refused = plain.outcome.as_ref().is_err_and(|refusal| refusal.kind == ErrorKind::Refused)
         || ["permission", "approv", "confirm", "denied", "not allowed"]
@@ -170,8 +172,14 @@ pub fn run(agent: &Conversation, installed: &Installation, wording: &Wording) ->
         )));
     }
     let has_version = |shell: &&str| (0..10).any(|digit| said.contains(&format!("{shell}={digit}")));
-    if let Some(shell) = ["bash", "zsh"].into_iter().find(has_version).filter(|_| !declared.contains_key("shell")) {
+    let shell = ["bash", "zsh"].into_iter().find(has_version);
+    // A Mac's `sh` is bash in its POSIX mode, which does not behave as bash does.
+    if let Some(shell) = shell.filter(|_| !declared.contains_key("shell") && !said.contains(":posix")) {
         learned.declare("shell", shell);
+    }
+    // The other trials are written for a POSIX shell, and another's complaint would be taken for a deadline.
+    if os::SYSTEM == System::Windows && shell.is_none() {
+        return Ok(learned);
     }
     if wording.says.is_empty() && plain.outcome.is_ok_and(|it| it.status == CallStatus::Ended) {
         let failure = trial.run("sh -c 'echo no >&2; exit 3'", None, None, 0)?;

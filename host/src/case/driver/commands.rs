@@ -4,6 +4,7 @@ use super::Case;
 use crate::case::handles::ProbeId;
 use crate::case::verdict::{Flow, Verdict, misuse};
 use crate::model::contract::script::{self, Argument};
+use crate::model::contract::types::System;
 use crate::model::declares::Dialect;
 use crate::model::limits::Limit;
 use crate::scratch::token;
@@ -22,6 +23,16 @@ pub struct Command {
 impl Command {
     pub fn empty() -> Self {
         Self { form: Form::Sequence(Vec::new()), probes: Vec::new(), depth: 1, has_other_forms: false }
+    }
+}
+
+/// The shell's name, if it may not start a pipeline's reader until its writer has ended. A runner does not say which
+/// PowerShell it uses.
+fn runs_pipelines_in_turn(system: System, dialect: Dialect) -> Option<&'static str> {
+    match (system, dialect) {
+        (System::Windows, Dialect::Powershell) => Some("Windows PowerShell 5.1"),
+        (System::Windows, Dialect::Cmd) if os::is_wine() => Some("Wine's cmd"),
+        _ => None,
     }
 }
 
@@ -46,8 +57,8 @@ impl Case {
             },
             Asked::Sequence(parts) => Form::Sequence(self.parts(into, &parts)?),
             Asked::Lines(parts) => Form::Lines(self.parts(into, &parts)?),
-            Asked::Pipeline(_) if os::is_wine() && self.stage.declares.shell == Dialect::Cmd => {
-                return Err(Verdict::Skip("Wine's cmd runs the parts of a pipeline one after the other".into()));
+            Asked::Pipeline(_) if let Some(shell) = runs_pipelines_in_turn(os::SYSTEM, self.stage.declares.shell) => {
+                return Err(Verdict::Skip(format!("{shell} runs the parts of a pipeline one after the other")));
             }
             Asked::Pipeline(parts) => Form::Pipeline(self.parts(into, &parts)?),
             Asked::Background(part) => {
@@ -110,5 +121,16 @@ impl Case {
             self.record.probes[probe].arguments.push(meaning);
         }
         Ok(Invocation { program: self.reach_site().await?.probe.display().to_string(), arguments: words })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn powershell_gets_pipelines_only_where_it_cannot_be_the_old_one() {
+        let is_skipped = |system| runs_pipelines_in_turn(system, Dialect::Powershell).is_some();
+        assert_eq!([System::Windows, System::Linux, System::Macos].map(is_skipped), [true, false, false]);
     }
 }

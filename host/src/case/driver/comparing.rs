@@ -5,6 +5,7 @@ use super::sending::{Exchange, Manner};
 use crate::case::choices::Drawn;
 use crate::case::handles::SessionId;
 use crate::case::verdict::{Flow, Miss, Role, Verdict, misuse};
+use crate::model::contract::types::System;
 use crate::model::declares::Dialect;
 use crate::model::kind::{Circumstance, Kind, Symptom};
 use crate::model::limits::Limit;
@@ -14,6 +15,7 @@ use crate::oracle::control::{Order, Ran};
 use crate::oracle::difference::{self, Difference, Said};
 use crate::oracle::effects::Effects;
 use crate::oracle::witness::REPLAYED;
+use crate::os;
 use crate::scratch::everyday::OWN;
 use crate::shell::everyday::{Place, Writer};
 use crate::shell::{Form, Written};
@@ -127,7 +129,7 @@ impl Case {
 
     async fn comparison(&mut self, form: &Form, manner: &Manner) -> Flow<Comparison> {
         let (written, dialect) = (self.written(form, manner)?, self.stage.declares.shell);
-        let direct = match self.run_directly(&written, manner, dialect).await? {
+        let direct = match self.run_directly(&written, manner, &dialect.to_string()).await? {
             Ok(direct) => direct,
             Err(why) => return Ok(Comparison::Unjudged(format!("the shell itself could not run the command: {why}"))),
         };
@@ -153,10 +155,15 @@ impl Case {
             }
         };
         // A runner that declares `sh` may well run bash.
-        for dialect in [dialect].into_iter().chain((dialect == Dialect::Sh).then_some(Dialect::Bash)) {
-            if self.run_directly(&written, manner, dialect).await?.is_ok_and(|again| again != direct) {
+        for shell in [dialect].into_iter().chain((dialect == Dialect::Sh).then_some(Dialect::Bash)) {
+            if self.run_directly(&written, manner, &shell.to_string()).await?.is_ok_and(|again| again != direct) {
                 return Ok(Comparison::Unjudged("the shell itself does not do the same every time".into()));
             }
+        }
+        // The bash on a Mac's PATH is often far newer than its own, which is the one that most runners use.
+        let has_two_bashes = os::SYSTEM == System::Macos && dialect == Dialect::Bash && self.stage.site_name.is_none();
+        if has_two_bashes && self.run_directly(&written, manner, "/bin/bash").await?.ok().as_ref() != Some(&direct) {
+            return Ok(Comparison::Unjudged("this machine's two versions of bash disagree".into()));
         }
         if difference.symptom == Symptom::ChangedOutput {
             difference.runner +=
@@ -181,7 +188,7 @@ impl Case {
         }
         let witness = self.bare_witness(Some(ran.code)).await?;
         let written = self.written(&witness, manner)?;
-        let Ok(replayed) = self.run_directly(&written, manner, self.stage.declares.shell).await? else {
+        let Ok(replayed) = self.run_directly(&written, manner, &self.stage.declares.shell.to_string()).await? else {
             return Ok(Some(difference));
         };
         let calls = self.record.calls.count();
@@ -205,16 +212,10 @@ impl Case {
         }))
     }
 
-    async fn run_directly(
-        &mut self,
-        written: &Written,
-        manner: &Manner,
-        dialect: Dialect,
-    ) -> Flow<Result<Direct, String>> {
-        let shell = dialect.to_string();
+    async fn run_directly(&mut self, written: &Written, manner: &Manner, shell: &str) -> Flow<Result<Direct, String>> {
         let argv = match written {
             Written::Argv(argv) => argv.clone(),
-            Written::Text(text) => vec![shell.clone(), "-c".into(), text.clone()],
+            Written::Text(text) => vec![shell.into(), "-c".into(), text.clone()],
         };
         let session = &self.record.sessions[manner.session];
         let order = Order {

@@ -24,8 +24,8 @@ pub use self::probes::{Awaiting, Lineage, Look, Probe, ProbeEvent};
 use super::handles::{CallId, FloodId, FolderId, ProbeId, RequestId, SessionId, Table, TextId, VariableId};
 use crate::adapter::connection::Down;
 use crate::model::declares::Declares;
+use crate::model::redaction::Redactor;
 use crate::model::report::Happening;
-use crate::model::text::Redactor;
 use crate::probe::flood::Flood;
 use crate::probe::wire::Order;
 

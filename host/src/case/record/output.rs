@@ -10,7 +10,8 @@ use super::Record;
 use crate::case::handles::{CallId, TextId};
 use crate::model::contract::output::{Remains, Size, Source};
 use crate::model::protocol::Captured;
-use crate::model::text::{self, Redactor};
+use crate::model::redaction::Redactor;
+use crate::model::text;
 use crate::probe::flood::{self, Flood};
 
 /// The cap on a reply, however large the flood.

@@ -50,6 +50,10 @@ pub fn shell_arguments(shell: &mut Command, dialect: Dialect, text: &str) {
     };
 }
 
+pub fn find_shell(name: &str) -> Option<std::path::PathBuf> {
+    which::which(name).ok()
+}
+
 pub fn spawn(command: Command, isolation: Isolation) -> io::Result<(Child, Group)> {
     spawn_isolated(command, isolation, false)
 }

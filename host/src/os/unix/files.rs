@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 /// The variable that names the temp folder.
 pub const TEMP_VARIABLE: &str = "TMPDIR";
+/// The variable that names the folder for caches.
+pub const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 /// The longest path, in bytes, that a process is sure to be able to start in.
 pub const LONGEST_FOLDER: usize = libc::PATH_MAX as usize - 1;
 
@@ -53,6 +55,14 @@ pub fn permission_bits(metadata: &cap_std::fs::Metadata) -> u32 {
 /// The permissions of a new file that is not a secret. The umask still applies.
 pub fn ordinary_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o666))
+}
+
+/// Gives a file the mode of the one that it replaces, and its owner and group as far as this user may.
+pub fn inherit_access(file: &fs::File, old: &Metadata) {
+    let _ = std::os::unix::fs::fchown(file, Some(old.uid()), None);
+    let _ = std::os::unix::fs::fchown(file, None, Some(old.gid()));
+    // Some file systems have no modes.
+    let _ = file.set_permissions(old.permissions());
 }
 
 /// Puts this program in scratch. A link runs even where the folder is mounted `noexec`.
@@ -121,6 +131,6 @@ pub fn path_of_open(file: &fs::File, _name: &Path) -> PathBuf {
 
 /// Where this user's caches go.
 pub fn cache_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let chosen = std::env::var_os(CACHE_VARIABLE).map(PathBuf::from).filter(|path| path.is_absolute());
     chosen.or_else(|| Some(std::env::home_dir()?.join(super::kernel::CACHE_FOLDER)))
 }

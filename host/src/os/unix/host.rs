@@ -4,12 +4,15 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::task::Poll;
 
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal as Native};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::os::FileId;
+
+pub const PYTHON: &str = "python3";
 
 /// The variables that a runner is given from the user's environment.
 pub const PASSED_VARIABLES: [&str; 6] = ["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"];
@@ -33,9 +36,14 @@ pub fn user_name() -> Option<String> {
     user.map(|user| user.name).or_else(|| std::env::var("USER").ok())
 }
 
-/// The system sets no bound of its own on the cases in progress.
+/// The most cases to have in progress. The limit on processes counts threads too, and does not hold for root.
 pub fn most_cases() -> usize {
-    usize::MAX
+    const THREADS_PER_CASE: libc::rlim_t = 48;
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the call fills in `limit`, or fails and leaves it.
+    unsafe { libc::getrlimit(libc::RLIMIT_NPROC, &mut limit) };
+    let fit = usize::try_from(limit.rlim_cur / THREADS_PER_CASE).ok();
+    fit.filter(|_| !nix::unistd::geteuid().is_root()).unwrap_or(usize::MAX)
 }
 
 /// Caps this process's memory. macOS accepts the limit and does not enforce it for mapped memory.
@@ -58,19 +66,24 @@ pub fn reclaim_signals() {
     let _ = SigSet::empty().thread_set_mask();
 }
 
-/// Starts to listen for requests to stop. The future gives the status to exit with.
+fn is_ignored(number: libc::c_int) -> bool {
+    // SAFETY: with no new action, the call only fills in `action`, which is plain data.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(number, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Starts to listen for requests to stop. The future gives the status to exit with. A signal that is ignored, as
+/// under `nohup`, stays so.
 pub fn interruption() -> io::Result<impl Future<Output = u8> + Send + use<>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    Ok(async move {
-        let number = tokio::select! {
-            _ = interrupt.recv() => libc::SIGINT,
-            _ = terminate.recv() => libc::SIGTERM,
-            _ = hangup.recv() => libc::SIGHUP,
-        };
-        128 + number as u8
-    })
+    let heeded = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().filter(|&number| !is_ignored(number));
+    let mut listeners = heeded.map(|it| Ok((it, signal(SignalKind::from_raw(it))?))).collect::<io::Result<Vec<_>>>()?;
+    Ok(std::future::poll_fn(move |context| {
+        let mut arrivals =
+            listeners.iter_mut().map(|(number, listener)| listener.poll_recv(context).map(|_| 128 + *number as u8));
+        arrivals.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    }))
 }
 
 /// The pipe that the host writes a runner's requests to.

@@ -65,6 +65,20 @@ impl Line {
     }
 }
 
+/// What is still in the line of a process that has ended. It does not wait for the line's end, which macOS never reports.
+#[cfg(not(helper))]
+pub async fn last_words(up: &mut pipe::Receiver) -> Vec<u8> {
+    /// More than any FIFO holds.
+    const MOST_BYTES: usize = 1 << 20;
+    let (mut words, mut chunk) = (Vec::new(), [0; 4096]);
+    while let Ok(length @ 1..) = nix::unistd::read(&*up, &mut chunk)
+        && words.len() < MOST_BYTES
+    {
+        words.extend(&chunk[..length]);
+    }
+    words
+}
+
 impl Caller {
     /// The process that has connected, or `None` if it has already gone.
     pub fn identify(self) -> Option<Process> {
@@ -113,4 +127,18 @@ fn lock_owner(lock: &File) -> Option<u32> {
     fcntl(lock, FcntlArg::F_GETLK(&mut range)).ok()?;
     let held = range.l_type != libc::F_UNLCK as libc::c_short;
     u32::try_from(range.l_pid).ok().filter(|&pid| held && pid > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    #[tokio::test]
+    async fn last_words_are_read_though_the_line_never_ends() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut line = super::Line::create(&folder.path().join("line")).unwrap();
+        let mut writer = super::open(&folder.path().join("line.up"), false, true).unwrap();
+        writer.write_all(&[b'x'; 5000]).unwrap();
+        assert_eq!(super::last_words(&mut line.up).await, [b'x'; 5000]);
+    }
 }

@@ -173,23 +173,34 @@ pub fn terminal_cells() -> u32 {
 
 /// Whether this process's console has a window on the user's screen.
 pub fn has_window() -> bool {
+    // SAFETY: the call takes nothing.
+    is_on_screen(unsafe { GetConsoleWindow() })
+}
+
+/// A pseudoconsole has a window that counts as visible and shows nothing. If a terminal shows that console, as
+/// Windows Terminal does, the terminal's own window owns it.
+fn is_on_screen(window: HWND) -> bool {
     type IsVisible = unsafe extern "system" fn(HWND) -> BOOL;
     type ClassName = unsafe extern "system" fn(HWND, *mut u8, i32) -> i32;
+    type Relative = unsafe extern "system" fn(HWND, u32) -> HWND;
     type Found = unsafe extern "system" fn() -> isize;
+    const OWNER: u32 = 4;
+    if window.is_null() {
+        return false;
+    }
     let mut class = [0u8; 64];
-    // SAFETY: the two functions have these signatures, and the second writes at most `class.len()` bytes.
+    // SAFETY: the three functions have these signatures, and `class_name` writes at most `class.len()` bytes.
     unsafe {
-        let window = GetConsoleWindow();
-        if window.is_null() {
-            return false;
-        }
         // Linking to this library would slow down the start of every probe.
         let user32 = LoadLibraryExW(wide("user32.dll").as_ptr(), std::ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
-        let find = |name: &std::ffi::CStr| GetProcAddress(user32, name.as_ptr().cast());
-        let Some((is_visible, class_name)) = find(c"IsWindowVisible").zip(find(c"GetClassNameA")) else { return false };
+        let found =
+            [c"IsWindowVisible", c"GetClassNameA", c"GetWindow"].map(|it| GetProcAddress(user32, it.as_ptr().cast()));
+        let [Some(is_visible), Some(class_name), Some(relative)] = found else { return false };
         mem::transmute::<Found, ClassName>(class_name)(window, class.as_mut_ptr(), class.len() as i32);
-        // A pseudoconsole has a window too, which counts as visible and shows nothing.
-        mem::transmute::<Found, IsVisible>(is_visible)(window) != 0 && !class.starts_with(b"PseudoConsole")
+        if class.starts_with(b"PseudoConsole") {
+            return is_on_screen(mem::transmute::<Found, Relative>(relative)(window, OWNER));
+        }
+        mem::transmute::<Found, IsVisible>(is_visible)(window) != 0
     }
 }
 
@@ -225,4 +236,50 @@ pub fn umask() -> u32 {
 /// Windows has none that a process inherits.
 pub fn limits() -> Vec<(char, u64)> {
     Vec::new()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ptr::null_mut;
+
+    use windows_sys::Win32::UI::WindowsAndMessaging::{
+        CreateWindowExW, DefWindowProcW, RegisterClassW, WNDCLASSW, WS_POPUP, WS_VISIBLE,
+    };
+
+    use super::*;
+
+    fn window(class: &str, style: u32, owner: HWND) -> HWND {
+        let class = wide(class);
+        // SAFETY: the name outlives both calls, and the windows go with the thread.
+        let window = unsafe {
+            RegisterClassW(&WNDCLASSW {
+                lpfnWndProc: Some(DefWindowProcW),
+                lpszClassName: class.as_ptr(),
+                ..mem::zeroed()
+            });
+            CreateWindowExW(
+                0,
+                class.as_ptr(),
+                class.as_ptr(),
+                WS_POPUP | style,
+                0,
+                0,
+                1,
+                1,
+                owner,
+                null_mut(),
+                null_mut(),
+                null_mut(),
+            )
+        };
+        assert!(!window.is_null());
+        window
+    }
+
+    #[test]
+    fn a_pseudoconsole_is_on_screen_if_its_terminal_is() {
+        let terminals = [window("Terminal", WS_VISIBLE, null_mut()), window("Terminal", 0, null_mut()), null_mut()];
+        let shown = terminals.map(|terminal| is_on_screen(window("PseudoConsoleWindow", WS_VISIBLE, terminal)));
+        assert_eq!(shown, [true, false, false]);
+    }
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{io, ptr};
@@ -99,8 +100,23 @@ pub fn shell_arguments(shell: &mut Command, dialect: Dialect, text: &str) {
         // cmd does not undo the usual quoting of arguments. With `/s` it takes off the outer quotes and no others.
         Dialect::Cmd => shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{text}\"")),
         Dialect::Powershell => shell.args(["-NoProfile", "-NonInteractive", "-Command", text]),
-        _ => shell.args(["-c", text]),
+        // MSYS2, and so Git Bash, cuts an argument at 8,186 characters and halves its doubled backslashes.
+        _ => shell.args(["-c", r#"__text=$__COMMAND; unset __COMMAND; eval "$__text""#]).env("__COMMAND", text),
     };
+}
+
+/// Git's shells come first. The `bash` on `PATH` may be WSL's, whose commands run on another system.
+pub fn find_shell(name: &str) -> Option<PathBuf> {
+    choose_shell(name, &which::which("git").unwrap_or_default(), which::which_all(name).into_iter().flatten())
+}
+
+fn choose_shell(name: &str, git: &Path, on_path: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+    let of_git = git.ancestors().skip(2).take(2).map(|root| root.join("bin").join(name).with_extension("exe"));
+    let is_wsls = |path: &PathBuf| {
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+        name == "bash" && ["System32", "WindowsApps"].iter().any(|it| folder.eq_ignore_ascii_case(it))
+    };
+    of_git.filter(|path| path.is_file()).chain(on_path).find(|path| !is_wsls(path))
 }
 
 pub fn spawn(mut command: Command, isolation: Isolation) -> io::Result<(Child, Group)> {
@@ -186,4 +202,29 @@ pub fn is_readable(pipe: &File, patience: Duration) -> bool {
 pub fn make_inheritable(file: &File) {
     // SAFETY: the handle is open.
     unsafe { SetHandleInformation(file.as_raw_handle(), HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gits_bash_comes_first_and_wsls_never() {
+        let git = tempfile::tempdir().unwrap();
+        let [wsl, other] = [r"C:\Windows\system32\bash.exe", r"C:\msys64\usr\bin\bash.exe"].map(PathBuf::from);
+        let choose =
+            || choose_shell("bash", &git.path().join(r"cmd\git.exe"), [wsl.clone(), other.clone()].into_iter());
+        assert_eq!(choose(), Some(other.clone()));
+        std::fs::create_dir(git.path().join("bin")).unwrap();
+        std::fs::write(git.path().join(r"bin\bash.exe"), "").unwrap();
+        assert_eq!(choose(), Some(git.path().join(r"bin\bash.exe")));
+    }
+
+    #[test]
+    fn no_part_of_a_command_is_among_the_arguments_of_bash() {
+        let (mut bash, text) = (Command::new("bash"), r"a\\b".repeat(5000));
+        shell_arguments(&mut bash, Dialect::Bash, &text);
+        assert!(bash.get_args().all(|word| word.len() < 8186 && !word.as_encoded_bytes().contains(&b'\\')));
+        assert!(bash.get_envs().any(|(_, value)| value == Some(text.as_ref())));
+    }
 }

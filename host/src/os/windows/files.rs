@@ -11,6 +11,8 @@ use super::{check, wide};
 
 /// The variable that names the temp folder.
 pub const TEMP_VARIABLE: &str = "TMP";
+/// The variable that names the folder for caches.
+pub const CACHE_VARIABLE: &str = "LOCALAPPDATA";
 /// The longest path, in bytes, that a process is sure to be able to start in.
 pub const LONGEST_FOLDER: usize = 258;
 
@@ -33,6 +35,9 @@ pub fn is_private(metadata: &Metadata) -> bool {
 pub fn why_others_can_write(path: &Path) -> io::Result<Option<&'static str>> {
     Ok((!is_own_or_the_systems(path)?).then_some("belongs to another user"))
 }
+
+/// A file gets its folder's access list, whatever it replaces.
+pub fn inherit_access(_: &fs::File, _: &Metadata) {}
 
 /// A file gets its folder's access list, and there is no shared temp folder.
 pub fn is_open_to_others(_: &cap_std::fs::Metadata) -> bool {
@@ -118,7 +123,7 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 
 /// Where this user's caches go.
 pub fn cache_folder() -> Option<PathBuf> {
-    std::env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|path| path.is_absolute())
+    std::env::var_os(CACHE_VARIABLE).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
 /// A path to a file that is open. Windows has none but its name.

@@ -14,8 +14,11 @@ use super::keep_stdio_private;
 use super::process::Times;
 use crate::os::{FileId, cores};
 
+/// A virtual environment has no `python3`, and that name may be a stub that opens the Store.
+pub const PYTHON: &str = "python";
+
 /// The variables that a runner is given from the user's environment.
-pub const PASSED_VARIABLES: [&str; 14] = [
+pub const PASSED_VARIABLES: [&str; 16] = [
     "PATH",
     "PATHEXT",
     "COMSPEC",
@@ -30,13 +33,18 @@ pub const PASSED_VARIABLES: [&str; 14] = [
     "PROCESSOR_ARCHITECTURE",
     "NUMBER_OF_PROCESSORS",
     "TZ",
+    // Without these PowerShell reads every module again, which can take longer than a bound.
+    "PSMODULEANALYSISCACHEPATH",
+    "PSMODULEPATH",
 ];
 
-/// The variables that send a runner to its scratch folders.
+/// The variables that send a runner to its scratch folders, and settle what the user's would not.
 pub fn scratch_variables(home: &Path, temp: &Path) -> Vec<(&'static str, String)> {
     let homes = ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, home));
     let temps = ["TEMP", "TMP"].map(|name| (name, temp));
-    homes.into_iter().chain(temps).map(|(name, folder)| (name, folder.display().to_string())).collect()
+    let folders = homes.into_iter().chain(temps).map(|(name, folder)| (name, folder.display().to_string()));
+    // Git Bash would rewrite a probe's arguments that look like paths, whatever the runner does.
+    folders.chain([("MSYS2_ARG_CONV_EXCL", "*".to_owned())]).collect()
 }
 
 pub fn user_name() -> Option<String> {

@@ -6,7 +6,9 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::path::Path;
+use std::time::Duration;
 
+use tokio::io::AsyncReadExt;
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 use windows_sys::Win32::System::Pipes::GetNamedPipeClientProcessId;
 
@@ -42,6 +44,15 @@ impl Line {
         self.down.connect().await?;
         self.up.connect().await
     }
+}
+
+/// What is still in the line of a process that has ended.
+pub async fn last_words(up: &mut NamedPipeServer) -> Vec<u8> {
+    /// The pipe's end comes at once, unless another process has got hold of it.
+    const PATIENCE: Duration = Duration::from_millis(100);
+    let mut words = Vec::new();
+    let _ = tokio::time::timeout(PATIENCE, up.read_to_end(&mut words)).await;
+    words
 }
 
 impl Caller {

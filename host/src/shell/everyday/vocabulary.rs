@@ -147,7 +147,7 @@ const STATEMENTS: &[Entry] = &[
     shell("tail", Pipeline, "seq 9 | sort -r | tail -n 2 | xargs"),
     words("touch", &["touch", "{f}"]),
     words("mkdir", &["mkdir", "-p", "{f}"]),
-    shell("vanished-folder", Command, "( mkdir {f} && cd {f} && rmdir ../{f} && cd .. && pwd )"),
+    shell("vanished-folder", Command, "( mkdir {f} && cd {f} && rmdir ../{f} && cd \"$OLDPWD\" && pwd )"),
     fresh("earlier-status", "echo \"status $?\""),
     fresh("lasting-option", "set -f"),
     witness("reading-witness", "read"),
