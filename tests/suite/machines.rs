@@ -133,7 +133,7 @@ mod linux {
     fn a_full_temp_folder_accuses_nobody() {
         let sandbox = Sandbox::new();
         // With `noexec` the probe is a link, and takes no room.
-        let script = r#"mount -t tmpfs -o size=100k,noexec tmpfs "$TMPDIR" && exec "$0" "$@""#;
+        let script = r#"mount -t tmpfs -o size=64k,noexec tmpfs "$TMPDIR" && exec "$0" "$@""#;
         let Some(mut command) = in_namespaces(&sandbox, script, &["--fixture", "tail-retrievable"]) else { return };
         sandbox.report_of(&mut command).assert("tail-retrievable", "error", "cannot judge this here");
     }
