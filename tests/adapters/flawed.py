@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 
 sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../../host/templates/python"))
 from tool import shell  # noqa: E402
@@ -39,6 +40,14 @@ def logs(command):
 
 def no_exit_code(command):
     return shell(command)["output"]
+
+
+def spools(command):
+    """This is no flaw while the temp folder has room."""
+    with tempfile.TemporaryFile() as spool:
+        code = subprocess.call(command, shell=True, stdin=subprocess.DEVNULL, stdout=spool, stderr=spool)
+        spool.seek(0)
+        return {"output": spool.read(), "exit_code": code}
 
 
 def once(name):

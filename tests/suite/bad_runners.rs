@@ -125,6 +125,6 @@ fn a_runner_starts_clean_whatever_the_host_inherited() {
     }
     let report = sandbox.report_of(&mut command);
     assert_eq!(report.with("pass").len(), 2, "{}", report.shown);
-    assert_has(&report.shown, &["passed-on", "/home\"", "SHLVL"]);
+    assert_has(&report.shown, &["WANTED\": \"<WANTED>", "/home\"", "SHLVL"]);
     assert!(!report.shown.contains("kept-back") && !report.shown.contains(sandbox.home.to_str().unwrap()));
 }

@@ -131,11 +131,13 @@ mod linux {
 
     #[test]
     fn a_full_temp_folder_accuses_nobody() {
-        let sandbox = Sandbox::new();
+        let (sandbox, [python, script]) = (Sandbox::new(), adapter("flawed.py"));
+        let runner = ["--fixture", "tail-retrievable", "--python", &format!("{script}:spools"), "--", &python];
+        sandbox.run(&runner).assert("tail-retrievable", "pass", "");
         // With `noexec` the probe is a link, and takes no room.
-        let script = r#"mount -t tmpfs -o size=64k,noexec tmpfs "$TMPDIR" && exec "$0" "$@""#;
-        let Some(mut command) = in_namespaces(&sandbox, script, &["--fixture", "tail-retrievable"]) else { return };
-        sandbox.report_of(&mut command).assert("tail-retrievable", "error", "cannot judge this here");
+        let script = r#"mount -t tmpfs -o size=1m,noexec tmpfs "$TMPDIR" && exec "$0" "$@""#;
+        let Some(mut command) = in_namespaces(&sandbox, script, &runner) else { return };
+        sandbox.report_of(&mut command).assert("tail-retrievable", "error", "the temp folder has only");
     }
 
     #[test]

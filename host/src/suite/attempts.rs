@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::decision::{Certainty, Decision, Next, decide, trusted};
 use super::selection::Selected;
 use super::set_up::loss_of_binary;
-use super::vouching::Voucher;
+use super::vouching::{Voucher, shortage_of_room};
 use crate::case::lessons::explaining;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
@@ -71,9 +71,8 @@ impl Assignment {
                 tokio::select! {
                     biased;
                     _ = interrupted.wait_for(|interrupted| *interrupted) => return None,
-                    trouble = Box::pin(self.trouble_of_reference(&judged)) => trouble.map(|trouble| {
-                        let trouble = self.stage.redactor.apply(&trouble);
-                        format!("the suite cannot judge this here, since its own correct runner fails it too: {trouble}")
+                    trouble = Box::pin(self.trouble_of_machine(&judged)) => trouble.map(|trouble| {
+                        format!("the suite cannot judge this here, since {}", self.stage.redactor.apply(&trouble))
                     }),
                 }
             }
@@ -83,6 +82,13 @@ impl Assignment {
             Some(why) => judged.into_error(why),
             None => judged,
         })
+    }
+
+    async fn trouble_of_machine(&self, judged: &Judged) -> Option<String> {
+        match shortage_of_room(&self.stage) {
+            None => Some(format!("its own correct runner fails it too: {}", self.trouble_of_reference(judged).await?)),
+            shortage => shortage,
+        }
     }
 
     /// What goes wrong when the reference runner is given the same case.

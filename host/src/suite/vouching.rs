@@ -10,8 +10,12 @@ use super::{SetUpError, Settings};
 use crate::adapter::spec::RunnerSpec;
 use crate::case::stage::Stage;
 use crate::model::declares::Dialect;
+use crate::os::files;
 use crate::reference;
 use crate::scratch::{Scratch, token};
+
+/// Enough for a runner to keep the longest output that a rule expects to get back.
+const LEAST_FREE_BYTES: u64 = 16 << 20;
 
 type Starting = BoxFuture<'static, Result<Arc<Stage>, SetUpError>>;
 
@@ -44,6 +48,12 @@ impl Voucher {
     pub async fn stage(&self) -> Result<Arc<Stage>, SetUpError> {
         self.stage.get_or_try_init(|| (self.start)()).await.cloned()
     }
+}
+
+/// Many correct runners keep output in files. The reference runner can do without, so it would not show this shortage.
+pub fn shortage_of_room(stage: &Stage) -> Option<String> {
+    let free = files::free_bytes(stage.launcher.root.path()).filter(|free| *free < LEAST_FREE_BYTES)?;
+    Some(format!("the temp folder has only {} KiB free. Make room, or point {} at another", free >> 10, files::TEMP_VARIABLE))
 }
 
 /// The reference runner with no fault, on the shell of the runner that is being judged.

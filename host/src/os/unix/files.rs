@@ -70,6 +70,13 @@ pub fn place_program(program: &Path, name: &Path) -> io::Result<PathBuf> {
     link_program(program, name)
 }
 
+/// How much more this user may write to the folder's file system.
+#[allow(clippy::useless_conversion, reason = "the numbers are narrower on macOS")]
+pub fn free_bytes(folder: &Path) -> Option<u64> {
+    let system = nix::sys::statvfs::statvfs(folder).ok().filter(|system| system.blocks() > 0)?;
+    Some(u64::from(system.blocks_available()).saturating_mul(system.fragment_size().into()))
+}
+
 /// False where the folder is mounted `noexec`.
 #[cfg(target_os = "linux")]
 pub fn allows_programs(folder: &Path) -> bool {

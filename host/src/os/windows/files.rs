@@ -4,7 +4,7 @@ use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::path::{Component, Path, PathBuf, Prefix};
 
-use windows_sys::Win32::Storage::FileSystem::CreateDirectoryW;
+use windows_sys::Win32::Storage::FileSystem::{CreateDirectoryW, GetDiskFreeSpaceExW};
 
 use super::security::{Private, is_own_or_the_systems};
 use super::{check, wide};
@@ -24,6 +24,13 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
         Err(_) if path.is_dir() => Ok(()),
         made => made,
     }
+}
+
+/// How much more this user may write to the folder's disk.
+pub fn free_bytes(folder: &Path) -> Option<u64> {
+    let (mut free, none) = (0, std::ptr::null_mut());
+    // SAFETY: the name outlives the call, which writes one number.
+    check(unsafe { GetDiskFreeSpaceExW(wide(folder).as_ptr(), &mut free, none, none) }).ok().map(|()| free)
 }
 
 /// The cache and the temp folder are in the user's own profile, which is relied on to keep others out.
