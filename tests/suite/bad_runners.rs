@@ -83,6 +83,7 @@ fn a_runners_words_stay_words_and_hold_nothing_of_the_users() {
     let flags = [
         "--fixture",
         "unterminated-output",
+        "--verbose",
         "--markdown",
         "report.md",
         "--env",
