@@ -11,6 +11,9 @@ inputs:
   baseline:
     description: A baseline file. Without one, every `must` failure fails the step.
     default: ""
+  pack:
+    description: The packs to run in place of the built-in one, one on each line, as `FILE`, `FILE@sha256:HEX` or `builtin`.
+    default: ""
   report:
     description: Where to write the JSON report.
     default: shell-contract.json
@@ -56,4 +59,5 @@ runs:
         INPUT_BINARY: ${{ steps.install.outputs.binary }}
         INPUT_RUNNER: ${{ inputs.runner }}
         INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_PACK: ${{ inputs.pack }}
         INPUT_REPORT: ${{ inputs.report }}

@@ -90,3 +90,15 @@ frameworks() {
     with_runtimes npm_packages frameworks ai@6 @langchain/core@1 zod@4 tsx@4
     export SHELL_CONTRACT_GO=$tools/go/bin/go SHELL_CONTRACT_FRAMEWORKS=$tools/frameworks
 }
+
+# All that `cargo test` can use.
+test_tools() {
+    command -v ps >/dev/null || debian procps
+    runners
+    agents
+    report_checkers
+    guest_compilers
+    shells
+    sites
+    frameworks
+}

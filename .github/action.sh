@@ -26,6 +26,9 @@ run)
     # xargs splits at spaces and honours quotes and backslashes, and expands nothing.
     words=$(xargs printf '%s\n' <<<"${INPUT_RUNNER:-}")
     runner=()
+    while read -r pack; do
+        [ -z "$pack" ] || runner+=("--pack=$pack")
+    done < <(tr -d '\r' <<<"${INPUT_PACK:-}")
     while IFS= read -r word; do
         [ -z "$word" ] || runner+=("$word")
     done <<<"$words"

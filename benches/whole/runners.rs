@@ -6,17 +6,17 @@
 use std::fs;
 use std::path::Path;
 
-use crate::measured::{COLUMNS, PROMISED_COLUMNS, PROMISES, RUNNERS};
+use crate::measured::{COLUMNS, Measured, PROMISED_COLUMNS, PROMISES, RUNNERS};
 use crate::support::{Report, Sandbox, in_checkout, only, text, tool};
 
 const HEADING: &str = "# Results
 
 <!-- Written by `.ci/long runners`. -->
 
-The whole suite against real runners, on Linux with two cores, as root. These are the first of each runner's runs.
+The whole suite against real runners, on Linux with two cores, as root. Each runner's causes come first: the failures that
+no other failure explains. A `must` cause is shown with what the suite saw. The figures are from each runner's first run.
 `shell-contract explain RULE` says what a rule demands, and `explain RULE --repro sh` how to see a failure without the
 suite. [adapters.md](adapters.md#built-in-adapters) says which of a product's tools is driven, and how.
-
 ";
 const RUNS: &str = "## The runs
 
@@ -45,13 +45,45 @@ fn unsteady(reports: &[Report]) -> Vec<String> {
         .collect()
 }
 
+/// One runner's totals and causes.
+fn section(runner: &Measured, report: &Report) -> String {
+    let [passed, failed, blocked] =
+        [report.with("pass"), report.with("fail"), report.having("blockedBy")].map(|it| it.len());
+    let mut out = format!(
+        "\n## {} {}\n\nIt passed {passed} rules and failed {failed}, from {} causes. Those kept {blocked} more from being judged.\n",
+        runner.name,
+        runner.version,
+        report.causes().len()
+    );
+    let (musts, shoulds): (Vec<&str>, Vec<&str>) =
+        report.causes().into_iter().partition(|cause| report.result(cause)["level"] == "must");
+    let bullet = |cause: &&str| {
+        let seen = text(&report.result(cause)["summary"]);
+        let escaped: String =
+            seen.chars().flat_map(|it| "\\<[*&".contains(it).then_some('\\').into_iter().chain([it])).collect();
+        format!("- `{cause}`: {escaped}\n")
+    };
+    let mut bullets: String = musts.iter().map(bullet).collect();
+    if !shoulds.is_empty() {
+        bullets += &format!("- Of the `should` rules: `{}`\n", shoulds.join("`, `"));
+    }
+    if !bullets.is_empty() {
+        out += &format!("\n{bullets}");
+    }
+    out
+}
+
 pub fn run() -> bool {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", "the pinned third-party runners") else { return false };
     let rounds = std::env::var("ROUNDS").map_or(3, |rounds| rounds.parse().expect("ROUNDS is a number"));
     let chosen = std::env::var("RUNNERS").ok();
-    let (mut problems, mut files, mut runs) = (Vec::new(), Vec::new(), String::from(RUNS));
-    for runner in RUNNERS {
-        let is_chosen = chosen.as_ref().is_none_or(|names| names.split_whitespace().any(|name| name == runner.name));
+    let mut problems = Vec::new();
+    let mut sections = String::new();
+    let mut runs = String::from(RUNS);
+    for runner in RUNNERS.iter() {
+        let is_named = chosen.as_ref().is_none_or(|names| names.split_whitespace().any(|name| name == runner.name));
+        // openpi is in no registry, so its source has to be put there by hand.
+        let is_chosen = is_named && (runner.name != "openpi" || Path::new(&tools).join("openpi").is_dir());
         let file = |run: &str| Path::new(&tools).with_file_name("results").join(format!("{}.{run}.json", runner.name));
         let arguments = runner.arguments(&tools);
         let whole: Vec<&str> = arguments.iter().map(String::as_str).collect();
@@ -71,15 +103,12 @@ pub fn run() -> bool {
             &format!("| {} | {} | {} |\n", runner.name, seconds.collect::<Vec<_>>().join(", "), unsteady.join(", "));
         problems.extend(unsteady.iter().map(|rule| format!("{}: {rule}", runner.name)));
         problems.extend(runner.disagreements(first, &COLUMNS));
-        files.push(file("1").display().to_string());
+        sections += &section(runner, first);
     }
-    let arguments: Vec<&str> =
-        ["report", "--markdown", "-"].into_iter().chain(files.iter().map(String::as_str)).collect();
-    let matrix = Sandbox::cold().cli(&arguments).stdout;
     // The section on `explore` is written by hand.
     let old = fs::read_to_string(in_checkout("docs/results.md")).unwrap();
     let explored = old.find("\n## Explore").map_or("", |start| &old[start..]);
-    fs::write(in_checkout("docs/results.md"), format!("{HEADING}{matrix}\n{runs}{explored}")).unwrap();
+    fs::write(in_checkout("docs/results.md"), format!("{HEADING}{sections}\n{runs}{explored}")).unwrap();
     println!("{runs}\n{}", problems.join("\n"));
     problems.is_empty()
 }

@@ -71,7 +71,7 @@
  * @property {string[]} unpromised What must rules would judge, had the runner promised it.
  * @property {string[]} causes The ids of the rules to fix, in order.
  * @property {{os: string, arch: string, shell: string, site?: string}} system
- * @property {{version: string, packs: {name: string, sha256: string}[]}} suite
+ * @property {{version: string, packs: {name: string, sha256: string, baselineSha256?: string}[]}} suite
  * @property {boolean} partial
  * @property {number} durationMs
  * @property {string[]} leftovers

@@ -80,6 +80,7 @@ function causesNotice(run, links) {
 /** @param {Run} run @param {Links} links */
 function noticesOf(run, links) {
   const { partial, leftovers } = run;
+  const changedPacks = run.suite.packs.filter((pack) => pack.baselineSha256).map((pack) => pack.name);
   return [
     partial && [html("b", {}, "This report is partial."), " The run was interrupted, so some rules have no result."],
     leftovers.length > 0 && [
@@ -92,6 +93,7 @@ function noticesOf(run, links) {
     ],
     causesNotice(run, links),
     baselineNotice(run, links),
+    changedPacks.length > 0 && [html("b", {}, "Packs that have changed since the baseline:"), ` ${changedPacks.join(", ")}`],
   ].map((notice) => notice && html("div", { class: "notice" }, notice));
 }
 

@@ -22,8 +22,10 @@ from shell_contract import (
 )
 
 PACKAGE, KNOWN = "openhands-tools", "1.58.2"
-# How long a call waits when it is only to start, poll or type. An interrupt waits for the prompt.
-GLANCE, AFTER_INTERRUPT = 0.1, 3.0
+# How long a call waits, in seconds, when it is only to start, poll or type.
+BRIEF_WAIT = 0.1
+# An interrupt waits for the prompt.
+AFTER_INTERRUPT = 3.0
 
 DECLARES = {
     "shell": "bash",
@@ -78,7 +80,7 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
             self.jobs[job] = outcome
             return job
 
-        def type_into(self, job: str, keys: str, timeout: float = GLANCE) -> Json:
+        def type_into(self, job: str, keys: str, timeout: float = BRIEF_WAIT) -> Json:
             if job not in self.jobs:
                 raise Refusal("unsupported", "the terminal has no handles to get wrong")
             latest = self.jobs[job]
@@ -95,7 +97,7 @@ def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
             return outcome
 
         def start(self, params: Json) -> Json:
-            return {"job": self.keep(self.act(params["command"], GLANCE))}
+            return {"job": self.keep(self.act(params["command"], BRIEF_WAIT))}
 
         def read(self, params: Json) -> Json:
             outcome = self.type_into(params["job"], "")

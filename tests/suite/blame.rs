@@ -30,7 +30,7 @@ fn a_rule_that_a_held_pipe_keeps_from_being_judged_is_blocked_in_every_view() {
     let ([python, _], sandbox) = (adapter(""), Sandbox::new());
     let target = in_checkout("docs/examples/tools.py:shell");
     let rules = only(&["late-output-stays-out", "pipe-held-after-exit"]);
-    let report = sandbox.run(&[&["--python", &target], &rules[..], &["--", &python]].concat());
+    let report = sandbox.run(&[&["--verbose", "--python", &target], &rules[..], &["--", &python]].concat());
     assert_eq!((report.causes(), report.with("fail")), (vec!["pipe-held-after-exit"], vec!["pipe-held-after-exit"]));
     report.assert("late-output-stays-out", "unsupported", "blocked by pipe-held-after-exit");
     assert_eq!(report.result("late-output-stays-out")["blockedBy"], json!(["pipe-held-after-exit"]));

@@ -213,7 +213,7 @@ print([(suite.get('failures') == str(len(suite.findall('*/failure'))) != '0', le
 
 #[test]
 fn the_page_works_in_chromium() {
-    let Some(_) = tool("SHELL_CONTRACT_PLAYWRIGHT", "playwright-core and Chromium") else { return };
+    let Some(playwright) = tool("SHELL_CONTRACT_PLAYWRIGHT", "playwright-core and Chromium") else { return };
     let Some(node) = tool("SHELL_CONTRACT_NODE", "Node 20 or later") else { return };
     let sandbox = with_runs();
     sandbox.file("hostile.json", with_suffix(&RUNS[0], MARKUP).to_string());
@@ -228,6 +228,7 @@ fn the_page_works_in_chromium() {
     let checked = Command::new(node)
         .arg(in_checkout("tests/page/check.mjs"))
         .args(pages)
+        .env("SHELL_CONTRACT_PLAYWRIGHT", playwright)
         .env("HOME", &sandbox.home)
         .output()
         .unwrap();

@@ -15,6 +15,11 @@ use tempfile::TempDir;
 #[cfg_attr(unix, path = "support/unix.rs")]
 #[cfg_attr(windows, path = "support/windows.rs")]
 mod system;
+#[path = "support/tools.rs"]
+mod tools;
+
+#[allow(unused_imports)]
+pub use self::tools::tool;
 
 /// A folder with copies of the binary, `wit` and `tests`, for a user who cannot enter the checkout.
 const COPY: &str = "SHELL_CONTRACT_TEST_COPY";
@@ -273,18 +278,6 @@ pub fn side_by_side<T: Send, R: Send>(threads: usize, items: Vec<T>, work: impl 
     })
 }
 
-/// A tool that some tests need. Without it they say so, and under CI they fail.
-pub fn tool(variable: &str, what: &str) -> Option<String> {
-    let found = std::env::var(variable).ok();
-    if found.is_none() {
-        let message = format!("NOT RUN: this test needs {what}. `.ci/run` installs it, and names it in {variable}.\n");
-        assert!(std::env::var_os("CI").is_none(), "{message}");
-        // Straight to the descriptor, which the test harness does not capture.
-        std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
-    }
-    found
-}
-
 /// The command for an adapter in `tests/adapters`.
 pub fn adapter(script: &str) -> [String; 2] {
     // A version manager's shim would be slow, and may need the user's own HOME.
@@ -358,6 +351,7 @@ pub fn build_pack(sandbox: &Sandbox, folder: &str, out: &str, rust: &str) -> Fin
     command.arg("pack").arg("build").arg(sandbox.path(folder)).arg("--out").arg(sandbox.path(out));
     command
         .env("PATH", path)
+        .env("XDG_CACHE_HOME", sandbox.path("build-cache"))
         .env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER", "cc")
         .env_remove("RUSTC")
         .env_remove("CARGO");

@@ -194,14 +194,7 @@ fn progress_frames() -> Rule {
         .likely("Frames use up the limit, or escape codes are stripped by a pattern that takes too much.")
         .fix("Keep the end of the output, and strip codes with a real parser, after joining the reads.")
         .seen_in(&["anomalyco/opencode#36683"])
-        .builds_on(&[
-            "acp-output-limit",
-            "truncation-end",
-            "tail-retrievable",
-            "tail-retrievable",
-            "truncation-end",
-            "limit-spares-command",
-        ])
+        .builds_on(&["acp-output-limit", "truncation-end", "tail-retrievable", "limit-spares-command"])
         .scenario("5,000 frames, then a result", || {
             let keeps_head = declared().truncation == Some(KeptEnd::Head) || declared().kills_at_output_limit;
             let frames = flood(Shape::Frames, if keeps_head { within_limit(5000 * LINE) } else { 5000 * LINE });

@@ -30,12 +30,23 @@ static exports_fixtures_list_scenario_t copy_scenarios(const sc_scenario *scenar
     return list;
 }
 
+static void state(const char *key, const char *value) {
+    if (value) about_state(&SC_STRING(key), &SC_STRING(value));
+}
+
 void exports_fixtures_describe(exports_fixtures_pack_t *pack) {
+    state("version", sc_exported.version);
+    state("license", sc_exported.license);
+    state("homepage", sc_exported.homepage);
+    for (size_t index = 0; index < SC_LIST_ITEMS; index++) state("author", sc_exported.authors[index]);
     pack->name = copy(sc_exported.name);
     pack->fixtures.len = sc_exported.count;
     pack->fixtures.ptr = calloc(sc_exported.count, sizeof *pack->fixtures.ptr);
     for (size_t index = 0; index < sc_exported.count; index++) {
         const sc_rule *rule = &sc_exported.rules[index];
+        for (size_t kind = 0; kind < SC_LIST_ITEMS && rule->owns[kind]; kind++) {
+            findings_owns(&SC_STRING(rule->id ? rule->id : ""), &SC_STRING(rule->owns[kind]));
+        }
         pack->fixtures.ptr[index] = (exports_fixtures_fixture_t){
             .id = copy(rule->id),
             .revision = rule->revision ? rule->revision : 1,

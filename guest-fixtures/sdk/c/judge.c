@@ -13,3 +13,23 @@ void sc_eventually(const char *expected, const char *(*look)(void *context), voi
     }
     SC_CONCLUDE(HELD, );
 }
+
+void sc_check_race(bool is_right, const char *expected, const char *observed) {
+    if (!is_right) SC_END(LATE, .val.late = {SC_STRING(expected), SC_STRING(observed)})
+    SC_CONCLUDE(HELD, );
+}
+
+static void missed(sc_call c, const char *kind, const char *expected, const char *observed, bool step) {
+    events_finding_t finding = {SC_STRING(expected), SC_STRING(observed)};
+    findings_miss_t miss = {.finding = finding, .kind = SC_STRING(kind), .call = {true, c.id}, .step = step};
+    findings_missed(&miss);
+}
+
+void sc_check_call(sc_call c, const char *kind, bool is_right, const char *expected, const char *observed) {
+    if (!is_right) missed(c, kind, expected, observed, false);
+    SC_CONCLUDE(HELD, );
+}
+
+void sc_check_step(sc_call c, const char *kind, bool is_right, const char *expected, const char *observed) {
+    if (!is_right) missed(c, kind, expected, observed, true);
+}

@@ -1,4 +1,9 @@
 //! Generated scenarios, and everyday commands.
+//!
+//! ```no_run
+//! let statements = names("statement");
+//! compare(say(pick(&statements), [], &[]), &[]);
+//! ```
 
 pub use super::host::choices::{choose, is_selected, suggest};
 use super::host::everyday;
@@ -27,17 +32,19 @@ fn owned(words: &[&str]) -> Vec<String> {
 
 /// Each of these must be followed by [`Draft::send`] before another call is sent.
 impl Draft {
+    /// Leaves the timeout out of the request.
     pub fn without_timeout(self) -> Self {
         everyday::next_call("no-timeout", None);
         self
     }
 
+    /// Sends the call already cancelled.
     pub fn already_cancelled(self) -> Self {
         everyday::next_call("cancelled", None);
         self
     }
 
-    /// The text and a line break.
+    /// Gives the command this text and a line break as its stdin.
     pub fn stdin(self, text: Text) -> Self {
         everyday::next_call("stdin", Some(text.0));
         self

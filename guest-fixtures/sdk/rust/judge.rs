@@ -1,4 +1,12 @@
 //! Expecting, assuming, and the other ways for a case to end.
+//!
+//! ```no_run
+//! let text = token();
+//! let printed = run(probe("writer").print(text));
+//! assume(printed.returns());
+//! advise("Output is read twice.", "Keep one reader for each pipe.");
+//! printed.check("stray-output", printed.find(text).len() < 2, "the text comes once", "it came again");
+//! ```
 
 pub use super::host::events::Claim;
 use super::host::events::{self, Finding, Verdict};
@@ -10,12 +18,12 @@ pub fn expect(claim: Claim) {
     events::expect(claim);
 }
 
-/// A step towards the rule's own claims. If it is false the rule is not judged, and the finding goes to the rule that
-/// owns its kind.
+/// A step on the way. If it is false the rule is not judged, and the finding goes to the rule that owns its kind.
 pub fn assume(claim: Claim) {
     events::assume(claim);
 }
 
+/// Whether the claim is true. It settles nothing.
 pub fn holds(claim: Claim) -> bool {
     events::holds(claim)
 }
@@ -25,7 +33,7 @@ pub fn check(is_right: bool, expected: &str, observed: &str) {
     events::conclude(&if is_right { Verdict::Held } else { Verdict::Wrong(finding(expected, observed)) });
 }
 
-/// The same for what a race decides, so that one sighting is not enough to fail the rule.
+/// Like `check`, for what a race decides: it fails the rule only if it happens again on a fresh runner.
 pub fn check_race(is_right: bool, expected: &str, observed: &str) {
     events::conclude(&if is_right { Verdict::Held } else { Verdict::Late(finding(expected, observed)) });
 }
@@ -77,8 +85,8 @@ impl Call {
     }
 
     fn missed(self, kind: &str, expected: &str, observed: &str, step: bool) {
-        let (finding, kind) = (finding(expected, observed), kind.into());
-        findings::missed(&Miss { finding, kind, call: Some(self.0), late: false, step });
+        let finding = finding(expected, observed);
+        findings::missed(&Miss { finding, kind: kind.into(), call: Some(self.0), late: false, step });
     }
 }
 
@@ -94,6 +102,7 @@ pub fn promised<T>(promise: Option<T>, key: &str) -> T {
     promise.unwrap_or_else(|| unsupported(&format!("the runner does not promise {key}")))
 }
 
+/// Ends the case because it does not apply to this runner.
 pub fn unsupported(why: &str) -> ! {
     end(Verdict::Unsupported(why.into()))
 }

@@ -2,17 +2,20 @@
 //!
 //! A scenario arranges probes, provokes the runner, and states what it expects. A call that settles
 //! the case does not return, so there are no errors to handle and nothing to release.
+//!
+//! Each group has a module that opens with an example: [`rule`], [`data`], [`mod@probe`], [`shell`], [`mod@call`],
+//! [`judge`] and [`generate`]. `use sdk::*` brings in all that they hold.
 
 // No one pack uses all of it.
 #![allow(dead_code, unused_imports)]
 
-mod call;
-mod data;
-mod generate;
-mod judge;
-mod probe;
-mod rule;
-mod shell;
+pub mod call;
+pub mod data;
+pub mod generate;
+pub mod judge;
+pub mod probe;
+pub mod rule;
+pub mod shell;
 
 pub use self::{call::*, data::*, generate::*, judge::*, probe::*, rule::*, shell::*};
 use crate::shell_contract::suite as host;

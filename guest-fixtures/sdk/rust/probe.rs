@@ -1,4 +1,10 @@
 //! Probes: the steps that they take, and what can be claimed of them.
+//!
+//! ```no_run
+//! let server = probe("server").listen().idle();
+//! stopped(Way::AnyStop, probe("parent").spawn(server).idle());
+//! expect(server.ends());
+//! ```
 
 use super::host::events::{ProbeFolder, ProbeText, ProbeVariable};
 use super::host::probes::{self, Pour, Print, Spawn, Step, Trap};
@@ -6,6 +12,7 @@ use super::{
     Channel, Claim, Facts, Flood, Folder, Pace, Part, Placement, Reaction, Signal, Stderr, Stdout, Text, Variable,
 };
 
+/// A trusted process, which can be started once.
 #[derive(Clone, Copy)]
 pub struct Probe(pub(super) u32);
 
@@ -21,14 +28,17 @@ impl Probe {
         self
     }
 
+    /// Prints the text, by default as a line on stdout.
     pub fn print(self, text: Text) -> Self {
         self.write(Stdout, text, Part::Line)
     }
 
+    /// Prints the text as a line on stderr.
     pub fn eprint(self, text: Text) -> Self {
         self.write(Stderr, text, Part::Line)
     }
 
+    /// Prints all of the text or a part of it, on either stream.
     pub fn write(self, channel: Channel, text: Text, part: Part) -> Self {
         self.step(Step::Print(Print { channel, text: text.0, part }))
     }
@@ -43,6 +53,7 @@ impl Probe {
         self.step(Step::Prompt(text.0))
     }
 
+    /// Prints a flood.
     pub fn pour(self, channel: Channel, flood: Flood) -> Self {
         self.step(Step::Pour(Pour { channel, flood: flood.0 }))
     }
@@ -52,6 +63,7 @@ impl Probe {
         self.step(Step::Chatter(pace))
     }
 
+    /// Closes its stdout and stderr.
     pub fn close_output(self) -> Self {
         self.step(Step::CloseOutput)
     }
@@ -61,16 +73,18 @@ impl Probe {
         self.spawn_as(Placement::SameGroup, child)
     }
 
+    /// Starts a child in another group or session, or as an orphan, and waits for it to come to rest.
     pub fn spawn_as(self, placement: Placement, child: Self) -> Self {
         self.spawn_holding(&[Stdout, Stderr], placement, child)
     }
 
-    /// The same for a child that gets only some of the pipes.
+    /// Starts a child that gets only some of the pipes, and waits for it to come to rest.
     pub fn spawn_holding(self, pipes: &[Channel], placement: Placement, child: Self) -> Self {
         let (keeps_stdout, keeps_stderr) = (pipes.contains(&Stdout), pipes.contains(&Stderr));
         self.step(Step::Spawn(Spawn { child: child.0, placement, keeps_stdout, keeps_stderr }))
     }
 
+    /// Catches a signal from here on, and reacts to it in this way.
     pub fn trap(self, signal: Signal, reaction: Reaction) -> Self {
         self.step(Step::Trap(Trap { signal, reaction }))
     }
@@ -80,26 +94,32 @@ impl Probe {
         signals.iter().fold(self, |probe, &signal| probe.trap(signal, Reaction::CarryOn))
     }
 
+    /// Serves on a loopback port that the host picks.
     pub fn listen(self) -> Self {
         self.step(Step::Listen)
     }
 
+    /// Reads one line from stdin.
     pub fn read_line(self) -> Self {
         self.step(Step::ReadLine)
     }
 
+    /// Reads stdin until it ends.
     pub fn read_to_end(self) -> Self {
         self.step(Step::ReadToEnd)
     }
 
+    /// Makes its own group the terminal's foreground, as an interactive shell does.
     pub fn take_terminal(self) -> Self {
         self.step(Step::TakeTerminal)
     }
 
+    /// Waits for a key if git would start a pager here.
     pub fn page(self) -> Self {
         self.step(Step::Page)
     }
 
+    /// Waits for a key if git would start an editor here.
     pub fn edit(self) -> Self {
         self.step(Step::Edit)
     }
@@ -119,10 +139,12 @@ impl Probe {
         self.step(Step::Pause)
     }
 
+    /// Exits with this code.
     pub fn exit(self, code: u8) -> Self {
         self.step(Step::Exit(code))
     }
 
+    /// Ends itself with this signal.
     pub fn die(self, signal: Signal) -> Self {
         self.step(Step::Die(signal))
     }
@@ -135,7 +157,7 @@ impl Probe {
         probes::open_gate(self.0);
     }
 
-    /// The same while the runner is frozen.
+    /// Lets it past its next idle step while the runner is frozen, so that output and exit arrive together.
     pub fn go_on_unseen(self) {
         probes::open_gate_unseen(self.0);
     }
@@ -146,73 +168,90 @@ impl Probe {
         self
     }
 
+    /// Sends it a signal.
     pub fn signal(self, signal: Signal) {
         probes::send_signal(self.0, signal);
     }
 
+    /// What it found when it started.
     pub fn facts(self) -> Facts {
         probes::inspect(self.0)
     }
 }
 
-/// Claims, for `expect`, `assume` and `holds`. The WIT says what each means.
+/// Claims, for `expect`, `assume` and `holds`.
 impl Probe {
+    /// The claim that it starts.
     pub fn starts(self) -> Claim {
         Claim::Starts(self.0)
     }
 
+    /// The claim that it has not started by the time that its call returns.
     pub fn never_starts(self) -> Claim {
         Claim::NeverStarts(self.0)
     }
 
+    /// The claim that it comes to rest, alive: in an idle step, or in one that blocks.
     pub fn rests(self) -> Claim {
         Claim::Rests(self.0)
     }
 
+    /// The claim that it gets through all its steps.
     pub fn finishes(self) -> Claim {
         Claim::Finishes(self.0)
     }
 
+    /// The claim that its process is gone, and its port free, soon after the runner has replied.
     pub fn ends(self) -> Claim {
         Claim::Ends(self.0)
     }
 
+    /// The claim that it is gone soon after its call's deadline, whenever the reply comes.
     pub fn ends_on_time(self) -> Claim {
         Claim::EndsOnTime(self.0)
     }
 
+    /// The claim that it still answers, on its port too if it has one.
     pub fn lives(self) -> Claim {
         Claim::Lives(self.0)
     }
 
+    /// The claim that it has caught no signal.
     pub fn undisturbed(self) -> Claim {
         Claim::Undisturbed(self.0)
     }
 
+    /// The claim that it completes its clean-up after a signal.
     pub fn cleans_up(self) -> Claim {
         Claim::CleansUp(self.0)
     }
 
+    /// The claim that it starts in this folder.
     pub fn starts_in(self, folder: Folder) -> Claim {
         Claim::StartsIn(ProbeFolder { probe: self.0, folder: folder.0 })
     }
 
+    /// The claim that it has this variable, with this value.
     pub fn sees(self, variable: Variable) -> Claim {
         Claim::Sees(ProbeVariable { probe: self.0, variable: variable.0 })
     }
 
+    /// The claim that it does not have this variable.
     pub fn lacks(self, variable: Variable) -> Claim {
         Claim::Lacks(ProbeVariable { probe: self.0, variable: variable.0 })
     }
 
+    /// The claim that it got its arguments byte for byte.
     pub fn arguments_intact(self) -> Claim {
         Claim::ArgumentsIntact(self.0)
     }
 
+    /// The claim that it reads this text, and a line break, from stdin.
     pub fn reads(self, text: Text) -> Claim {
         Claim::Reads(ProbeText { probe: self.0, text: text.0 })
     }
 
+    /// The claim that its read of stdin returns with nothing.
     pub fn reads_nothing(self) -> Claim {
         Claim::ReadsNothing(self.0)
     }

@@ -1,6 +1,22 @@
 //! Rules, their scenarios, and the pack that exports them.
+//!
+//! ```no_run
+//! wit_bindgen::generate!({ world: "fixture-pack", path: "wit" });
+//!
+//! mod sdk;
+//! use sdk::*;
+//!
+//! pack!("example", rules, version: "1.0.0", authors: &["The example project"], license: "MIT");
+//!
+//! fn rules() -> Vec<Rule> {
+//!     let rule = must("code-kept", "A command's exit code is reported.");
+//!     vec![rule.owns(&["wrong-status"]).builds_on(&["exit-code"]).scenario("exit 3", || {
+//!         expect(run(probe("failing").exit(3)).exits(3));
+//!     })]
+//! }
+//! ```
 
-use super::host::findings;
+use super::host::{about, findings};
 use super::{Way, log};
 use crate::exports::shell_contract::suite::fixtures::{Fixture, Level, Pack, Scenario};
 
@@ -61,6 +77,7 @@ impl Rule {
         self
     }
 
+    /// The usual remedy.
     pub fn fix(mut self, remedy: &str) -> Self {
         self.fixture.fix = remedy.into();
         self
@@ -79,12 +96,13 @@ impl Rule {
         self
     }
 
-    /// Rules of this pack whose failure, if it is of the same kind, would explain a failure of this one.
+    /// Rules, of this pack or built in, whose failure, if it is of the same kind, would explain a failure of this one.
     pub fn builds_on(mut self, ids: &[&str]) -> Self {
         self.fixture.builds_on.extend(strings(ids));
         self
     }
 
+    /// Adds a scenario: one way to provoke the rule.
     pub fn scenario(self, name: &str, body: impl Fn() + 'static) -> Self {
         self.race(name, 1, move |_| body())
     }
@@ -129,9 +147,25 @@ fn report_panics() {
     std::panic::set_hook(Box::new(|panic| log(&panic.to_string())));
 }
 
+/// What a pack says about itself. `pack!` takes these fields after the rules.
+#[derive(Default)]
+pub struct About {
+    /// The pack's own version.
+    pub version: &'static str,
+    /// Who wrote it.
+    pub authors: &'static [&'static str],
+    /// Its licence, such as `"MIT"`.
+    pub license: &'static str,
+    /// Where to find its source.
+    pub homepage: &'static str,
+}
+
 #[doc(hidden)]
-pub fn describe(name: &str, rules: fn() -> Vec<Rule>) -> Pack {
+pub fn describe(name: &str, rules: fn() -> Vec<Rule>, About { version, authors, license, homepage }: About) -> Pack {
     report_panics();
+    let facts = [("version", version), ("license", license), ("homepage", homepage)];
+    let facts = facts.into_iter().chain(authors.iter().map(|author| ("author", *author)));
+    facts.filter(|(_, value)| !value.is_empty()).for_each(|(key, value)| about::state(key, value));
     let rules = rules();
     rules.iter().for_each(|rule| rule.owns.iter().for_each(|kind| findings::owns(&rule.fixture.id, kind)));
     Pack { name: name.into(), fixtures: rules.into_iter().map(|rule| rule.fixture).collect() }
@@ -146,14 +180,15 @@ pub fn run_case(rules: fn() -> Vec<Rule>, fixture: u32, scenario: u32, round: u3
     std::mem::forget(rules);
 }
 
-/// Exports a pack, given its name and a function that returns its rules.
+/// Exports a pack, given its name, a function that returns its rules, and any fields of [`About`].
 macro_rules! pack {
-    ($name:literal, $rules:path) => {
+    ($name:literal, $rules:path $(, $key:ident: $value:expr)* $(,)?) => {
         struct Exported;
 
         impl exports::shell_contract::suite::fixtures::Guest for Exported {
             fn describe() -> exports::shell_contract::suite::fixtures::Pack {
-                sdk::describe($name, $rules)
+                #[allow(clippy::needless_update)]
+                sdk::describe($name, $rules, sdk::About { $($key: $value,)* ..Default::default() })
             }
 
             fn run(fixture: u32, scenario: u32, round: u32) {

@@ -1,4 +1,11 @@
 //! Shell forms. The host writes them out in the runner's dialect.
+//!
+//! ```no_run
+//! let text = token();
+//! let reader = probe("reader").read_line();
+//! run(probe("writer").print(text).pipe(reader)).finish();
+//! expect(reader.reads(text));
+//! ```
 
 use super::host::script::{self, Form, Heredoc, Invocation};
 use super::{Canned, Folder, Probe, Text, Variable};
@@ -6,11 +13,16 @@ use super::{Canned, Folder, Probe, Text, Variable};
 /// A piece of shell, which can be used once.
 pub struct Command(pub(super) u32);
 
+/// A word for [`Probe::with_arguments`].
 #[derive(Clone, Copy)]
 pub enum Argument {
+    /// The text in the dialect's strongest quotes.
     Quoted(Text),
+    /// The text in double quotes.
     DoubleQuoted(Text),
+    /// The text without quotes, and with each special character escaped.
     Escaped(Text),
+    /// The variable's value, expanded by the shell.
     Expanded(Variable),
 }
 
@@ -30,16 +42,19 @@ impl From<Canned> for Command {
     }
 }
 
+/// A command that changes to this folder.
 pub fn cd(folder: Folder) -> Command {
     compose(Form::Cd(folder.0))
 }
 
+/// A command that sets this variable.
 pub fn export(variable: Variable) -> Command {
     compose(Form::SetVariable(variable.0))
 }
 
 /// Ways to start a probe other than by its path alone.
 impl Probe {
+    /// A command that starts it with these arguments.
     pub fn with_arguments(self, arguments: &[Argument]) -> Command {
         let argument = |argument: &Argument| match *argument {
             Argument::Quoted(text) => script::Argument::Quoted(text.0),
@@ -50,6 +65,7 @@ impl Probe {
         compose(Form::Run(Invocation { probe: self.0, arguments: arguments.iter().map(argument).collect() }))
     }
 
+    /// A command that starts it with this text in a here-document.
     pub fn with_heredoc(self, body: Text) -> Command {
         compose(Form::Heredoc(Heredoc { probe: self.0, body: body.0 }))
     }
@@ -59,6 +75,7 @@ impl Probe {
         compose(Form::LookUp(self.0))
     }
 
+    /// A command that replaces the shell with it.
     pub fn by_exec(self) -> Command {
         compose(Form::Exec(self.0))
     }
@@ -71,7 +88,7 @@ pub trait Compose: Into<Command> {
         compose(Form::Sequence(vec![self.into().0, next.into().0]))
     }
 
-    /// The same on a new line.
+    /// One command and then another, each on a line of its own.
     fn then_line(self, next: impl Into<Command>) -> Command {
         compose(Form::Lines(vec![self.into().0, next.into().0]))
     }

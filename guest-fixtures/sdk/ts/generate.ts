@@ -1,10 +1,18 @@
-// Generated scenarios, and everyday commands.
+/**
+ * Generated scenarios, and everyday commands.
+ *
+ * ```ts
+ * sc.compare(sc.say(sc.pick(sc.names("statement"))));
+ * ```
+ *
+ * @module
+ */
 
 import * as choices from "shell-contract:suite/choices@1.1.0";
 import * as everyday from "shell-contract:suite/everyday@1.1.0";
 import { Command, commandOf, type Runnable } from "./shell.ts";
 
-export { choose } from "shell-contract:suite/choices@1.1.0";
+export { choose, isSelected } from "shell-contract:suite/choices@1.1.0";
 export { names } from "shell-contract:suite/everyday@1.1.0";
 
 /** One of the items. Shrinking moves towards the first. */

@@ -22,3 +22,9 @@ export function unwrap<Raw>(kind: new (content: Raw) => Handle<string, Raw>, val
 export function kindOf(value: unknown): string {
   return value === undefined || value === null ? String(value) : `a ${value.constructor.name}`;
 }
+
+/** A claim is an object, so as a condition it would always be true. */
+export function truth(value: unknown): boolean {
+  if (value instanceof Handle) throw new TypeError("a claim is not a truth value: give it to expect, assume or holds");
+  return Boolean(value);
+}

@@ -15,6 +15,7 @@ declare module "shell-contract:suite/scratch@1.1.0" {
   export function plantedVariable(kind: import("./words.ts").Planted): number;
   export function newFolder(place: Place): number;
   export function remove(folder: number): void;
+  /** Counts the entries in the workspace that the host did not make. */
   export function strays(): number;
 }
 
@@ -70,6 +71,7 @@ declare module "shell-contract:suite/runner@1.1.0" {
     | { tag: "write"; val: number };
 
   export function declared(): Wide<import("./words.ts").Declarations>;
+  /** Chooses how the runner is started. It must come before the first call. */
   export function usePreset(preset: import("./words.ts").Preset): void;
   export function open(cwd: number, env: Uint32Array): number;
   export function launch(session: number, command: number, options: LaunchOptions): number;
@@ -81,7 +83,9 @@ declare module "shell-contract:suite/runner@1.1.0" {
   export function askSession(session: number, request: "list-jobs" | "kill-all" | "close"): Answer;
   export function listed(call: number): import("./words.ts").Status | undefined;
   export function unknownJob(session: number): number;
+  /** Ends the runner's own process, and says whether it exited in time. */
   export function endRunner(ending: import("./words.ts").Ending): boolean;
+  /** Makes the runner's temp folder unusable, or restores it. */
   export function breakTemp(broken: boolean): void;
   export function takeCensus(): Wide<import("./words.ts").Census>;
 }
@@ -115,18 +119,60 @@ declare module "shell-contract:suite/events@1.1.0" {
   export function assume(claim: Claim): void;
   export function holds(claim: Claim): boolean;
   export function conclude(verdict: Verdict): void;
+  /** Watches for a while, to see that nothing happens. */
   export function linger(ms: number): void;
+  /** For polling: waits a moment, and returns false once the runner has had long enough. */
   export function keepWaiting(): boolean;
+  /** Writes a line that `--trace` shows, and that a crash is reported with. */
   export function log(line: string): void;
 }
 
 declare module "shell-contract:suite/choices@1.1.0" {
+  /** A number from 0 up to, and without, `below`. Let 0 mean the simplest, since shrinking lowers the numbers. */
   export function choose(below: number): number;
   export function suggest(numbers: Uint32Array): void;
+  /** Whether this run includes the pack's rule of this id. */
+  export function isSelected(fixture: string): boolean;
 }
 
 declare module "shell-contract:suite/everyday@1.1.0" {
+  /** The names in a group of the everyday vocabulary, such as `"program"`, that this runner can take. */
   export function names(group: string): string[];
   export function say(name: string, parts: Uint32Array, words: string[]): number;
   export function compare(command: number, sending: string[]): void;
+  export function nextCall(name: string, text: number | undefined): void;
+}
+
+declare module "shell-contract:suite/findings@1.1.0" {
+  export interface Miss {
+    finding: { expected: string; observed: string };
+    kind: string;
+    call: number;
+    late: boolean;
+    step: boolean;
+  }
+
+  export function owns(fixture: string, kind: string): void;
+  export function missed(miss: Miss): void;
+  /** Replaces the rule's likely cause and fix for the claims that follow. */
+  export function advise(likely: string, fix: string): void;
+  export function shownBy(sign: string, call: number | undefined, probe: number | undefined): void;
+}
+
+declare module "shell-contract:suite/figures@1.1.0" {
+  export function ofRunner(name: string): bigint;
+  export function ofCall(call: number, name: string): bigint;
+  /** Whether the runner declares this key of the adapter protocol as true. */
+  export function runnerDeclares(key: string): boolean;
+}
+
+declare module "shell-contract:suite/sites@1.1.0" {
+  /** Whether commands run in a container, a sandbox or another machine. */
+  export function isElsewhere(): boolean;
+  /** Cuts the runner's connections to where its commands run, as a failing network would. */
+  export function cutConnections(): void;
+}
+
+declare module "shell-contract:suite/about@1.1.0" {
+  export function state(key: string, value: string): void;
 }

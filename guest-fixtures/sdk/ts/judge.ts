@@ -1,7 +1,20 @@
-// Expecting, assuming, and the other ways for a case to end.
+/**
+ * Expecting, assuming, and the other ways for a case to end.
+ *
+ * ```ts
+ * const text = sc.token();
+ * const printed = sc.run(sc.probe("writer").print(text));
+ * sc.assume(printed.returns());
+ * sc.advise("Output is read twice.", "Keep one reader for each pipe.");
+ * printed.check("stray-output", printed.find(text).length < 2, "the text comes once", "it came again");
+ * ```
+ *
+ * @module
+ */
 
 import * as events from "shell-contract:suite/events@1.1.0";
-import { Handle, unwrap } from "./handle.ts";
+import * as findings from "shell-contract:suite/findings@1.1.0";
+import { Handle, truth, unwrap } from "./handle.ts";
 
 /** Something that the host can check. It does nothing until it is given to `expect`, `assume` or `holds`. */
 export class Claim extends Handle<"claim", events.Claim> {}
@@ -11,11 +24,12 @@ export function expect(claim: Claim): void {
   events.expect(unwrap(Claim, claim));
 }
 
-/** A precondition. If it is false the case is tried again, and is never a failure. */
+/** A step on the way. If it is false the rule is not judged, and the finding goes to the rule that owns its kind. */
 export function assume(claim: Claim): void {
   events.assume(unwrap(Claim, claim));
 }
 
+/** Whether the claim is true. It settles nothing. */
 export function holds(claim: Claim): boolean {
   return events.holds(unwrap(Claim, claim));
 }
@@ -25,7 +39,17 @@ export function check(isRight: boolean, expected: string, observed: string): voi
   events.conclude(truth(isRight) ? { tag: "held" } : { tag: "wrong", val: { expected, observed } });
 }
 
-/** The same for what may take a moment. `look` returns what is wrong, or `undefined` once nothing is. */
+/** Like `check`, for what a race decides: it fails the rule only if it happens again on a fresh runner. */
+export function checkRace(isRight: boolean, expected: string, observed: string): void {
+  events.conclude(truth(isRight) ? { tag: "held" } : { tag: "late", val: { expected, observed } });
+}
+
+/** Says that the next checks need no step of their own in a repro, because the claims show the same. */
+export function shownByClaims(): void {
+  findings.shownBy("implied", undefined, undefined);
+}
+
+/** Like `check`, for what may take a moment. `look` returns what is wrong, or nothing once all is well. */
 export function eventually(expected: string, look: () => string | undefined): void {
   for (let observed = look(); observed !== undefined; observed = look()) {
     if (!events.keepWaiting()) end({ tag: "late", val: { expected, observed } });
@@ -43,6 +67,7 @@ export function promised<T>(promise: T | undefined, key: string): T {
   return promise ?? unsupported(`the runner does not promise ${key}`);
 }
 
+/** Ends the case because it does not apply to this runner. */
 export function unsupported(why: string): never {
   end({ tag: "unsupported", val: why });
 }
@@ -70,10 +95,4 @@ export function terminalUntouched(): Claim {
 function end(verdict: events.Verdict): never {
   events.conclude(verdict);
   throw new Error("the host ends the case");
-}
-
-/** A claim is an object, so as a condition it would always be true. */
-function truth(value: unknown): boolean {
-  if (value instanceof Claim) throw new TypeError("a claim is not a truth value: give it to expect, assume or holds");
-  return Boolean(value);
 }

@@ -46,8 +46,13 @@ pub enum Down {
     Protocol(String),
 }
 
-/// Where `--trace` writes, with a label for each runner.
+/// Where `--trace` writes.
 pub type Trace = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A trace that starts each line with the name of a runner or a scenario.
+pub fn labelled(trace: Trace, label: String) -> Trace {
+    Arc::new(move |line: &str| trace(&format!("[{label}] {line}")))
+}
 
 #[derive(Clone)]
 struct Log {

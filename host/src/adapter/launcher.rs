@@ -10,7 +10,7 @@ use std::{env, io};
 use tokio::time::{sleep, timeout};
 
 use super::catalogue::{BRIDGE_MODE, KILL_PRODUCT, Product, SHIMS};
-use super::connection::{Connection, Down, Incoming, Trace};
+use super::connection::{Connection, Down, Incoming, Trace, labelled};
 use super::presets;
 use super::spec::{Argument, RunnerSpec};
 use crate::model::contract::runner::Preset;
@@ -34,6 +34,8 @@ const NOT_INSTALLED: i32 = 9009;
 
 /// A runner that has answered `initialize`. Dropping it ends it.
 pub struct Runner {
+    /// Its label in the trace.
+    pub name: String,
     pub connection: Connection,
     pub warden: Warden,
     pub identity: Identity,
@@ -174,8 +176,7 @@ impl Launcher {
             warden.allow_time_to_end();
         }
         let stdin = os::host::pipe_id(&pipes.stdin);
-        let trace =
-            self.trace.clone().map(|trace| Arc::new(move |line: &str| trace(&format!("[{name}] {line}"))) as Trace);
+        let trace = self.trace.clone().map(|trace| labelled(trace, name.clone()));
         let mut connection = Connection::new(pipes, warden.exit(), trace);
         let started = async {
             let identity = self.initialize(&mut connection).await?;
@@ -183,7 +184,7 @@ impl Launcher {
             Ok((self.site_of(&identity, program).await?, identity))
         };
         match started.await {
-            Ok((site, identity)) => Ok(Runner { connection, warden, identity, folder, terminal, stdin, site }),
+            Ok((site, identity)) => Ok(Runner { name, connection, warden, identity, folder, terminal, stdin, site }),
             Err(problem) => {
                 // Its last words come on another pipe, and may be a moment behind.
                 sleep(Duration::from_millis(50)).await;

@@ -3,28 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::projects::PackLanguage;
 use crate::model::contract::types::System;
 use crate::os;
 
 const WASM: &str = "wasm32-unknown-unknown";
 const LINKER: &str = "wasm-component-ld";
 
-type Recipe = fn(&Project) -> Result<&'static str, String>;
-
 /// Builds the project, and returns the component's path.
 pub fn build(folder: &Path) -> Result<PathBuf, String> {
     let project = Project(std::path::absolute(folder).map_err(|error| format!("{}: {error}", folder.display()))?);
-    let recipes: [(&str, Recipe); 4] =
-        [("Cargo.toml", rust), ("build.py", python), ("package.json", node), ("build_flags.txt", c)];
-    let (_, recipe) = recipes
-        .iter()
-        .find(|(mark, _)| folder.join(mark).is_file() && folder.join("wit").is_dir())
-        .ok_or_else(|| {
-            format!(
-                "{} is not a pack's project. `shell-contract new pack --lang LANGUAGE DIR` writes one",
-                folder.display()
-            )
-        })?;
+    let recipe = match PackLanguage::of_project(folder)? {
+        PackLanguage::Rust => rust,
+        PackLanguage::Python => python,
+        PackLanguage::Js | PackLanguage::Ts => node,
+        PackLanguage::C => c,
+        PackLanguage::Go => go,
+    };
     recipe(&project).map(|built| project.0.join(built))
 }
 
@@ -41,7 +36,12 @@ fn missing(what: &str, [linux, macos, windows]: [&str; 3]) -> String {
 
 impl Project {
     fn run(&self, program: &Path, arguments: &[&str]) -> Result<(), String> {
+        self.run_with(program, arguments, &[])
+    }
+
+    fn run_with(&self, program: &Path, arguments: &[&str], variables: &[(&str, &str)]) -> Result<(), String> {
         let mut command = Command::new(program);
+        command.envs(variables.iter().copied());
         // Stdout may be where the pack goes.
         command.args(arguments).current_dir(&self.0).stdin(Stdio::null()).stdout(std::io::stderr());
         // Tools that are written in Rust would bury their messages under their own backtraces.
@@ -100,7 +100,8 @@ fn python(project: &Project) -> Result<&'static str, String> {
     Ok("build/pack.wasm")
 }
 
-fn node(project: &Project) -> Result<&'static str, String> {
+/// Installs what package.json asks for, and returns npm.
+fn install_packages(project: &Project) -> Result<PathBuf, String> {
     let is_fit =
         project.ask("node", &["-p", "parseInt(process.versions.node) >= 20"]).is_some_and(|said| said == "true");
     let npm = which::which("npm").ok().filter(|_| is_fit).ok_or_else(|| {
@@ -116,7 +117,31 @@ fn node(project: &Project) -> Result<&'static str, String> {
             &["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-workspaces", "--prefix", "."],
         )?;
     }
-    project.run(&npm, &["run", "--silent", "build"])?;
+    Ok(npm)
+}
+
+fn node(project: &Project) -> Result<&'static str, String> {
+    project.run(&install_packages(project)?, &["run", "--silent", "build"])?;
+    Ok("build/pack.wasm")
+}
+
+/// Go makes a core module for WASI preview 1, which jco then turns into a component.
+fn go(project: &Project) -> Result<&'static str, String> {
+    let go = which::which("go").map_err(|_| {
+        missing("Go 1.25 or later", ["sudo snap install go --classic", "brew install go", "winget install GoLang.Go"])
+    })?;
+    let bindgen = which::which("wit-bindgen")
+        .map_err(|_| missing("wit-bindgen", ["cargo install --locked wit-bindgen-cli@0.61.1"; 3]))?;
+    let npm = install_packages(project)?;
+    let packages = ["--pkg-name", "pack/bindings", "--export-pkg-name", "pack/sdk"];
+    project
+        .run(&bindgen, &[&["go", "wit", "--world", "fixture-pack", "--out-dir", "bindings"], &packages[..]].concat())?;
+    project.run_with(
+        &go,
+        &["build", "-mod=mod", "-buildmode=c-shared", "-ldflags=-checklinkname=0", "-o", "build/core.wasm", "."],
+        &[("GOOS", "wasip1"), ("GOARCH", "wasm")],
+    )?;
+    project.run(&npm, &["run", "--silent", "component"])?;
     Ok("build/pack.wasm")
 }
 

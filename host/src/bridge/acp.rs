@@ -13,7 +13,7 @@ use super::model::Model;
 use super::peer::{Heard, Peer};
 use super::product::Installation;
 use super::relay::Door;
-use super::running::{GLANCE, START};
+use super::running::{POLL_INTERVAL, START};
 use super::{Answer, Bridge, Session, absolute_cwd, argv, argv_dialect, exited, outcome};
 use crate::model::declares::{AtDeadline, CallEnv, Declares, KeptEnd, Stdin, Streams};
 use crate::model::locked;
@@ -102,7 +102,7 @@ impl Acp {
         let peer = Peer::new(&installed, running, stream, output, move |message| hear(message, &handshake, &held));
         let start = Instant::now();
         let next = |method: &str| loop {
-            match (heard.recv_timeout(GLANCE), peer.running.exit()) {
+            match (heard.recv_timeout(POLL_INTERVAL), peer.running.exit()) {
                 (Ok(message), _) if message["method"] == method => return Ok(message),
                 (_, Some(exit)) => return Err(installed.broken(format!("it {exit} before it sent `{method}`"))),
                 (Err(mpsc::RecvTimeoutError::Disconnected), _) => {

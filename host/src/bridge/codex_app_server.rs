@@ -147,7 +147,8 @@ impl Connection {
             let text = String::from_utf8_lossy(&bytes[..whole]).into_owned() + buffered;
             Captured { text, truncated: capped.then_some(true), ..Captured::default() }
         };
-        (outcome.stdout, outcome.stderr) = (stream("stdout", &streamed[0]), Some(stream("stderr", &streamed[1])));
+        outcome.stdout = stream("stdout", &streamed[0]);
+        outcome.stderr = Some(stream("stderr", &streamed[1]));
         Ok(outcome)
     }
 

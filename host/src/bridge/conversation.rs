@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::model::{Model, ToolCall, Turn};
 use super::product::Installation;
-use super::running::{GLANCE, Running};
+use super::running::{POLL_INTERVAL, Running};
 use super::tools::mapping::Mapping;
 use super::tools::{Cancellation, Tools};
 use super::{Answer, schema};
@@ -88,7 +88,7 @@ impl Conversation {
 
         let (mut due, mut problem) = (Instant::now() + patience, None);
         let (first, mapping) = loop {
-            let exit = match turns.recv_timeout(GLANCE).map(|turn| (map(&turn.tools()), turn)) {
+            let exit = match turns.recv_timeout(POLL_INTERVAL).map(|turn| (map(&turn.tools()), turn)) {
                 Ok((Ok(mapping), turn)) => break (turn, mapping),
                 // It may have been a request on the side.
                 Ok((Err(why), _)) => {
@@ -155,7 +155,7 @@ impl Conversation {
         let (id, start, sent) = (token(), Instant::now(), arguments.to_string().len());
         turn.answer(ToolCall { id: id.clone(), name: tool.into(), arguments });
         let next = loop {
-            match state.turns.recv_timeout(GLANCE * 10) {
+            match state.turns.recv_timeout(POLL_INTERVAL * 10) {
                 Ok(turn) if offers(&turn, &self.mapping.tool) => break state.held.insert(turn),
                 Ok(_aside) => {}
                 Err(_) if self.running.exit().is_some() || start.elapsed() > patience => {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Answer;
 use super::product::Installation;
-use super::running::{GLANCE, Running, START};
+use super::running::{POLL_INTERVAL, Running, START};
 use crate::model::protocol::ErrorKind;
 use crate::scratch::token;
 
@@ -72,7 +72,7 @@ impl Door {
                 (Some(stream), _) => return Ok(stream),
                 (_, Some(exit)) => return Err(installed.broken(format!("it {exit} before it started the agent"))),
                 _ if start.elapsed() > START => return Err(installed.broken("it never started the agent")),
-                _ => thread::sleep(GLANCE),
+                _ => thread::sleep(POLL_INTERVAL),
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::os::{self, Exit, Process, actor};
 /// How long a product may take to come up. It is less than the suite allows an adapter.
 pub const START: Duration = Duration::from_secs(80);
 /// How often a wait for a product's start looks whether it has died.
-pub const GLANCE: Duration = Duration::from_millis(20);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 static RUNNING: Mutex<Vec<Arc<Running>>> = Mutex::new(Vec::new());
 
@@ -61,7 +61,7 @@ impl Running {
     fn exit_within(&self, patience: Duration) -> Option<Exit> {
         let start = Instant::now();
         while self.exit().is_none() && start.elapsed() < patience {
-            thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(1), GLANCE));
+            thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(1), POLL_INTERVAL));
         }
         self.exit()
     }

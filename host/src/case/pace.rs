@@ -51,7 +51,9 @@ impl Pace {
 
     pub fn begin(&self, preflight: Duration, runner_cost: Duration, most_cases: usize) {
         let mut state = locked(&self.state);
-        (state.preflight, state.runner_cost, state.most) = (preflight, runner_cost, most_cases);
+        state.preflight = preflight;
+        state.runner_cost = runner_cost;
+        state.most = most_cases;
     }
 
     /// What it takes to start a runner, open a session and run one command.

@@ -12,7 +12,7 @@ pub struct Slot(Mutex<Held>);
 
 struct Held {
     permit: Option<OwnedSemaphorePermit>,
-    floor: Option<Box<dyn Send>>,
+    flood_lock: Option<Box<dyn Send>>,
     busy_until: Instant,
     pinned: bool,
 }
@@ -24,7 +24,7 @@ impl Slot {
     pub fn new(permit: Option<OwnedSemaphorePermit>) -> Arc<Self> {
         Arc::new(Self(Mutex::new(Held {
             permit,
-            floor: None,
+            flood_lock: None,
             busy_until: Instant::now() + Self::QUIET,
             pinned: false,
         })))
@@ -43,19 +43,20 @@ impl Slot {
         result
     }
 
-    pub(super) async fn take_floor(&self, floor: &Arc<RwLock<()>>, alone: bool) {
-        locked(&self.0).floor = None;
+    pub(super) async fn take_flood_lock(&self, flood_lock: &Arc<RwLock<()>>, alone: bool) {
+        locked(&self.0).flood_lock = None;
         let guard: Box<dyn Send> = if alone {
-            Box::new(self.keep_during(Arc::clone(floor).write_owned()).await)
+            Box::new(self.keep_during(Arc::clone(flood_lock).write_owned()).await)
         } else {
-            Box::new(self.keep_during(Arc::clone(floor).read_owned()).await)
+            Box::new(self.keep_during(Arc::clone(flood_lock).read_owned()).await)
         };
-        locked(&self.0).floor = Some(guard);
+        locked(&self.0).flood_lock = Some(guard);
     }
 
     pub fn release(&self) {
         let mut held = locked(&self.0);
-        (held.permit, held.floor) = (None, None);
+        held.permit = None;
+        held.flood_lock = None;
     }
 
     /// Releases the slot whenever the case has gone quiet. It never returns.

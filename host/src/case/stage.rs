@@ -35,7 +35,7 @@ pub struct Stage {
     pub stalls: Arc<Stalls>,
     pub leftovers: mpsc::UnboundedSender<String>,
     /// Held alone by a large flood, and shared by cases that race a deadline.
-    pub floor: Arc<RwLock<()>>,
+    pub flood_lock: Arc<RwLock<()>>,
     pub pace: Pace,
     /// Set if the run has so few cases that they hardly wait for the processor.
     pub is_uncrowded: OnceLock<()>,

@@ -132,6 +132,11 @@ pub enum Pack {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Bring a project's SDK and WIT up to this version, and leave your own files as they are
+    Update {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Find a pack's false accusations, and the faults that it catches
     Check(Box<CheckArguments>),
 }
@@ -143,6 +148,9 @@ pub struct CheckArguments {
     /// Check only the fixtures whose id matches
     #[arg(long = "fixture", value_name = "GLOB")]
     pub fixtures: Vec<String>,
+    /// Exit with 1 on any warning
+    #[arg(long)]
+    pub strict: bool,
     /// Change a limit on the pack, as listed in docs/security.md
     #[arg(long = "limit", value_name = "NAME=N", value_parser = limit)]
     limits: Vec<(Limit, u64)>,
@@ -284,7 +292,7 @@ pub struct ReportArguments {
 
 #[derive(Args, Default)]
 pub struct PackArguments {
-    /// Use this pack in place of the built-in one; `builtin` names that
+    /// Use this pack in place of the built-in one, which `builtin` names. FILE@sha256:HEX accepts only those bytes
     #[arg(long = "pack", value_name = "FILE")]
     packs: Vec<PathBuf>,
     /// Change a limit on outside packs, as listed in docs/security.md
@@ -333,8 +341,13 @@ fn limit(text: &str) -> Result<(Limit, u64), String> {
 }
 
 impl PackArguments {
-    pub fn files(&self) -> &[PathBuf] {
-        &self.packs
+    /// One pack, with the usual limits.
+    pub fn of(file: PathBuf) -> Self {
+        Self { packs: vec![file], limits: Vec::new() }
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.sources().iter().filter_map(Source::file).map(PathBuf::from).collect()
     }
 
     pub fn sources(&self) -> Vec<Source> {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use strum::{EnumMessage, IntoEnumIterator};
 
 use super::arguments::{ExplainArguments, FixturesArguments, PackArguments};
@@ -10,12 +11,12 @@ use super::destination::{Outputs, json};
 use super::interruption::Interruption;
 use super::{Exit, Outcome, own_binary, repro};
 use crate::adapter::catalogue::ADAPTERS;
-use crate::model::report::Rule;
+use crate::model::report::{About, PackRecord, Rule};
 use crate::model::text;
 use crate::reference::{Fault, Style};
 use crate::suite::selection::{Selected, narrow, select};
 use crate::views::markdown;
-use crate::wasm::{Fixture, Loader};
+use crate::wasm::{Fixture, Loader, Pack, Source};
 
 pub async fn load(packs: &PackArguments, globs: &[String]) -> Result<Vec<Selected>, String> {
     let loader = Loader::new(&own_binary()?, &packs.limits())?;
@@ -36,6 +37,30 @@ fn scenarios(fixture: &Fixture) -> Vec<String> {
     fixture.scenarios.iter().map(describe).collect()
 }
 
+/// A rule as `fixtures --json` lists it.
+#[derive(Serialize)]
+struct Listed<'a> {
+    #[serde(flatten)]
+    rule: &'a Rule,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pack: Option<ListedPack<'a>>,
+}
+
+#[derive(Serialize)]
+struct ListedPack<'a> {
+    #[serde(flatten)]
+    record: &'a PackRecord,
+    #[serde(flatten)]
+    about: &'a About,
+}
+
+impl<'a> From<&'a Selected> for Listed<'a> {
+    fn from(selected: &'a Selected) -> Self {
+        let Pack { record, about, source, .. } = &*selected.pack;
+        Self { rule: &selected.fixture().rule, pack: source.file().map(|_| ListedPack { record, about }) }
+    }
+}
+
 pub async fn fixtures(arguments: FixturesArguments) -> Outcome {
     enum Format {
         Json,
@@ -43,16 +68,22 @@ pub async fn fixtures(arguments: FixturesArguments) -> Outcome {
     }
     let outputs = Outputs::check(
         [(&arguments.json, Format::Json), (&arguments.markdown, Format::Markdown)],
-        arguments.packs.files(),
+        &arguments.packs.files(),
     )?;
     let selected = load(&arguments.packs, &[]).await?;
     let rules: Vec<&Rule> = selected.iter().map(|selected| &selected.fixture().rule).collect();
+    let mut outside: Vec<&Pack> =
+        selected.iter().map(|it| &*it.pack).filter(|it| it.source != Source::Builtin).collect();
+    outside.dedup_by_key(|pack| &pack.record.name);
+    let packs: Vec<_> = outside.iter().map(|pack| (&pack.record, &pack.about)).collect();
     if outputs.is_empty() {
-        Console::default().say(&Console::default().view().rules(&rules));
+        let view = Console::default().view();
+        Console::default().say(&(view.packs(&packs) + &view.rules(&rules)));
     }
     outputs.write(|format| match format {
-        Format::Json => json(&rules),
+        Format::Json => json(&selected.iter().map(Listed::from).collect::<Vec<_>>()),
         Format::Markdown => markdown::contract(
+            &packs,
             &selected.iter().map(|one| (&one.fixture().rule, scenarios(one.fixture()))).collect::<Vec<_>>(),
         ),
     })?;

@@ -59,7 +59,8 @@ pub async fn check(arguments: CheckArguments) -> Outcome {
     let mut runs = stream::iter(runners)
         .map(|(trial, runner)| async move { (trial.clone(), judge(runner, selected, interruption).await) })
         .buffer_unordered(RUNS_AT_ONCE);
-    let (mut trials, mut trouble) = (Vec::new(), None);
+    let mut trials = Vec::new();
+    let mut trouble = None;
     while let Some((trial, report)) = runs.next().await {
         progress.inc(1);
         match report {
@@ -76,11 +77,12 @@ pub async fn check(arguments: CheckArguments) -> Outcome {
     trouble.map_or(Ok(()), Err)?;
     trials.sort_by(|a, b| a.0.cmp(&b.0));
     let rules: Vec<_> = selected.iter().map(|selected| &selected.fixture().rule).collect();
-    Console::default().say(&Console::default().view().trials(&rules, &trials));
+    let (shown, warnings) = Console::default().view().trials(&rules, &trials);
+    Console::default().say(&shown);
 
     let on_a_style =
         |status| trials.iter().any(|(trial, report)| matches!(trial, Trial::Style(_)) && report.count(status) > 0);
-    Ok(if on_a_style(Status::Fail) {
+    Ok(if on_a_style(Status::Fail) || arguments.strict && warnings > 0 {
         Exit::Failed
     } else if on_a_style(Status::Error) || trials.iter().any(|(_, report)| !report.leftovers.is_empty()) {
         Exit::Inconclusive

@@ -107,7 +107,8 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
     let named = reports::views(&arguments.views).into_iter().chain([(&arguments.json, as_json)]);
     let baseline = arguments.baseline.as_deref();
     let known = baseline.map(|path| input::baseline(path, arguments.update_baseline)).transpose()?;
-    let inputs = arguments.baseline.iter().chain(arguments.packs.files()).chain(config.map(|config| &config.file));
+    let packs = arguments.packs.files();
+    let inputs = arguments.baseline.iter().chain(&packs).chain(config.map(|config| &config.file));
     let outputs = Outputs::check(named, &inputs.cloned().chain(arguments.runner.files()).collect::<Vec<_>>())?;
     let redactor = settings.redactor(&[]);
     let update = baseline.filter(|_| arguments.update_baseline).map(Destination::check).transpose()?;

@@ -1,14 +1,15 @@
-//! `new` and `pack build`.
+//! `new`, `pack build` and `pack update`.
 
 use std::path::Path;
 
 use super::arguments::PackArguments;
 use super::console::Console;
 use super::destination::Destination;
-use super::{Exit, Outcome};
+use super::{Exit, Outcome, browse};
 use crate::authoring::building;
-use crate::authoring::projects::{AdapterLanguage, PackLanguage, Project};
+use crate::authoring::projects::{AdapterLanguage, PackLanguage, Project, UNNAMED};
 use crate::model::contract::types::System;
+use crate::model::text;
 use crate::os::{self, host::PYTHON};
 use crate::shell::quote;
 use crate::wasm;
@@ -40,26 +41,41 @@ pub fn adapter(language: AdapterLanguage, folder: &Path) -> Outcome {
 }
 
 pub fn pack(language: PackLanguage, folder: &Path) -> Outcome {
-    Project::pack(language).write(folder)?;
+    // `.` has a name too.
+    let whole = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+    let name = whole.file_name().and_then(|name| wasm::name_like(&name.to_string_lossy()));
+    let name = name.as_deref().unwrap_or(UNNAMED);
+    Project::pack(language, name).write(folder)?;
     Console::default().say(&format!(
-        "Wrote a pack to {}. It has one fixture, which works as it is:\n\n    shell-contract pack build {} --out my-pack.wasm\n    \
-         shell-contract run --pack my-pack.wasm --fault timeout-leaves-tree\n\nIts README says where to add your own.\n",
+        "Wrote the pack {name} to {}. It has one fixture, which works as it is:\n\n    \
+         shell-contract pack build {} --out {name}.wasm\n    \
+         shell-contract run --pack {name}.wasm --fault timeout-leaves-tree\n\nIts README says where to add your own.\n",
         folder.display(),
         quote(&folder.display().to_string())
     ));
     Ok(Exit::Conforms)
 }
 
-pub fn build(folder: &Path, out: &Path) -> Outcome {
+pub fn update(folder: &Path) -> Outcome {
+    let sdk = Project::sdk(PackLanguage::of_project(folder)?);
+    let written: Vec<String> = sdk.update(folder)?.iter().map(|path| format!("    {}\n", path.display())).collect();
+    Console::default().say(&match written.len() {
+        0 => format!("The SDK in {} is up to date.\n", folder.display()),
+        count => format!("Updated {} in {}:\n\n{}", text::count(count, "file"), folder.display(), written.concat()),
+    });
+    Ok(Exit::Conforms)
+}
+
+pub async fn build(folder: &Path, out: &Path) -> Outcome {
     let destination = Destination::check(out)?;
     let built = building::build(folder)?;
     let bytes = std::fs::read(&built).map_err(|error| format!("the build left no {}: {error}", built.display()))?;
-    wasm::admission::check(&bytes, &PackArguments::default().limits())
-        .map_err(|problem| format!("the build is no pack: {problem}"))?;
+    let rules = browse::load(&PackArguments::of(built), &[]).await?;
     destination.write(&bytes)?;
     let name = quote(&out.display().to_string());
     Console { on_stderr: true }.say(&format!(
-        "Wrote {name} ({} KiB). `shell-contract pack check {name}` tries it out\n",
+        "Wrote {name} ({}, {} KiB). `shell-contract pack check {name}` tries it out\n",
+        text::count(rules.len(), "rule"),
         bytes.len().div_ceil(1024)
     ));
     Ok(Exit::Conforms)

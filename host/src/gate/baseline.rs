@@ -9,6 +9,8 @@ use crate::model::report::{Report, Rule, Standing, Status, Versus};
 use crate::model::text::{self, suggestion};
 
 pub(super) const FORMAT: i64 = 1;
+/// What stands before a pack's hash.
+pub(super) const SHA256: &str = "sha256:";
 const SYSTEMS: [&str; 3] = ["linux", "macos", "windows"];
 
 #[derive(Default)]
@@ -17,6 +19,8 @@ pub struct Baseline {
     pub(super) document: DocumentMut,
     pub(super) entries: Vec<Entry>,
     pub(super) seen: BTreeMap<String, Seen>,
+    /// The hash of each outside pack, by its name.
+    pub(super) packs: BTreeMap<String, String>,
     pub(super) has_crlf: bool,
 }
 
@@ -75,6 +79,13 @@ impl Source<'_> {
         texts.map_or_else(|| self.wrong(item, format!("`{key}` must be a list of texts in quotes")), Ok)
     }
 
+    /// A file from before hashes were noted may use the key for something of its owner's.
+    fn hashes(item: Option<&Item>) -> BTreeMap<String, String> {
+        let entries = item.and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+        let hash = |item: &Item| Some(item.as_str()?.strip_prefix(SHA256)?.to_ascii_lowercase());
+        entries.filter_map(|(name, item)| Some((name.to_owned(), hash(item)?))).collect()
+    }
+
     fn entry(&self, table: &toml_edit::Table) -> Result<Entry, String> {
         let line = self.line(table.get("fixture").map_or(table.span(), Item::span));
         let fixture = self
@@ -113,7 +124,7 @@ impl Baseline {
         if text.trim_start().starts_with('{') {
             return Err("it is JSON, and a baseline is TOML. Name a new file, with --update-baseline".into());
         }
-        let (unix_text, has_crlf) = (text.replace("\r\n", "\n"), text.contains("\r\n"));
+        let unix_text = text.replace("\r\n", "\n");
         let source = Source(&unix_text);
         let document = Document::parse(unix_text.clone()).map_err(|error| {
             let line = source.line(error.span());
@@ -155,7 +166,8 @@ impl Baseline {
             let lists = Seen { passed: list("passed")?, other: list("other")? };
             seen.insert(system, lists);
         }
-        Ok(Self { document: document.into_mut(), entries, seen, has_crlf })
+        let packs = Source::hashes(document.get("packs"));
+        Ok(Self { document: document.into_mut(), entries, seen, packs, has_crlf: text.contains("\r\n") })
     }
 
     fn all_seen(&self) -> impl Iterator<Item = &String> {
@@ -188,7 +200,12 @@ impl Baseline {
 
     /// Notes in each result how it stands to the baseline, where that is of interest.
     pub fn judge(&self, report: &mut Report) {
-        let (system, mut redactor) = (report.system.os.as_str(), Redactor::default());
+        for pack in &mut report.suite.packs {
+            let noted = self.packs.get(&pack.name).filter(|noted| **noted != pack.sha256);
+            pack.baseline_sha256 = noted.map(|noted| text::line(noted, 100));
+        }
+        let system = report.system.os.as_str();
+        let mut redactor = Redactor::default();
         redactor.hide_home();
         for result in &mut report.results {
             let key = key_of(&result.rule);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use toml_edit::{Array, ArrayOfTables, Item, RawString, Table, value};
+use toml_edit::{Array, ArrayOfTables, Item, RawString, Table, Value, value};
 
-use super::baseline::{Baseline, FORMAT, id_in, key_of};
-use crate::model::report::{Report, Rule, Status};
+use super::baseline::{Baseline, FORMAT, SHA256, id_in, key_of};
+use crate::model::report::{BUILTIN, Report, Rule, Status};
 
 const HEADING: &str = "\
 # The failures that `shell-contract run --baseline` lets pass. Under a `[[failure]]` you may add
@@ -18,7 +18,8 @@ const WIDTH: usize = 110;
 
 /// Several to a line, to keep the file short.
 fn wrapped(keys: &BTreeSet<String>) -> Array {
-    let (mut list, mut column) = (Array::from_iter(keys), WIDTH);
+    let mut list = Array::from_iter(keys);
+    let mut column = WIDTH;
     for (key, item) in keys.iter().zip(list.iter_mut()) {
         let breaks = column + key.len() + 4 > WIDTH;
         column = if breaks { 0 } else { column } + key.len() + 4;
@@ -114,6 +115,8 @@ impl Baseline {
             }
             if result.status == Status::Pass { &mut seen.passed } else { &mut seen.other }.insert(key_of(&result.rule));
         }
+        let outside = report.suite.packs.iter().filter(|pack| pack.name != BUILTIN);
+        self.packs.extend(outside.map(|pack| (pack.name.clone(), pack.sha256.clone())));
         self.write(failures, &remarks)
     }
 
@@ -123,6 +126,17 @@ impl Baseline {
         let has_heading = document.contains_key("format");
         document.entry("format").or_insert(value(FORMAT));
         replace(&mut document["systems"], Array::from_iter(self.seen.keys()));
+        for (name, sha256) in &self.packs {
+            // Dotted keys give each pack a line of its own, above the tables.
+            let mut dotted = Table::new();
+            dotted.set_dotted(true);
+            if let Some(packs) = document.entry("packs").or_insert(Item::Table(dotted)).as_table_like_mut() {
+                let mut hash = Value::from(format!("{SHA256}{sha256}"));
+                let noted = packs.entry(name).or_insert(Item::None);
+                *hash.decor_mut() = noted.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+                *noted = Item::Value(hash);
+            }
+        }
         // Tables are written in the order of these positions, whatever their order in the tree.
         let mut position = 1 << 20;
         let mut place = |table: &mut Table| {

@@ -10,7 +10,7 @@ wasmtime::component::bindgen!({
 
 pub use self::exports::shell_contract::suite::fixtures;
 pub use self::shell_contract::suite::{
-    choices, events, everyday, figures, findings, output, probes, runner, scratch, script, sites, types,
+    about, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, sites, types,
 };
 
 /// The WIT package that packs import from.

@@ -62,9 +62,40 @@ pub struct Suite {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct PackRecord {
     pub name: String,
     pub sha256: String,
+    /// The hash that the baseline notes for this pack, if that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_sha256: Option<String>,
+}
+
+/// What a pack says about itself. Nothing checks that it is true.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct About {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub authors: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub homepage: Option<String>,
+}
+
+impl About {
+    /// Each statement beside its label, and last the pack's hash. What was not stated is empty.
+    pub fn facts(&self, record: &PackRecord) -> [(&'static str, String); 5] {
+        let stated = |value: &Option<String>| value.clone().unwrap_or_default();
+        [
+            ("version", stated(&self.version)),
+            ("authors", self.authors.join(", ")),
+            ("licence", stated(&self.license)),
+            ("home page", stated(&self.homepage)),
+            ("sha256", record.sha256.clone()),
+        ]
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -84,7 +84,8 @@ impl Session {
         self.job(name)?.wait(has(Fault::WaitReturnsEarly).then_some(Duration::from_millis(100)));
         let mut outcome = self.read(name)?;
         if has(Fault::SecondWaitLosesCode) && self.job(name)?.was_told() {
-            (outcome.status, outcome.exit_code) = (CallStatus::Done, Some(0));
+            outcome.status = CallStatus::Done;
+            outcome.exit_code = Some(0);
         }
         Ok(outcome)
     }

@@ -3,6 +3,7 @@
 //! It is a process of its own behind the adapter protocol, like any other runner. Each fault is a
 //! branch at the place where people really write that bug, so read the code without them.
 
+mod call;
 mod capture;
 mod client;
 mod execution;

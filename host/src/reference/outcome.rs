@@ -100,10 +100,12 @@ fn retell(outcome: &mut Outcome) {
         Some(Fault::BlankLinesDropped) => *text = text.split_inclusive('\n').filter(|line| *line != "\n").collect(),
         Some(Fault::FixedEndMarker) if text.contains("<<exit>>") => {
             text.truncate(text.find("<<exit>>").unwrap_or(0));
-            (outcome.status, outcome.exit_code) = (CallStatus::Done, Some(0));
+            outcome.status = CallStatus::Done;
+            outcome.exit_code = Some(0);
         }
         Some(Fault::ExitCodeReadFromOutput) if is_over && text.contains("Exit code: 1") => {
-            (outcome.status, outcome.exit_code) = (CallStatus::Failed, Some(1));
+            outcome.status = CallStatus::Failed;
+            outcome.exit_code = Some(1);
         }
         Some(Fault::TimeoutReadFromOutput) if is_over && text.contains("timed out") => {
             outcome.status = CallStatus::TimedOut

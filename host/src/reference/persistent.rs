@@ -1,16 +1,14 @@
 //! One shell for a whole session, where a marker line shows the end of each command.
 
 use std::io::{self, Read, Write};
-use std::sync::atomic::Ordering;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
 use super::capture::Capture;
 use super::outcome::{End, outcome};
-use super::runs::Call;
-use super::session::{Session, spawn_error};
-use super::spawning::{self, Spawned};
+use super::spawning::{self, Order, Spawned, spawn_error};
 use super::tree::{Cause, Tree};
 use super::{Fault, has};
 use crate::model::protocol::{Launch, Outcome, Refusal};
@@ -36,11 +34,9 @@ pub struct Shell {
 }
 
 impl Shell {
-    fn start(&mut self, session: &Session) -> Result<Spawned, Refusal> {
+    fn start(&mut self, order: &Order<'_>) -> Result<Spawned, Refusal> {
         let mut command = spawning::shell();
-        let launch = Launch::default();
-        let order = session.order(&launch, false, None)?;
-        spawning::set_environment(command.current_dir(&order.cwd), &order, false);
+        spawning::set_environment(command.current_dir(&order.cwd), order, false);
         let mut process = spawning::start(command, false, false, true).map_err(spawn_error)?;
         self.marker = token();
         self.state = self.state.take().or_else(|| NamedTempFile::new().ok());
@@ -81,11 +77,13 @@ impl Shell {
         )
     }
 
-    pub fn run(
+    /// `order` says how to start a shell, if there is none.
+    pub fn run<'a>(
         &mut self,
-        session: &Session,
+        order: impl FnOnce() -> Result<Order<'a>, Refusal>,
+        root: &Path,
         launch: &Launch,
-        call: &Call,
+        is_called_off: impl Fn() -> bool,
         deadline: Option<Duration>,
     ) -> Result<Outcome, Refusal> {
         let text = launch.command.as_deref().unwrap_or("");
@@ -94,9 +92,9 @@ impl Shell {
         }
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => self.start(session)?,
+            None => self.start(&order()?)?,
         };
-        let mut capture = Capture::new(&session.root);
+        let mut capture = Capture::new(root);
         if !has(Fault::LateOutputBleeds) {
             (0..64).take_while(|_| !read(&process, Duration::ZERO).is_empty()).count();
         }
@@ -118,7 +116,7 @@ impl Shell {
                 self.process = Some(process);
                 break;
             }
-            if call.is_cancelled() || session.closing.load(Ordering::Relaxed) {
+            if is_called_off() {
                 end.stopped_by = Some(Cause::Cancel);
             } else if deadline.is_some_and(|deadline| start.elapsed() >= deadline) {
                 end.stopped_by = Some(Cause::Deadline);

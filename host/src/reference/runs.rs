@@ -1,10 +1,11 @@
 //! Foreground calls: `run` and `cancel`.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
+use super::call::Call;
 use super::execution::Execution;
 use super::session::{Session, stop_together};
 use super::tree::Cause;
@@ -15,18 +16,6 @@ use crate::model::protocol::{CallStatus, ErrorKind, Launch, Outcome, Refusal};
 /// What a runner that prepares for its spawn, with a check or a snapshot, spends on that.
 const PREPARATION: Duration = Duration::from_millis(40);
 const SHARED_BUDGET: usize = 4096;
-
-#[derive(Default)]
-pub struct Call {
-    cancelled: AtomicBool,
-    execution: Mutex<Option<Arc<Execution>>>,
-}
-
-impl Call {
-    pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::SeqCst)
-    }
-}
 
 /// Zero means no deadline.
 pub fn deadline(timeout_ms: Option<u64>) -> Option<Duration> {
@@ -86,7 +75,10 @@ impl Session {
             stop_together(&self.job_executions(), Cause::Kill);
         }
         if design().is(Style::PersistentShell) {
-            return locked(&self.shell).run(self, launch, &call, deadline);
+            let is_called_off = || call.is_cancelled() || self.closing.load(Ordering::Relaxed);
+            let plain = Launch::default();
+            let order = || self.order(&plain, false, None);
+            return locked(&self.shell).run(order, &self.root, launch, is_called_off, deadline);
         }
         // Without the file the folder is not carried over, which is better than not running.
         let cwd_file = (design().is(Style::KeepsCwd) && launch.cwd.is_none())
@@ -154,7 +146,8 @@ impl Session {
             }
         }
         if has(Fault::StatusFileInWorkspace) && !self.root.is_dir() {
-            (outcome.status, outcome.exit_code) = (CallStatus::Done, Some(0));
+            outcome.status = CallStatus::Done;
+            outcome.exit_code = Some(0);
         }
         Ok(outcome)
     }

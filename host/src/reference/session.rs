@@ -1,16 +1,15 @@
 //! A session: its folder, its variables, and everything that it has started.
 
 use std::collections::HashMap;
-use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::thread;
 
+use super::call::Call;
 use super::execution::Execution;
 use super::persistent::Shell;
-use super::runs::Call;
-use super::spawning::{self, Order};
+use super::spawning::{self, Order, spawn_error};
 use super::tree::Cause;
 use super::{Fault, design, has, locked};
 use crate::model::protocol::{Env, ErrorKind, Launch, Listing, Open, Refusal};
@@ -166,11 +165,4 @@ pub fn stop_together(executions: &[Arc<Execution>], cause: Cause) {
             scope.spawn(move || execution.stop(cause));
         }
     });
-}
-
-pub fn spawn_error(error: io::Error) -> Refusal {
-    if has(Fault::SpawnFailureEscapes) {
-        std::process::exit(1);
-    }
-    ErrorKind::Spawn.because(format!("the command could not start: {error}"))
 }

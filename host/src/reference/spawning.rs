@@ -12,7 +12,7 @@ use super::tree::Tree;
 use super::{Fault, client, design, has, watchdog};
 use crate::model::contract::types::Signal;
 use crate::model::declares::{CallEnv, Dialect, Stdin, Streams, Tty};
-use crate::model::protocol::{Env, Launch};
+use crate::model::protocol::{Env, ErrorKind, Launch, Refusal};
 use crate::os::command::{Child, Group};
 use crate::os::{self, Grouping, Isolation};
 use crate::shell::quote;
@@ -297,4 +297,11 @@ fn isolation(is_job: bool, on_terminal: bool) -> Isolation {
         ignoring: has(Fault::SignalStateInherited).then_some(Signal::BrokenPipe),
         blocking: has(Fault::SignalMaskInherited).then_some(Signal::Terminate),
     }
+}
+
+pub fn spawn_error(error: io::Error) -> Refusal {
+    if has(Fault::SpawnFailureEscapes) {
+        std::process::exit(1);
+    }
+    ErrorKind::Spawn.because(format!("the command could not start: {error}"))
 }

@@ -235,14 +235,19 @@ impl Design {
             }
             Style::MergedStreams => declares.streams = Some(Streams::Ordered),
             Style::AlwaysPty => {
-                (declares.tty, declares.streams) = (Some(Tty::Always), Some(Streams::Ordered));
+                declares.tty = Some(Tty::Always);
+                declares.streams = Some(Streams::Ordered);
                 declares.stdin_per_call = false;
                 // The terminal's own hang-up ends most of what is left, and line ends grow by a byte.
-                (declares.stdin, declares.ampersand) = (Stdin::Open, None);
+                declares.stdin = Stdin::Open;
+                declares.ampersand = None;
             }
             Style::PersistentShell => {
-                (declares.keeps, declares.streams) = (Some(vec![State::Cwd, State::Env]), Some(Streams::Ordered));
-                (declares.parallel, declares.cwd_per_call, declares.confined) = (false, false, false);
+                declares.keeps = Some(vec![State::Cwd, State::Env]);
+                declares.streams = Some(Streams::Ordered);
+                declares.parallel = false;
+                declares.cwd_per_call = false;
+                declares.confined = false;
                 (declares.env_per_call, declares.tty, declares.stdin_per_call) =
                     (CallEnv::None, Some(Tty::Never), false);
             }
@@ -251,14 +256,16 @@ impl Design {
             Style::NoDeadline => (declares.timeout, declares.job_timeout) = (AtDeadline::None, false),
             Style::WholeSeconds => declares.timeout_step_ms = Some(1000),
             Style::FixedTimeout => {
-                (declares.timeout_scope, declares.fixed_timeout_ms) = (TimeoutScope::Fixed, Some(3000))
+                declares.timeout_scope = TimeoutScope::Fixed;
+                declares.fixed_timeout_ms = Some(3000);
             }
             Style::SessionTimeout => declares.timeout_scope = TimeoutScope::Session,
             Style::KillAtOnce => declares.kill_grace_ms = 0,
             Style::SlowGrace => declares.kill_grace_ms = 3000,
             Style::CtrlCOnly => (declares.kill_only_interrupts, declares.kill_all) = (true, false),
             Style::SmallHead => {
-                (declares.output_limit_bytes, declares.truncation) = (Some(4000), Some(KeptEnd::Head));
+                declares.output_limit_bytes = Some(4000);
+                declares.truncation = Some(KeptEnd::Head);
                 declares.spill_limit_bytes = None;
             }
             Style::LineLimit => (declares.output_limit_lines, declares.truncation) = (Some(200), Some(KeptEnd::Tail)),
@@ -271,8 +278,11 @@ impl Design {
             Style::EndsAmpersand => declares.ampersand = Some(Ampersand::Ends),
             Style::OutlivingJobs => declares.jobs_outlive_session = true,
             Style::Acp => {
-                (declares.acp, declares.timeout, declares.job_timeout) = (true, AtDeadline::None, false);
-                (declares.streams, declares.truncation) = (Some(Streams::Ordered), Some(KeptEnd::Tail));
+                declares.acp = true;
+                declares.timeout = AtDeadline::None;
+                declares.job_timeout = false;
+                declares.streams = Some(Streams::Ordered);
+                declares.truncation = Some(KeptEnd::Tail);
                 declares.spill_limit_bytes = None;
             }
             Style::Thorough => (declares.kills_escapees, declares.crash_safe) = (true, true),

@@ -1,6 +1,5 @@
 //! Property tests of the quoting for cmd and PowerShell, against those shells.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
@@ -63,9 +62,11 @@ fn cmd_reads_every_word_as_written() {
 #[test]
 fn powershell_reads_every_word_as_written() {
     let pwsh = || {
-        let found = env::var("SHELL_CONTRACT_PWSH").ok().filter(|path| Path::new(path).is_file());
+        let installed = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/shells/bin/pwsh");
+        let places = env::var("SHELL_CONTRACT_PWSH").into_iter().chain([installed.into(), "pwsh".into()]);
+        let found = places.filter_map(|place| which::which(place).ok()).map(|path| path.display().to_string()).next();
         if found.is_none() {
-            let message = "NOT RUN: this test needs PowerShell 7, named in SHELL_CONTRACT_PWSH.\n";
+            let message = "NOT RUN: this test needs PowerShell 7, which `.ci/tools` installs.\n";
             assert!(env::var_os("CI").is_none(), "{message}");
             std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
         }

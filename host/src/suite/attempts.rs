@@ -12,12 +12,14 @@ use super::decision::{Certainty, Decision, Next, decide, trusted};
 use super::selection::Selected;
 use super::set_up::loss_of_binary;
 use super::vouching::{Voucher, shortage_of_room};
+use crate::adapter::connection::labelled;
 use crate::case::lessons::explaining;
 use crate::case::slot::Slot;
 use crate::case::stage::Stage;
 use crate::case::{Case, Draws, Ending, Miss, Plan, Quest, Role, Verdict};
 use crate::model::kind::Symptom;
 use crate::model::limits::Budget;
+use crate::model::text;
 use crate::wasm::{Instance, Need, Source};
 
 /// One case to judge.
@@ -188,16 +190,19 @@ impl Assignment {
                 () = unwanted.notified() => {}
             }
         });
+        let fixture = self.selected.fixture();
+        let title = format!("{} ({})", fixture.rule.fixture, fixture.scenarios[self.scenario as usize].name);
+        let trace = self.stage.trace.clone().map(|trace| labelled(trace, text::defang(&title)));
         let mut need = Need::Usual;
         loop {
-            let turn = async {
+            let admitted = async {
                 let room = self.selected.pack.room_for(need).await;
                 (room, Slot::new(Arc::clone(&self.processor).acquire_owned().await.ok()))
             };
             let (room, slot) = tokio::select! {
                 biased;
                 () = &mut called_off => return None,
-                turn = turn => turn,
+                admitted = admitted => admitted,
             };
             let start = Instant::now();
             let case = Case::new(
@@ -207,8 +212,8 @@ impl Assignment {
                 Arc::clone(&overdue),
                 Arc::clone(&self.budget),
             );
-            let mut instance =
-                Instance::new(&self.selected.pack, room, case.with_quest(self.quest.clone()), self.stage.trace.clone());
+            let case = case.with_quest(self.quest.clone()).with_trace(trace.clone());
+            let mut instance = Instance::new(&self.selected.pack, room, case, trace.clone());
             let verdict = tokio::select! {
                 verdict = instance.run(self.selected.index as u32, self.scenario, self.round) => Some(self.as_this_pack_has_it(verdict)),
                 () = &mut called_off => None,
@@ -216,8 +221,6 @@ impl Assignment {
             };
             let lacked_room = instance.lacked_room();
             let case = instance.into_case()?;
-            let fixture = self.selected.fixture();
-            let title = format!("{} ({})", fixture.rule.fixture, fixture.scenarios[self.scenario as usize].name);
             let ending = tokio::select! {
                 ending = case.end(verdict.clone().unwrap_or(Verdict::Error(String::new())), &title) => ending,
                 never = slot.release_when_quiet() => never,

@@ -73,7 +73,7 @@ fn explains(rules: &[Owner<'_>], (of, cause): (usize, &Kind), finding: &Finding<
 
 /// Whether `cause` differs from a simpler form of `kind` only in how the command was sent, or whether it was stopped
 /// or still running.
-fn is_alike(cause: &Kind, kind: &Kind) -> bool {
+pub(super) fn is_alike(cause: &Kind, kind: &Kind) -> bool {
     // A job that never ends is a call that never returns, and a command that is mangled may start wrongly or not at all.
     let symptom = |kind: &Kind| match kind.symptom {
         Symptom::NeverEnds => Symptom::NoReply,

@@ -16,7 +16,6 @@ use crate::case::{Draws, Quest};
 use crate::model::limits::Budget;
 use crate::model::report::{Alike, Exploration, Report, RuleResult, Status};
 use crate::model::text;
-use crate::os;
 use crate::wasm::Source;
 
 /// The most findings of one rule that are shrunk. Later ones are dropped.
@@ -92,7 +91,7 @@ async fn wander(
     so_far: &mut Exploration,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<Explored> {
-    let width = (os::cores() * 2 * prepared.idleness).min(prepared.jobs);
+    let width = prepared.working_cases.min(prepared.jobs);
     let (processor, until) = (Arc::new(Semaphore::new(width)), Instant::now() + course.time);
     let scenarios_of =
         |(index, it): (usize, &Selected)| (0..it.fixture().scenarios.len() as u32).map(move |it| (index, it));
@@ -143,7 +142,8 @@ async fn wander(
                 let (turn, Some(judged), assignment) = unjoined(joined) else { continue };
                 let (index, ending) = (scenarios[turn].0, &judged.attempts[0].0);
                 is_generating[turn] &= !ending.drawn.numbers.is_empty();
-                (so_far.cases, so_far.commands) = (so_far.cases + 1, so_far.commands + ending.calls);
+                so_far.cases = so_far.cases + 1;
+                so_far.commands = so_far.commands + ending.calls;
                 let mut tally = Tally::of_one_case(&selected[index]);
                 tally.add(judged);
                 explored[index].note(tally.result());

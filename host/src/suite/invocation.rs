@@ -87,8 +87,8 @@ impl Invocation {
         redactor: &Redactor,
         pack: &Source,
     ) -> Option<String> {
-        if let Source::File(path) = pack {
-            which.push(("--pack", path.display().to_string()));
+        if *pack != Source::Builtin {
+            which.push(("--pack", pack.argument()));
         }
         let mut words = vec!["shell-contract".to_owned(), name.into()];
         for (flag, value) in self.flags.iter().chain(&which) {

@@ -165,7 +165,8 @@ async fn report_of(
     let start = Instant::now();
     let (mut report, mut has_lost_site) = (blank_report(selected), false);
     let (results, leftovers) = set_up::staged(settings, interrupted, async |prepared| {
-        (report.system.shell, report.runner) = (prepared.stage.declares.shell, (*prepared.runner).clone());
+        report.system.shell = prepared.stage.declares.shell;
+        report.runner = (*prepared.runner).clone();
         report.system.site.clone_from(&prepared.stage.site_name);
         let site = prepared.stage.launcher.common_site().cloned();
         let results = work(prepared).await;

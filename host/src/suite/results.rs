@@ -1,6 +1,7 @@
 //! Turns the tallies of a run into its results, with each finding under the rule that it is put down to.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Settings;
@@ -32,7 +33,27 @@ pub type Concluded = (RuleResult, Option<(Selected, Found)>);
 pub fn conclude(selected: &[Selected], tallies: &[Tally], settings: &Settings, redactor: &Redactor) -> Vec<Concluded> {
     let complete: Vec<_> = selected.iter().zip(tallies).filter(|(_, tally)| tally.is_complete()).collect();
     let packs = complete.chunk_by(|a, b| Arc::ptr_eq(&a.0.pack, &b.0.pack));
-    packs.flat_map(|rules| conclude_pack(rules, settings, redactor)).collect()
+    let mut concluded: Vec<Concluded> = packs.flat_map(|rules| conclude_pack(rules, settings, redactor)).collect();
+    follow_builtin_rules(&mut concluded);
+    concluded
+}
+
+/// Puts an outside rule's failure down to a built-in rule that it builds on, if that has failed in a like way.
+fn follow_builtin_rules(concluded: &mut [Concluded]) {
+    let builtin_cause = |(result, found): &Concluded| {
+        let (_, found) = found.as_ref().filter(|_| result.rule.is_outside() && result.follows_from.is_none())?;
+        let bases = concluded.iter().filter(|(base, _)| result.rule.builds_on.contains(&base.rule.fixture));
+        let (base, _) = bases.filter(|(base, _)| !base.rule.is_outside()).find(|(_, its_finding)| {
+            its_finding.as_ref().is_some_and(|(_, it)| causes::is_alike(&it.miss.kind, &found.miss.kind))
+        })?;
+        Some((result.rule.fixture.clone(), base.follows_from.as_ref().unwrap_or(&base.rule.fixture).clone()))
+    };
+    let causes: HashMap<String, String> = concluded.iter().filter_map(builtin_cause).collect();
+    for (result, _) in concluded {
+        if let Some(cause) = causes.get(result.follows_from.as_ref().unwrap_or(&result.rule.fixture)) {
+            result.follows_from = Some(cause.clone());
+        }
+    }
 }
 
 /// The ids of the causes, in the order in which to fix them.

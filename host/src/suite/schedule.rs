@@ -67,13 +67,13 @@ fn could_explain(other: &Selected, rule: &Selected, found: &Found) -> bool {
 }
 
 pub async fn run(
-    Prepared { stage, voucher, jobs, idleness, .. }: Prepared,
+    Prepared { stage, voucher, jobs, working_cases, .. }: Prepared,
     settings: &Settings,
     selected: &[Selected],
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<RuleResult> {
-    let processor = Arc::new(Semaphore::new(os::cores() * 2 * idleness));
+    let processor = Arc::new(Semaphore::new(working_cases));
     let places = Arc::new(Semaphore::new(jobs));
     let mut tallies: Vec<Tally> =
         selected.iter().map(|selected| Tally::new(selected, settings, &stage.redactor)).collect();
@@ -123,7 +123,7 @@ pub async fn run(
         let weight =
             waiting.peek().filter(|_| !is_held_back).map(|((index, ..), _)| match selected[*index].pack.source {
                 Source::Builtin => 1,
-                Source::File(_) => jobs.div_ceil(MAX_OUTSIDE_JOBS) as u32,
+                Source::File { .. } => jobs.div_ceil(MAX_OUTSIDE_JOBS) as u32,
             });
         if running.is_empty() && weight.is_none() {
             break;

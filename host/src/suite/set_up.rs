@@ -42,6 +42,16 @@ const NEEDS_CD: &str = "It takes no folder, so the suite puts a `cd` in front of
 const SLOW: Duration = Duration::from_millis(150);
 /// With one that is quicker than this, the fixtures' own pauses are most of a case.
 const QUICK: Duration = Duration::from_millis(20);
+/// A case with such a runner works for about a third of its time.
+const IDLENESS_WHEN_QUICK: usize = 3;
+/// One measurement is too rough to bet more on.
+const MOST_IDLENESS: usize = 16;
+/// The system counts processor time in ticks of 10 ms, so a smaller figure says little.
+const LEAST_BUSY: Duration = Duration::from_millis(40);
+/// One case can compute while another waits for a reply.
+const WORKING_CASES_PER_CORE: usize = 2;
+/// Even runners that are large get this many cases at once.
+const MIN_JOBS: usize = 4;
 
 pub struct Prepared {
     pub stage: Arc<Stage>,
@@ -50,8 +60,8 @@ pub struct Prepared {
     pub voucher: Option<Arc<Voucher>>,
     /// The most cases in progress at once.
     pub jobs: usize,
-    /// How many of this runner's cases fit on the processor for each one of a runner that never waits.
-    pub idleness: usize,
+    /// The most cases that may use the processor at once. The more this runner waits, the more there are.
+    pub working_cases: usize,
 }
 
 /// The user's own limit on descriptors, and the raised one.
@@ -163,9 +173,9 @@ async fn prepare_with_voucher(
         }
         prepared => prepared?,
     };
-    let voucher = Voucher::beside(&prepared.stage, settings, move |reference, folder, floor| {
+    let voucher = Voucher::beside(&prepared.stage, settings, move |reference, folder, flood_lock| {
         let custody = custody.clone();
-        Box::pin(async move { Ok(prepare(&reference, (folder, None), custody, descriptors, floor).await?.stage) })
+        Box::pin(async move { Ok(prepare(&reference, (folder, None), custody, descriptors, flood_lock).await?.stage) })
     });
     Ok(Prepared { voucher: voucher.map(Arc::new), ..prepared })
 }
@@ -195,7 +205,7 @@ async fn prepare(
     (root, shared): (Scratch, Option<Scratch>),
     custody: Custody,
     descriptors: Option<(u64, u64)>,
-    floor: Arc<RwLock<()>>,
+    flood_lock: Arc<RwLock<()>>,
 ) -> Result<Prepared, Unready> {
     let leftovers = custody.leftovers.clone();
     let own_limit = descriptors.map(|(own, _)| own);
@@ -242,7 +252,7 @@ async fn prepare(
         trace,
         stalls: Stalls::watch(),
         leftovers,
-        floor,
+        flood_lock,
         pace: Pace::new(os::cores()),
         lessons: watch::Sender::new([].into()),
         is_uncrowded: OnceLock::new(),
@@ -260,9 +270,9 @@ async fn prepare(
         }
         measured => measured?,
     };
-    let busy = cpu(&stage).saturating_sub(cpu_before).max(Duration::from_millis(40));
+    let busy = cpu(&stage).saturating_sub(cpu_before).max(LEAST_BUSY);
     let idleness = match latency {
-        _ if latency < QUICK => 3,
+        _ if latency < QUICK => IDLENESS_WHEN_QUICK,
         _ if latency > SLOW => start.elapsed().div_duration_f64(busy) as usize,
         _ => 1,
     };
@@ -270,11 +280,15 @@ async fn prepare(
 
     let by_memory = (RUNNERS_MEMORY / runner_bytes.max(1)) as usize;
     let by_descriptors = descriptors.map_or(MAX_JOBS, |(_, raised)| (raised / DESCRIPTORS_PER_JOB) as usize);
-    let jobs =
-        settings.jobs.unwrap_or(by_memory.clamp(4, MAX_JOBS).min(os::host::most_cases())).min(by_descriptors).max(1);
+    let jobs = settings
+        .jobs
+        .unwrap_or(by_memory.clamp(MIN_JOBS, MAX_JOBS).min(os::host::most_cases()))
+        .min(by_descriptors)
+        .max(1);
     stage.pace.begin(latency, launched.elapsed(), jobs);
     let runner = stage.redactor.seal(runner);
-    Ok(Prepared { stage, runner, voucher: None, jobs, idleness: idleness.clamp(1, 16) })
+    let working_cases = os::cores() * WORKING_CASES_PER_CORE * idleness.clamp(1, MOST_IDLENESS);
+    Ok(Prepared { stage, runner, voucher: None, jobs, working_cases })
 }
 
 fn describe(identity: &Identity, redactor: &Redactor) -> report::Runner {

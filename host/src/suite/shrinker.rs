@@ -63,7 +63,9 @@ impl Shrinker {
     pub fn accept(&mut self, used: Vec<u32>) {
         let used = trimmed(used);
         if is_simpler(&used, &self.best) {
-            (self.best, self.has_gained, self.place) = (used, true, self.place.saturating_sub(1));
+            self.best = used;
+            self.has_gained = true;
+            self.place = self.place.saturating_sub(1);
         }
     }
 

@@ -38,7 +38,7 @@ impl Voucher {
             let settings = Settings::new(binary.clone(), runner.clone(), Invocation::default());
             match judged.launcher.root.child(token()) {
                 // The two share the lock that keeps floods away from cases that race a deadline.
-                Ok(folder) => prepare(settings, folder, Arc::clone(&judged.floor)),
+                Ok(folder) => prepare(settings, folder, Arc::clone(&judged.flood_lock)),
                 Err(error) => Box::pin(async move { Err(SetUpError(format!("cannot make its folder: {error}"))) }),
             }
         };
@@ -53,7 +53,11 @@ impl Voucher {
 /// Many correct runners keep output in files. The reference runner can do without, so it would not show this shortage.
 pub fn shortage_of_room(stage: &Stage) -> Option<String> {
     let free = files::free_bytes(stage.launcher.root.path()).filter(|free| *free < LEAST_FREE_BYTES)?;
-    Some(format!("the temp folder has only {} KiB free. Make room, or point {} at another", free >> 10, files::TEMP_VARIABLE))
+    Some(format!(
+        "the temp folder has only {} KiB free. Make room, or point {} at another",
+        free >> 10,
+        files::TEMP_VARIABLE
+    ))
 }
 
 /// The reference runner with no fault, on the shell of the runner that is being judged.

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::{by_topic, facts, process_lines, remarks, source_url, timeline_lines, totals};
 use crate::model::redaction::Redacted;
-use crate::model::report::{Level, Report, Rule, RuleResult, Standing, Status};
+use crate::model::report::{About, Level, PackRecord, Report, Rule, RuleResult, Standing, Status};
 use crate::model::text;
 
 const CAP: usize = 4000;
@@ -188,7 +188,7 @@ pub fn report(report: &Redacted<Report>) -> String {
 }
 
 /// The contract: every rule, with its reason, fix and sources.
-pub fn contract(rules: &[(&Rule, Vec<String>)]) -> String {
+pub fn contract(packs: &[(&PackRecord, &About)], rules: &[(&Rule, Vec<String>)]) -> String {
     let musts = rules.iter().filter(|(rule, _)| rule.level == Level::Must).count();
     let mut out = format!(
         "# The contract\n\n<!-- Written by `shell-contract fixtures --markdown docs/contract.md`. Edit the fixtures, not this page. -->\n\n\
@@ -197,6 +197,12 @@ pub fn contract(rules: &[(&Rule, Vec<String>)]) -> String {
         text::count(rules.len(), "rule"),
         rules.len() - musts
     );
+    for (record, about) in packs {
+        let _ = write!(out, "\nThe pack {} says of itself:\n\n", code(&record.name));
+        for (label, words) in about.facts(record).iter().filter(|(_, words)| !words.is_empty()) {
+            let _ = writeln!(out, "- {label}: {}", code(words));
+        }
+    }
     for (_, rules) in by_topic(rules, |(rule, _)| rule.topic.clone()) {
         let _ = write!(out, "\n## {}\n", prose(rules[0].0, &rules[0].0.topic));
         for (rule, scenarios) in rules {

@@ -74,11 +74,16 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
         format!("{commands} in {cases}, with the seed {}", it.seed)
     };
     let nothing = if report.judged_nothing() && !report.partial { "no rule passed or failed" } else { "" };
+    let changed_packs = report.suite.packs.iter().filter_map(|pack| {
+        let before = pack.baseline_sha256.as_ref()?;
+        Some(format!("{} (its hash began with {before:.12}, and now with {:.12})", pack.name, pack.sha256))
+    });
     let remarks = [
         ("Explored", report.exploration.map_or_else(String::new, explored)),
         (TO_FIX, causes.collect::<Vec<_>>().join(", ")),
         ("Seen to miss once, and not again", ids(&sightings)),
         ("The runner does not promise", promises),
+        ("Packs that have changed since the baseline", changed_packs.collect::<Vec<_>>().join(", ")),
         ("Nothing was judged", nothing.into()),
     ];
     remarks.into_iter().filter(|(_, words)| !words.is_empty()).chain(baseline_lines(report)).collect()

@@ -7,7 +7,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::{TO_FIX, alike_lines, by_topic, facts, ids, process_lines, remarks, source_url, totals};
 use crate::model::redaction::Redacted;
-use crate::model::report::{Detection, Level, Observation, Report, Rule, RuleResult, Runner, Standing, Status};
+use crate::model::report::{
+    About, Detection, Level, Observation, PackRecord, Report, Rule, RuleResult, Runner, Standing, Status,
+};
 use crate::model::text::{self, seconds};
 
 const BOLD: Style = Style::new().bold();
@@ -238,6 +240,15 @@ impl Terminal {
             }
         }
         format!("{}\n{}\n", out.trim_start(), text::count(rules.len(), "rule"))
+    }
+
+    /// What each outside pack says about itself, and its hash.
+    pub fn packs(self, packs: &[(&PackRecord, &About)]) -> String {
+        let entry = |(record, about): &(&PackRecord, &About)| {
+            let facts = about.facts(record).map(|(label, words)| (label, text::defang(&words)));
+            self.entry(&record.name, "", &facts.each_ref().map(|(label, words)| (*label, words.as_str()))) + "\n"
+        };
+        packs.iter().map(entry).collect()
     }
 
     /// One rule in full.

@@ -49,17 +49,17 @@ fn facts(rule: &Rule, results: &[(&Trial, &Redacted<Report>, &RuleResult)]) -> F
         ("runner", format!("{}: {}, {}", report.runner.title(), result.status, result.summary))
     }));
 
-    let texts = [
-        ("reason", rule.reason.is_empty()),
-        ("likely cause", rule.likely.is_empty()),
-        ("fix", rule.fix.is_empty()),
-        ("source", rule.sources.is_empty()),
-    ];
+    let texts =
+        [("reason", rule.reason.is_empty()), ("likely cause", rule.likely.is_empty()), ("fix", rule.fix.is_empty())];
     let lacking: Vec<&str> = texts.iter().filter(|(_, is_lacking)| *is_lacking).map(|(name, _)| *name).collect();
     let warnings = [
         (
             failed().all(|(trial, ..)| matches!(trial, Trial::Style(_))),
             "it catches nothing. If no built-in fault has the bug, name a runner that does after the file".into(),
+        ),
+        (
+            given.is_some_and(|(.., result)| result.status != Status::Fail),
+            "it does not fail the runner that you named. If that runner has the bug, the fixture misses it".into(),
         ),
         (passed == 0, "no style passes it, so nothing shows that a runner can".into()),
         (!lacking.is_empty(), format!("its reports will have no {}", lacking.join(", "))),
@@ -69,12 +69,13 @@ fn facts(rule: &Rule, results: &[(&Trial, &Redacted<Report>, &RuleResult)]) -> F
 }
 
 impl Terminal {
-    pub fn trials(self, rules: &[&Rule], trials: &[(Trial, Redacted<Report>)]) -> String {
-        let (mut out, mut labels) = (String::new(), Vec::new());
+    /// The text, and the number of warnings in it.
+    pub fn trials(self, rules: &[&Rule], trials: &[(Trial, Redacted<Report>)]) -> (String, usize) {
+        let mut out = String::new();
+        let mut labels = Vec::new();
         for &rule in rules {
-            let of_rule = trials.iter().filter_map(|(trial, report)| {
-                Some((trial, report, report.results.iter().find(|result| result.rule == *rule)?))
-            });
+            let of_rule =
+                trials.iter().filter_map(|(trial, report)| Some((trial, report, report.result(&rule.fixture)?)));
             let facts: Facts = facts(rule, &of_rule.collect::<Vec<_>>())
                 .into_iter()
                 .map(|(label, words)| (label, text::defang(&words)))
@@ -89,10 +90,11 @@ impl Terminal {
                 .flat_map(|(_, report)| &report.leftovers)
                 .map(|leftover| self.wrap(leftover, "Left behind: ", "  ")),
         );
-        let count = |label: &str, noun: &str| text::count(labels.iter().filter(|known| **known == label).count(), noun);
+        let number = |label: &str| labels.iter().filter(|known| **known == label).count();
+        let count = |label: &str, noun: &str| text::count(number(label), noun);
         let (fixtures, runners) = (text::count(rules.len(), "fixture"), text::count(trials.len(), "runner"));
         let found =
             [count("ACCUSES", "false accusation"), count("ERROR", "error"), count("warning", "warning")].join(", ");
-        out + &self.wrap(&format!("{fixtures}, tried on {runners}: {found}"), "", "  ")
+        (out + &self.wrap(&format!("{fixtures}, tried on {runners}: {found}"), "", "  "), number("warning"))
     }
 }

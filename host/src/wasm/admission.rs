@@ -8,7 +8,7 @@ use crate::model::text;
 
 const OWN_INTERFACES: &[&str] = &[
     "types", "scratch", "script", "probes", "runner", "output", "events", "findings", "figures", "choices", "everyday",
-    "sites",
+    "sites", "about",
 ];
 /// Language runtimes import these whether or not they use them. They are linked to nothing.
 const WASI_PACKAGES: [&str; 6] =

@@ -34,6 +34,8 @@ pub struct Guest {
     last_logged: String,
     /// Each fixture's id beside a kind of finding that it owns, as `describe` names them.
     owned: Vec<(String, String)>,
+    /// What `describe` says about the pack, by key.
+    stated: Vec<(String, String)>,
     trace: Option<Trace>,
     /// Each call to the host, where someone wants to know.
     pub(super) journal: Option<Vec<serde_json::Value>>,
@@ -60,13 +62,24 @@ impl Guest {
     }
 
     pub(super) fn note_ownership(&mut self, fixture: String, kind: String) -> Flow {
-        if self.case.is_some() {
-            return Err(Verdict::PackError("`run` called `owns`, which only `describe` may do".into()));
-        }
-        self.limits.check(Limit::TextBytes, fixture.len().max(kind.len()))?;
-        self.usage.add(&self.limits, Limit::Handles, 1)?;
+        self.admit_note("owns", [&fixture, &kind])?;
         self.owned.push((fixture, kind));
         Ok(())
+    }
+
+    pub(super) fn note_statement(&mut self, key: String, value: String) -> Flow {
+        self.admit_note("state", [&key, &value])?;
+        self.stated.push((key, value));
+        Ok(())
+    }
+
+    /// Checks a call that only `describe` may make, and counts it, since the host keeps its texts.
+    fn admit_note(&self, function: &str, texts: [&str; 2]) -> Flow {
+        if self.case.is_some() {
+            return Err(Verdict::PackError(format!("`run` called `{function}`, which only `describe` may do")));
+        }
+        texts.iter().try_for_each(|text| self.limits.check(Limit::TextBytes, text.len()))?;
+        Ok(self.usage.add(&self.limits, Limit::Handles, 1)?)
     }
 
     fn grow(&self, limit: Limit, current: usize, desired: usize) -> wasmtime::Result<bool> {
@@ -160,18 +173,18 @@ fn store(
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
     let mut table = ResourceTable::new();
     table.set_max_capacity(limits.size(Limit::Handles));
-    let (usage, last_logged) = (Usage::default(), String::new());
     let guest = Guest {
         case,
         limits: limits.clone(),
-        usage,
+        usage: Usage::default(),
         room,
         lacked_room: false,
         wasi: wasi.build(),
         table,
         printed,
-        last_logged,
+        last_logged: String::new(),
         owned: Vec::new(),
+        stated: Vec::new(),
         trace,
         journal: None,
     };
@@ -213,8 +226,9 @@ pub(super) async fn describe(linked: &FixturePackPre<Guest>, limits: &Limits) ->
     };
     let described = timed(call, limits, Limit::DescribeMs).await;
     let owned = std::mem::take(&mut store.data_mut().owned);
+    let stated = std::mem::take(&mut store.data_mut().stated);
     let memory_bytes = store.data().usage.total(Limit::MemoryBytes);
-    described.map(|pack| (Described { pack, owned }, memory_bytes)).map_err(|error| {
+    described.map(|pack| (Described { pack, owned, stated }, memory_bytes)).map_err(|error| {
         match store.data().verdict_on(&error) {
             Verdict::PackError(problem) => problem,
             _ => "`describe` failed".into(),

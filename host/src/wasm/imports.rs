@@ -7,7 +7,8 @@ use wasmtime::component::{HasSelf, Linker};
 use super::guest::Guest;
 use crate::case::{Flow, Verdict};
 use crate::model::contract::{
-    FixturePack, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, sites, types,
+    FixturePack, about, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, sites,
+    types,
 };
 
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
@@ -129,6 +130,12 @@ impl findings::Host for Guest {
 
     async fn owns(&mut self, fixture: String, kind: String) -> wasmtime::Result<()> {
         Ok(self.note_ownership(fixture, kind)?)
+    }
+}
+
+impl about::Host for Guest {
+    async fn state(&mut self, key: String, value: String) -> wasmtime::Result<()> {
+        Ok(self.note_statement(key, value)?)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Packs: loading them, and running their fixtures under limits.
 
-pub mod admission;
+mod admission;
 mod cache;
 pub mod compile;
 mod guest;
 mod imports;
 mod metadata;
 mod room;
+mod source;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -18,41 +19,23 @@ use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine, WasmFeatures};
 
 pub use self::guest::Instance;
-pub use self::metadata::Fixture;
+use self::metadata::{Checked, Described};
+pub use self::metadata::{Fixture, name_like};
 pub use self::room::Need;
 use self::room::{Memory, Room};
+pub use self::source::Source;
 use crate::model::contract::FixturePackPre;
 use crate::model::limits::{Limit, Limits};
-use crate::model::report::{BUILTIN, PackRecord};
+use crate::model::report::{About, PackRecord};
 use crate::model::text;
 
 const BUILTIN_PACK: &[u8] = include_bytes!("../../packs/builtin.wasm");
 /// How often a running guest is interrupted, so that it yields and its time can be counted.
 const EPOCH: Duration = Duration::from_millis(10);
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Source {
-    Builtin,
-    File(PathBuf),
-}
-
-impl Source {
-    pub fn named(name: &Path) -> Self {
-        if name == Path::new(BUILTIN) { Self::Builtin } else { Self::File(name.to_owned()) }
-    }
-}
-
-impl std::fmt::Display for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Builtin => f.write_str(BUILTIN),
-            Self::File(path) => path.display().fmt(f),
-        }
-    }
-}
-
 pub struct Pack {
     pub record: PackRecord,
+    pub about: About,
     pub source: Source,
     pub fixtures: Vec<Fixture>,
     linked: FixturePackPre<guest::Guest>,
@@ -123,7 +106,7 @@ impl Loader {
     ) -> Result<Vec<Arc<Pack>>, String> {
         let mut packs: Vec<Arc<Pack>> = Vec::new();
         for source in sources {
-            let loaded = self.load(source, || compiling(source)).await;
+            let loaded = self.load(source, &compiling).await;
             let pack = loaded.map_err(|problem| {
                 format!("cannot load the pack {source}: {}", text::defang(&text::line(&problem, 3000)))
             })?;
@@ -141,20 +124,52 @@ impl Loader {
         Ok(packs)
     }
 
-    async fn load<T>(&self, source: &Source, compiling: impl FnOnce() -> T) -> Result<Pack, String> {
+    async fn load<T>(&self, source: &Source, compiling: impl Fn(&Source) -> T) -> Result<Pack, String> {
         // The limits are for strangers' packs, and must not keep the suite's own from loading.
-        let (bytes, limits, memory) = match source {
-            Source::Builtin => (BUILTIN_PACK.to_vec(), Limits::default(), Memory::of(u64::MAX)),
-            Source::File(path) => (self.read(path)?, self.limits.clone(), self.memory.clone()),
+        let limits = if *source == Source::Builtin { Limits::default() } else { self.limits.clone() };
+        let (sha256, linked) = self.link(source, &limits, &compiling).await?;
+        let (described, usual_bytes) = guest::describe(&linked, &limits).await?;
+        let builtin = match source {
+            Source::File { .. } if described.refers_to_other_rules() => Some(self.describe_builtin(&compiling).await?),
+            _ => None,
         };
+        let builtin_ids: Vec<&str> = builtin.iter().flat_map(|it| &it.pack.fixtures).map(|it| it.id.as_str()).collect();
+        let Checked { name, about, fixtures } =
+            metadata::check(described, *source == Source::Builtin, &builtin_ids, &limits)?;
+        Ok(Pack {
+            record: PackRecord { name, sha256, baseline_sha256: None },
+            about,
+            source: source.clone(),
+            fixtures,
+            linked,
+            limits,
+            memory: if *source == Source::Builtin { Memory::of(u64::MAX) } else { self.memory.clone() },
+            usual_bytes,
+        })
+    }
+
+    async fn describe_builtin<T>(&self, compiling: impl Fn(&Source) -> T) -> Result<Described, String> {
+        let (_, linked) = self.link(&Source::Builtin, &Limits::default(), compiling).await?;
+        guest::describe(&linked, &Limits::default()).await.map(|(described, _)| described)
+    }
+
+    /// Reads, checks and compiles a pack, and gives its hash beside it.
+    async fn link<T>(
+        &self,
+        source: &Source,
+        limits: &Limits,
+        compiling: impl Fn(&Source) -> T,
+    ) -> Result<(String, FixturePackPre<guest::Guest>), String> {
+        let bytes = source.file().map_or_else(|| Ok(BUILTIN_PACK.to_vec()), |path| self.read(path))?;
         let sha256 = hex(&Sha256::digest(&bytes));
+        source.check_hash(&sha256)?;
         let slot = cache::Slot::find(&self.engine, &sha256);
         let component = match slot.open().and_then(|entry| self.map(entry)) {
             Some(component) => component,
             None => {
-                admission::check(&bytes, &limits)?;
-                let _progress = compiling();
-                let artefact = compile::in_worker(&self.binary, &bytes, &limits).await?;
+                admission::check(&bytes, limits)?;
+                let _progress = compiling(source);
+                let artefact = compile::in_worker(&self.binary, &bytes, limits).await?;
                 if let Err(problem) = slot.write(&artefact) {
                     self.cache_problem.get_or_init(|| problem);
                 }
@@ -165,17 +180,7 @@ impl Loader {
         let linked = self.linker.instantiate_pre(&component).and_then(FixturePackPre::new).map_err(|error| {
             format!("it does not fit this host's WIT: {error:#}. Build it against the WIT that `new pack` writes")
         })?;
-        let (described, usual_bytes) = guest::describe(&linked, &limits).await?;
-        let (name, fixtures) = metadata::check(described, *source == Source::Builtin, &limits)?;
-        Ok(Pack {
-            record: PackRecord { name, sha256 },
-            source: source.clone(),
-            fixtures,
-            linked,
-            limits,
-            memory,
-            usual_bytes,
-        })
+        Ok((sha256, linked))
     }
 
     /// Mapping spares a large pack two copies. Where code cannot be run from that folder, it is read.

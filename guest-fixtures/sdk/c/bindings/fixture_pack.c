@@ -152,6 +152,9 @@ extern void __wasm_import_findings_missed(uint8_t *, size_t, uint8_t *, size_t, 
 __attribute__((__import_module__("shell-contract:suite/findings@1.1.0"), __import_name__("advise")))
 extern void __wasm_import_findings_advise(uint8_t *, size_t, uint8_t *, size_t);
 
+__attribute__((__import_module__("shell-contract:suite/findings@1.1.0"), __import_name__("shown-by")))
+extern void __wasm_import_findings_shown_by(uint8_t *, size_t, int32_t, int32_t, int32_t, int32_t);
+
 // Imported Functions from `shell-contract:suite/figures@1.1.0`
 
 __attribute__((__import_module__("shell-contract:suite/figures@1.1.0"), __import_name__("of-runner")))
@@ -187,6 +190,19 @@ extern void __wasm_import_everyday_compare(int32_t, uint8_t *, size_t);
 
 __attribute__((__import_module__("shell-contract:suite/everyday@1.1.0"), __import_name__("next-call")))
 extern void __wasm_import_everyday_next_call(uint8_t *, size_t, int32_t, int32_t);
+
+// Imported Functions from `shell-contract:suite/sites@1.1.0`
+
+__attribute__((__import_module__("shell-contract:suite/sites@1.1.0"), __import_name__("is-elsewhere")))
+extern int32_t __wasm_import_sites_is_elsewhere(void);
+
+__attribute__((__import_module__("shell-contract:suite/sites@1.1.0"), __import_name__("cut-connections")))
+extern void __wasm_import_sites_cut_connections(void);
+
+// Imported Functions from `shell-contract:suite/about@1.1.0`
+
+__attribute__((__import_module__("shell-contract:suite/about@1.1.0"), __import_name__("state")))
+extern void __wasm_import_about_state(uint8_t *, size_t, uint8_t *, size_t);
 
 // Exported Functions from `shell-contract:suite/fixtures@1.1.0`
 
@@ -2040,6 +2056,38 @@ void findings_advise(fixture_pack_string_t *likely, fixture_pack_string_t *fix) 
   __wasm_import_findings_advise((uint8_t *) (*likely).ptr, (*likely).len, (uint8_t *) (*fix).ptr, (*fix).len);
 }
 
+void findings_shown_by(fixture_pack_string_t *sign, findings_call_t *maybe_call, findings_probe_t *maybe_probe) {
+  findings_option_call_t call;
+  call.is_some = maybe_call != NULL;if (maybe_call) {
+    call.val = *maybe_call;
+  }
+  findings_option_probe_t probe;
+  probe.is_some = maybe_probe != NULL;if (maybe_probe) {
+    probe.val = *maybe_probe;
+  }
+  int32_t option;
+  int32_t option1;
+  if ((call).is_some) {
+    const findings_call_t *payload0 = &(call).val;
+    option = 1;
+    option1 = (int32_t) (*payload0);
+  } else {
+    option = 0;
+    option1 = 0;
+  }
+  int32_t option4;
+  int32_t option5;
+  if ((probe).is_some) {
+    const findings_probe_t *payload3 = &(probe).val;
+    option4 = 1;
+    option5 = (int32_t) (*payload3);
+  } else {
+    option4 = 0;
+    option5 = 0;
+  }
+  __wasm_import_findings_shown_by((uint8_t *) (*sign).ptr, (*sign).len, option, option1, option4, option5);
+}
+
 uint64_t figures_of_runner(fixture_pack_string_t *name) {
   int64_t ret = __wasm_import_figures_of_runner((uint8_t *) (*name).ptr, (*name).len);
   return (uint64_t) (ret);
@@ -2102,6 +2150,19 @@ void everyday_next_call(fixture_pack_string_t *name, everyday_text_t *maybe_text
     option1 = 0;
   }
   __wasm_import_everyday_next_call((uint8_t *) (*name).ptr, (*name).len, option, option1);
+}
+
+bool sites_is_elsewhere(void) {
+  int32_t ret = __wasm_import_sites_is_elsewhere();
+  return ret;
+}
+
+void sites_cut_connections(void) {
+  __wasm_import_sites_cut_connections();
+}
+
+void about_state(fixture_pack_string_t *key, fixture_pack_string_t *value) {
+  __wasm_import_about_state((uint8_t *) (*key).ptr, (*key).len, (uint8_t *) (*value).ptr, (*value).len);
 }
 
 __attribute__((__export_name__("shell-contract:suite/fixtures@1.1.0#describe")))

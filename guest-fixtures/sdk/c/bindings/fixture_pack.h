@@ -829,7 +829,7 @@ typedef struct events_claim_t {
 #define EVENTS_CLAIM_RESTS 2
 // It gets through all its steps.
 #define EVENTS_CLAIM_FINISHES 3
-// Its process is gone, and its port free, soon after the runner has had its turn.
+// Its process is gone, and its port free, soon after the runner's reply or its deadline.
 #define EVENTS_CLAIM_ENDS 4
 // The same, counted from its call's deadline whenever the reply comes.
 #define EVENTS_CLAIM_ENDS_ON_TIME 5
@@ -890,6 +890,8 @@ typedef struct events_verdict_t {
 
 typedef types_call_t findings_call_t;
 
+typedef types_probe_t findings_probe_t;
+
 typedef events_finding_t findings_finding_t;
 
 typedef struct {
@@ -909,6 +911,11 @@ typedef struct findings_miss_t {
   // It happened on the way to the rule's own claims.
   bool   step;
 } findings_miss_t;
+
+typedef struct {
+  bool is_some;
+  findings_probe_t val;
+} findings_option_probe_t;
 
 typedef types_call_t figures_call_t;
 
@@ -967,7 +974,8 @@ typedef struct exports_fixtures_fixture_t {
   fixture_pack_string_t   fix;
   // Public reports of the failure, as `owner/repo#number`.
   fixture_pack_list_string_t   sources;
-  // Ids of fixtures in this pack whose failure, if it is of the same kind, would explain this one's.
+  // Ids of rules whose failure, if it is of the same kind, would explain this one's. An id is
+  // looked for in this pack, and then among the built-in rules. `builtin/ID` names only the latter.
   fixture_pack_list_string_t   builds_on;
   exports_fixtures_list_scenario_t   scenarios;
 } exports_fixtures_fixture_t;
@@ -1017,7 +1025,9 @@ extern void probes_send_signal(probes_probe_t probe, probes_signal_t signal);
 extern void probes_inspect(probes_probe_t probe, probes_facts_t *ret);
 
 // Imported Functions from `shell-contract:suite/runner@1.1.0`
+// What the runner declares that it can do, and what it promises.
 extern void runner_declared(runner_declarations_t *ret);
+// Chooses how the runner is started. It must come before the first call.
 extern void runner_use_preset(runner_preset_t preset);
 // The runner is asked to open it when it is first used.
 extern runner_session_t runner_open(runner_folder_t cwd, runner_list_variable_t *env);
@@ -1058,7 +1068,9 @@ extern void events_expect(events_claim_t *claim);
 // A step towards the rule's own claims. If it is false, the case is blocked by the rule that
 // owns that kind of finding. In a pack where none does, the case is `unmet`.
 extern void events_assume(events_claim_t *claim);
+// Whether the claim is true. It settles nothing.
 extern bool events_holds(events_claim_t *claim);
+// Ends the case with this verdict, unless it is `held`.
 extern void events_conclude(events_verdict_t *verdict);
 // Watches for a while, to see that nothing happens.
 extern void events_linger(uint32_t ms);
@@ -1076,14 +1088,24 @@ extern void findings_owns(fixture_pack_string_t *fixture, fixture_pack_string_t 
 extern void findings_missed(findings_miss_t *miss);
 // Replaces the rule's `likely` and `fix` for the claims that follow.
 extern void findings_advise(fixture_pack_string_t *likely, fixture_pack_string_t *fix);
+// Says how a person can see what the fixture's next checks of its own are about, so that the
+// scenario gets a repro in plain shell. It changes no verdict.
+// Of a call: `no-success`, `no-timeout`, `full-time` (it lasts until its timeout),
+// `same-status` (as `finish` gave), `cut-disclosed`, `some-output` and `no-damage` (no
+// replacement character).
+// Of a probe: `own-stdin`, `terminal`, `default-signals`, `only-stdio` and
+// `no-runtime-variables`. Of neither: `implied`, where the claims show it already.
+extern void findings_shown_by(fixture_pack_string_t *sign, findings_call_t *maybe_call, findings_probe_t *maybe_probe);
 
 // Imported Functions from `shell-contract:suite/figures@1.1.0`
 // Of the runner's own processes: `peak-memory-bytes`, `descriptors`, `zombies`, `wrappers`.
 // Of its temp folder: `temp-files`, `readable-temp-files`, `largest-temp-file-bytes`.
+// Of the site: `zombies-under-init`, the case's probes that its first process has not reaped.
 extern uint64_t figures_of_runner(fixture_pack_string_t *name);
 // `own-words`: the words of the result that no probe printed. `cut-words`: those of them that
 // speak of a cut. `unread-fields`: the fields that the adapter could not read.
 // `bytes-after-end`: the output that came only after a reply had said that the job had ended.
+// `nul-bytes`: those in the output. `starts`: the most times that one of its probes was started.
 extern uint64_t figures_of_call(figures_call_t call, fixture_pack_string_t *name);
 // Whether the runner declares this key of the adapter protocol as true.
 extern bool figures_runner_declares(fixture_pack_string_t *key);
@@ -1112,6 +1134,18 @@ extern void everyday_compare(everyday_command_t command, fixture_pack_list_strin
 // Changes the next `launch`: `no-timeout` leaves the timeout out, `cancelled` sends the call
 // already cancelled, and `stdin` gives it this text and a line break.
 extern void everyday_next_call(fixture_pack_string_t *name, everyday_text_t *maybe_text);
+
+// Imported Functions from `shell-contract:suite/sites@1.1.0`
+// Whether commands run at such a site.
+extern bool sites_is_elsewhere(void);
+// Cuts each connection that the runner's own processes have opened, as a failing network
+// would. The case is `unsupported` if commands run here, or if there is none.
+extern void sites_cut_connections(void);
+
+// Imported Functions from `shell-contract:suite/about@1.1.0`
+// States the pack's `version`, `license` or `homepage`, or one more `author`. Only `describe`
+// may call it. A key that the host does not know is ignored.
+extern void about_state(fixture_pack_string_t *key, fixture_pack_string_t *value);
 
 // Exported Functions from `shell-contract:suite/fixtures@1.1.0`
 void exports_fixtures_describe(exports_fixtures_pack_t *ret);

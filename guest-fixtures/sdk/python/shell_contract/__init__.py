@@ -2,11 +2,18 @@
 
 A scenario arranges probes, provokes the runner, and states what it expects. A call that settles the case does not
 return, so there are no errors to handle and nothing to release.
+
+Each group has a module that opens with an example: `shell_contract.rules`, `shell_contract.data`,
+`shell_contract.probes`, `shell_contract.shell`, `shell_contract.calls`, `shell_contract.judge` and
+`shell_contract.generate`. This package exports all that they hold.
 """
 
-from wit_world.imports.choices import choose, suggest
+from wit_world.imports.choices import choose, is_selected, suggest
 from wit_world.imports.events import keep_waiting, linger, log
 from wit_world.imports.everyday import names
+from wit_world.imports.figures import of_runner as runner_figure
+from wit_world.imports.figures import runner_declares
+from wit_world.imports.findings import advise
 from wit_world.imports.output import Remains, Size, Source
 from wit_world.imports.probes import Facts, Pace, Part, Placement
 from wit_world.imports.runner import (
@@ -23,6 +30,7 @@ from wit_world.imports.runner import (
 )
 from wit_world.imports.scratch import Planted, Sample, Shape, strays
 from wit_world.imports.script import Canned
+from wit_world.imports.sites import cut_connections, is_elsewhere
 from wit_world.imports.types import (
     AtDeadline,
     CallEnv,
@@ -46,12 +54,14 @@ from .judge import (
     Claim,
     assume,
     check,
+    check_race,
     eventually,
     expect,
     holds,
     only_if,
     promised,
     runner_survives,
+    shown_by_claims,
     skip,
     terminal_untouched,
     unmet,
@@ -70,5 +80,6 @@ __all__ = [
     "filler", "flood", "holds", "keep_waiting", "linger", "log", "only_if", "probe", "promised", "run",
     "runner_survives", "sample", "skip", "start", "stopped", "strays", "subfolder", "take_census", "terminal_untouched",
     "token", "unmet", "unsupported", "use_preset", "usual_session", "variable", "workspace",
-    "choose", "compare", "names", "pick", "say", "suggest",
+    "choose", "compare", "is_selected", "names", "pick", "say", "suggest",
+    "advise", "check_race", "cut_connections", "is_elsewhere", "runner_declares", "runner_figure", "shown_by_claims",
 ]  # fmt: skip

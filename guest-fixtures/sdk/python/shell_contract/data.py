@@ -1,4 +1,12 @@
-"""Texts, floods, variables and folders. The host makes every byte of them."""
+"""Texts, floods, variables and folders. The host makes every byte of them.
+
+```python
+folder = subfolder(Sample.SPACES)
+visitor = probe("visitor")
+run(cd(folder).then(visitor)).finish()
+expect(visitor.starts_in(folder))
+```
+"""
 
 from __future__ import annotations
 
@@ -48,14 +56,17 @@ class Folder:
 
     @staticmethod
     def missing() -> Folder:
+        """A name in the workspace that does not exist."""
         return _at(scratch.Place_Missing())
 
     @staticmethod
     def file() -> Folder:
+        """A file in the workspace, to give where a folder is wanted."""
         return _at(scratch.Place_File())
 
     @staticmethod
     def outside() -> Folder:
+        """A new folder outside the workspace."""
         return _at(scratch.Place_Outside())
 
     @staticmethod
@@ -68,12 +79,15 @@ class Folder:
         return _at(scratch.Place_LinkTo(self._folder))
 
     def relative(self) -> Folder:
+        """This folder, named by a path from the workspace."""
         return _at(scratch.Place_Relative(self._folder))
 
     def through_workspace(self) -> Folder:
+        """This folder, named by an absolute path that goes through the workspace first."""
         return _at(scratch.Place_ThroughWorkspace(self._folder))
 
     def remove(self) -> None:
+        """Deletes the folder."""
         scratch.remove(self._folder)
 
 
@@ -102,10 +116,12 @@ def flood(shape: Shape, size: int) -> Flood:
 
 
 def variable(value: Sample = Sample.PLAIN) -> Variable:
+    """A variable with a new name and value."""
     return Variable(scratch.new_variable(of_kind(Sample, value)))
 
 
 def workspace() -> Folder:
+    """The folder that sessions open in by default."""
     return _at(scratch.Place_Workspace())
 
 

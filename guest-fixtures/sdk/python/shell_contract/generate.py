@@ -1,4 +1,9 @@
-"""Generated scenarios, and everyday commands."""
+"""Generated scenarios, and everyday commands.
+
+```python
+compare(say(pick(names("statement"))))
+```
+"""
 
 from collections.abc import Sequence
 from typing import TypeVar

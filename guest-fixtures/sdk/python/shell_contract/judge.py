@@ -1,10 +1,19 @@
-"""Expecting, assuming, and the other ways for a case to end."""
+"""Expecting, assuming, and the other ways for a case to end.
+
+```python
+text = token()
+printed = run(probe("writer").print(text))
+assume(printed.returns())
+advise("Output is read twice.", "Keep one reader for each pipe.")
+printed.check("stray-output", len(printed.find(text)) < 2, "the text comes once", "it came again")
+```
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
-from wit_world.imports import events
+from wit_world.imports import events, findings
 
 T = TypeVar("T")
 
@@ -26,11 +35,12 @@ def expect(claim: Claim) -> None:
 
 
 def assume(claim: Claim) -> None:
-    """A precondition. If it is false the case is tried again, and is never a failure."""
+    """A step on the way. If it is false the rule is not judged, and the finding goes to the rule that owns its kind."""
     events.assume(claim._claim)
 
 
 def holds(claim: Claim) -> bool:
+    """Whether the claim is true. It settles nothing."""
     return events.holds(claim._claim)
 
 
@@ -39,8 +49,18 @@ def check(is_right: bool, expected: str, observed: str) -> None:
     events.conclude(events.Verdict_Held() if is_right else events.Verdict_Wrong(events.Finding(expected, observed)))
 
 
+def check_race(is_right: bool, expected: str, observed: str) -> None:
+    """Like `check`, for what a race decides: it fails the rule only if it happens again on a fresh runner."""
+    events.conclude(events.Verdict_Held() if is_right else events.Verdict_Late(events.Finding(expected, observed)))
+
+
+def shown_by_claims() -> None:
+    """Says that the next checks need no step of their own in a repro, because the claims show the same."""
+    findings.shown_by("implied", None, None)
+
+
 def eventually(expected: str, look: Callable[[], str | None]) -> None:
-    """The same for what may take a moment. `look` returns what is wrong, or `None` once nothing is."""
+    """Like `check`, for what may take a moment. `look` returns what is wrong, or nothing once all is well."""
     while (observed := look()) is not None:
         if not events.keep_waiting():
             _end(events.Verdict_Late(events.Finding(expected, observed)))
@@ -61,6 +81,7 @@ def promised(promise: T | None, key: str) -> T:
 
 
 def unsupported(why: str) -> NoReturn:
+    """Ends the case because it does not apply to this runner."""
     _end(events.Verdict_Unsupported(why))
 
 

@@ -1,4 +1,18 @@
-"""Rules, their scenarios, and the pack that exports them."""
+"""Rules, their scenarios, and the pack that exports them.
+
+```python
+from shell_contract import *
+
+pack = Pack("example", version="1.0.0", authors=["The example project"], license="MIT")
+rule = pack.must("code-kept", "A command's exit code is reported.", owns=["wrong-status"], builds_on=["exit-code"])
+
+@rule.scenario("exit 3")
+def exit_3() -> None:
+    expect(run(probe("failing").exit(3)).exits(3))
+
+Fixtures = pack.exported()
+```
+"""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -6,6 +20,7 @@ from typing import TypedDict, TypeVar, Unpack
 
 from wit_world import exports
 from wit_world.exports import fixtures
+from wit_world.imports import about, findings
 from wit_world.imports.runner import Way
 
 from . import crashes
@@ -29,15 +44,20 @@ class Details(TypedDict, total=False):
     """What a report says about a rule."""
 
     topic: str
+    """The heading that it is listed under."""
     because: str
     """Why the rule matters."""
     likely: str
     """The usual cause of a failure."""
     fix: str
+    """The usual remedy."""
     seen_in: list[str]
     """Public reports, as `owner/repo#number`."""
     builds_on: list[str]
-    """Rules of this pack whose failure would explain a failure of this one."""
+    """Rules, of this pack or built in, whose failure would explain a failure of this one."""
+    owns: list[str]
+    """Kinds of finding that this rule is about, such as `"survivor deadline"`. If a step of another rule goes wrong in
+    such a way, that rule is blocked, and the finding is this one's."""
     revision: int
     """Raise it whenever the rule changes what it accepts."""
 
@@ -48,6 +68,7 @@ class Rule:
     def __init__(self, id: str, rule: str, level: fixtures.Level, details: Details) -> None:
         if unknown := details.keys() - Details.__optional_keys__:
             raise TypeError(f"a rule has no `{min(unknown)}`: use {', '.join(sorted(Details.__optional_keys__))}")
+        self._owns = details.get("owns", [])
         self._bodies: list[Callable[[int], object]] = []
         self._fixture = fixtures.Fixture(
             id=id,
@@ -64,6 +85,8 @@ class Rule:
         )
 
     def scenario(self, name: str) -> Callable[[Plain], Plain]:
+        """Adds a scenario: one way to provoke the rule."""
+
         def add(body: Plain) -> Plain:
             self.race(name, 1)(lambda _: body())
             return body
@@ -96,10 +119,14 @@ class Rule:
 
 
 class Pack:
-    """A name, and the rules under it."""
+    """A name, what the pack says about itself, and its rules."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(
+        self, name: str, *, version: str = "", authors: Sequence[str] = (), license: str = "", homepage: str = ""
+    ) -> None:
         self._name = name
+        self._about = [("version", version), ("license", license), ("homepage", homepage)]
+        self._about += [("author", author) for author in ([authors] if isinstance(authors, str) else authors)]
         self._rules: list[Rule] = []
 
     def must(self, id: str, rule: str, **details: Unpack[Details]) -> Rule:
@@ -115,10 +142,15 @@ class Pack:
     def exported(self) -> type[exports.Fixtures]:
         """What the host calls. End pack.py with `Fixtures = pack.exported()`."""
         crashes.prepare()
-        name, rules = self._name, self._rules
+        name, facts, rules = self._name, self._about, self._rules
 
         class Exported(exports.Fixtures):
             def describe(self) -> fixtures.Pack:
+                for key, value in facts:
+                    about.state(key, value)
+                for rule in rules:
+                    for kind in rule._owns:
+                        findings.owns(rule._fixture.id, kind)
                 return fixtures.Pack(name, [rule._fixture for rule in rules])
 
             def run(self, fixture: int, scenario: int, round: int) -> None:

@@ -1,4 +1,12 @@
-"""Shell forms. The host writes them out in the runner's dialect."""
+"""Shell forms. The host writes them out in the runner's dialect.
+
+```python
+text = token()
+reader = probe("reader").read_line()
+run(probe("writer").print(text).pipe(reader)).finish()
+expect(reader.reads(text))
+```
+"""
 
 from __future__ import annotations
 
@@ -23,7 +31,7 @@ class Runnable(ABC):
         return compose(script.Form_Sequence([self._as_command(), following._as_command()]))
 
     def then_line(self, following: Runnable) -> Command:
-        """The same on a new line."""
+        """One command and then another, each on a line of its own."""
         return compose(script.Form_Lines([self._as_command(), following._as_command()]))
 
     def pipe(self, following: Runnable) -> Command:
@@ -61,22 +69,27 @@ class Argument:
 
     @staticmethod
     def quoted(text: Text) -> Argument:
+        """The text in the dialect's strongest quotes."""
         return Argument(script.Argument_Quoted(text._text))
 
     @staticmethod
     def double_quoted(text: Text) -> Argument:
+        """The text in double quotes."""
         return Argument(script.Argument_DoubleQuoted(text._text))
 
     @staticmethod
     def escaped(text: Text) -> Argument:
+        """The text without quotes, and with each special character escaped."""
         return Argument(script.Argument_Escaped(text._text))
 
     @staticmethod
     def expanded(variable: Variable) -> Argument:
+        """The variable's value, expanded by the shell."""
         return Argument(script.Argument_Expanded(variable._variable))
 
 
 def compose(form: script.Form) -> Command:
+    """@private"""
     return Command(script.compose(form))
 
 
@@ -86,8 +99,10 @@ def canned(form: Canned) -> Command:
 
 
 def cd(folder: Folder) -> Command:
+    """A command that changes to this folder."""
     return compose(script.Form_Cd(folder._folder))
 
 
 def export(variable: Variable) -> Command:
+    """A command that sets this variable."""
     return compose(script.Form_SetVariable(variable._variable))

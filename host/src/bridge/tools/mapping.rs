@@ -289,7 +289,8 @@ impl Mapping {
             _ => mapping.kill.is_none() || !options.contains_key("kill-tool"),
         };
         if do_not_fit || !mapping.has_flag_for_jobs() && (mapping.timeout.is_none() || has_rival) {
-            (mapping.read, mapping.kill) = (None, None);
+            mapping.read = None;
+            mapping.kill = None;
         }
         let sent = mapping.arguments(&Launch { timeout_ms: Some(1), ..Launch::of_words(&["true"]) }, Some(""), false);
         let is_sent = |name: &str| sent.get(name).is_some() || mapping.env.as_deref() == Some(name);

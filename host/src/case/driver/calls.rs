@@ -125,7 +125,8 @@ impl Case {
         if extras.cancelled {
             call.stop = Some(Stop { at: call.sent, by: Circumstance::Cancel, request: None });
         }
-        (launch.stdin, launch.cancelled) = (extras.stdin, extras.cancelled);
+        launch.stdin = extras.stdin;
+        launch.cancelled = extras.cancelled;
         let id = self.record.calls.add(call);
         for (root, trails) in command.probes {
             self.expect_check_in(root, Some(id), trails).await?;
@@ -147,7 +148,7 @@ impl Case {
         self.runner.is_spent |= is_large;
         self.runner.has_taken_flood |= is_large;
         if is_large || self.record.calls[id].fires_at().is_some() {
-            self.slot.take_floor(&self.stage.floor, is_large).await;
+            self.slot.take_flood_lock(&self.stage.flood_lock, is_large).await;
         }
         Ok(())
     }

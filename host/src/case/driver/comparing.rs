@@ -64,7 +64,8 @@ impl Case {
         let miss = match self.guarded_comparison(&command.form, &manner).await? {
             Comparison::Differs(miss) => *miss,
             Comparison::Same => {
-                (self.progress.has_checked, self.record.has_matched_shell) = (true, true);
+                self.progress.has_checked = true;
+                self.record.has_matched_shell = true;
                 self.comparing.counts.same += 1;
                 return Ok(());
             }

@@ -40,6 +40,7 @@ use super::slot::Slot;
 use super::stage::Stage;
 use super::verdict::{Flow, Verdict};
 use crate::adapter::connection::Down;
+use crate::adapter::connection::Trace;
 use crate::model::kind::Circumstance;
 use crate::model::limits::{Budget, Limit, Usage};
 use crate::model::report::{Compared, Evidence};
@@ -71,6 +72,8 @@ pub struct Case {
     progress: Progress,
     choices: Choices,
     quest: Quest,
+    /// Writes to `--trace` under the scenario's name.
+    trace: Option<Trace>,
     comparing: Comparing,
     next_call: calls::Extras,
     record: Record,
@@ -106,6 +109,7 @@ impl Case {
             progress: Progress::default(),
             choices: Choices::new(Default::default()),
             quest: Quest::default(),
+            trace: None,
             comparing: Comparing::default(),
             next_call: calls::Extras::default(),
             record: Record {
@@ -123,6 +127,10 @@ impl Case {
         Self { choices: Choices::new(quest.draws.clone()), quest, ..self }
     }
 
+    pub fn with_trace(self, trace: Option<Trace>) -> Self {
+        Self { trace, ..self }
+    }
+
     fn charge(&self, limit: Limit, amount: u64) -> Flow {
         Ok(self.usage.charge(&self.budget.usage, &self.budget.limits, limit, amount)?)
     }
@@ -137,7 +145,8 @@ impl Case {
         }
         // Without its site every command ends and every call fails, so nothing that was seen counts.
         if let Some(loss) = self.site.loss().or_else(|| self.stage.loss_of_site()) {
-            (verdict, was_stalled) = (Verdict::Error(loss), false);
+            verdict = Verdict::Error(loss);
+            was_stalled = false;
         }
         // Once the probes have gone, a runner that has kept a whole flood would make several more copies for its reply.
         if self.runner.has_taken_flood && verdict.miss().is_some() && self.stage.site_name.is_none() {

@@ -84,16 +84,20 @@ impl Case {
         let runner = match self.runner.live.take() {
             Some(runner) => runner,
             None => {
-                let (stage, may_reuse) = (Arc::clone(&self.stage), !self.plan.fresh && self.runner.presets.is_empty());
+                let stage = Arc::clone(&self.stage);
+                let may_reuse = !self.plan.fresh && self.runner.presets.is_empty();
                 let runner = match self.slot.keep_during(stage.pool.borrow(may_reuse)).await {
                     Ok(Used { runner, served }) => {
                         self.runner.earlier = served;
                         Ok(runner)
                     }
-                    Err(_turn) => self.slot.keep_during(stage.launcher.start(&self.runner.presets)).await,
+                    Err(_permit) => self.slot.keep_during(stage.launcher.start(&self.runner.presets)).await,
                 };
                 self.record.timeline.start = Instant::now();
                 self.touch();
+                if let (Some(trace), Ok(runner)) = (&self.trace, &runner) {
+                    trace(&format!("takes the runner {}", runner.name));
+                }
                 runner.map_err(|error| {
                     self.runner.start_log = error.log;
                     Verdict::Error(self.record.redacted(&error.problem))

@@ -182,7 +182,8 @@ impl Record {
         match (method, about) {
             (Method::Run | Method::Start, About::Call(call)) => {
                 let call = &mut self.calls[call];
-                (call.sent, call.awaited) = (at, Some(id));
+                call.sent = at;
+                call.awaited = Some(id);
             }
             (Method::Kill, About::Call(call)) => {
                 self.calls[call].stop = Some(Stop { at, by: Circumstance::Kill, request: Some(id) });

@@ -11,13 +11,13 @@ use std::{io, ptr};
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent};
 use windows_sys::Win32::System::JobObjects::JOB_OBJECT_LIMIT_BREAKAWAY_OK;
-use windows_sys::Win32::System::Pipes::{CreatePipe, PeekNamedPipe};
 use windows_sys::Win32::System::Threading::{
     CREATE_NEW_CONSOLE, CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, GetExitCodeProcess, GetProcessId, INFINITE,
     TerminateProcess, WaitForSingleObject,
 };
 
 use super::job::Job;
+pub use super::pipes::{is_readable, pipe, socket_pipe};
 use super::process::KILLED;
 use super::pseudoconsole::Pseudoconsole;
 use super::{Process, check, is_wine, keep_stdio_private, ntdll, owned};
@@ -30,8 +30,6 @@ pub const DEFAULT_SHELL: &str = "cmd";
 pub const TERMINALS_PASS_BYTES: bool = false;
 /// Ctrl-Z, on a line of its own.
 pub const END_OF_INPUT: &[u8] = b"\x1a\r";
-
-const PIPE_BYTES: u32 = 64 << 10;
 
 pub struct Child {
     process: OwnedHandle,
@@ -161,41 +159,6 @@ fn release_in_job(child: &Child, isolation: &Isolation) -> io::Result<Job> {
 
 pub fn exit_of(status: ExitStatus) -> Exit {
     Exit::Code(status.code().unwrap_or(1))
-}
-
-/// The end to read and the end to write.
-pub fn pipe() -> io::Result<(File, File)> {
-    let (mut reader, mut writer) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: the call makes two new handles.
-    unsafe {
-        check(CreatePipe(&mut reader, &mut writer, ptr::null(), PIPE_BYTES))?;
-        Ok((owned(reader)?.into(), owned(writer)?.into()))
-    }
-}
-
-/// Node's pipes are ordinary ones here.
-pub fn socket_pipe() -> io::Result<(File, File)> {
-    pipe()
-}
-
-/// How much can be read at once. It fails when the other end has closed and nothing is left.
-pub(super) fn waiting_bytes(pipe: &impl AsRawHandle) -> io::Result<u32> {
-    let (mut waiting, none) = (0, ptr::null_mut());
-    // SAFETY: the handle is open, and the call writes one number.
-    check(unsafe { PeekNamedPipe(pipe.as_raw_handle(), ptr::null_mut(), 0, none, &mut waiting, none) })?;
-    Ok(waiting)
-}
-
-/// Waits until a read would not block. An anonymous pipe has no event for that.
-pub fn is_readable(pipe: &File, patience: Duration) -> bool {
-    let start = Instant::now();
-    while matches!(waiting_bytes(pipe), Ok(0)) {
-        if start.elapsed() >= patience {
-            return false;
-        }
-        std::thread::sleep((start.elapsed() / 2).min(Duration::from_millis(50)).min(patience));
-    }
-    true
 }
 
 /// Lets every later child inherit the file.

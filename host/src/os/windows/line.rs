@@ -12,7 +12,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 use windows_sys::Win32::System::Pipes::GetNamedPipeClientProcessId;
 
-use super::command::waiting_bytes;
+use super::pipes::waiting_bytes;
 use super::security::Private;
 use super::{Process, check};
 

@@ -11,6 +11,7 @@ pub mod host;
 mod job;
 pub mod line;
 mod ntdll;
+mod pipes;
 mod process;
 mod pseudoconsole;
 mod security;

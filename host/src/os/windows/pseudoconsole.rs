@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOEXW, UpdateProcThreadAttribute,
 };
 
-use super::command::{pipe, waiting_bytes};
+use super::pipes::{pipe, waiting_bytes};
 use super::{check, owned, wide};
 use crate::os::Screen;
 
