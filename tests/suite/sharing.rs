@@ -56,7 +56,8 @@ fn other_bytes_than_those_asked_for_are_refused_before_they_are_compiled() {
         sandbox.finish(action.env("INPUT_REPORT", "r.json").env("INPUT_PACK", format!("builtin\r\n\n {pinned}\n")));
     assert_eq!((acted.code, acted.stderr.contains(&actual)), (Some(2), true), "{}", acted.stderr);
 
-    sandbox.file("shell-contract.toml", format!("pack = [\"{pinned}\"]\n"));
+    fs::create_dir(sandbox.path(".config")).unwrap();
+    sandbox.file(".config/shell-contract.toml", format!("pack = [\"{pinned}\"]\n"));
     assert_has(&sandbox.refused(&["run"]), &[&actual]);
 }
 
