@@ -50,6 +50,11 @@ def spools(command):
         return {"output": spool.read(), "exit_code": code}
 
 
+def spools_tail(command):
+    result = spools(command)
+    return {**result, "output": result["output"][-4000:], "truncated": len(result["output"]) > 4000}
+
+
 def once(name):
     """True for the first caller in the whole run, whichever runner that is."""
     with contextlib.suppress(FileExistsError):

@@ -17,6 +17,8 @@ import threading
 import time
 
 BINARY, FOLDER, OPTIONS = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
+# A shell ignores this for what it starts in the background, and the runner would inherit that.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 # A value in an instruction is a word, or a JSON string.
 VALUE = r'("(?:\\.|[^"\\])*"|[\w/]+|\./\w+)'
 STATUSES = {"running": "running", "a success": "done", "a failure": "failed", "killed": "killed"}

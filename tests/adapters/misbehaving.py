@@ -133,7 +133,7 @@ def run(request, params):
         os.makedirs(os.path.join(os.environ["TMPDIR"], "locked", "inner"), exist_ok=True)
         os.chmod(os.path.join(os.environ["TMPDIR"], "locked"), 0o500)
     elif MODE == "hostile-text":
-        secrets = " ".join(os.environ.get(name, "") for name in ("SECRET", "USER_HOME"))
+        secrets = " ".join(os.environ.get(name, "") for name in ("SECRET", "USER_HOME", "TMPDIR"))
         return {**honestly(params), "stdout": {"text": ""}, "stderr": None, "raw": f"\x1b[2J```\n<img src=x> {secrets}"}
     elif MODE == "shows-environment":
         print(json.dumps({name: value[-40:] for name, value in os.environ.items()}), file=sys.stderr)

@@ -137,6 +137,13 @@ mod linux {
         // With `noexec` the probe is a link, and takes no room.
         let script = r#"mount -t tmpfs -o size=1m,noexec tmpfs "$TMPDIR" && exec "$0" "$@""#;
         let Some(mut command) = in_namespaces(&sandbox, script, &runner) else { return };
+        sandbox.report_of(&mut command).assert("tail-retrievable", "error", "could not keep a long reply");
+
+        // A reply that is short enough to stay in memory gets as far as a miss.
+        let tail_only = runner.map(|word| word.replace(":spools", ":spools_tail"));
+        let tail_only = tail_only.each_ref().map(String::as_str);
+        sandbox.run(&tail_only).assert("tail-retrievable", "pass", "");
+        let Some(mut command) = in_namespaces(&sandbox, script, &tail_only) else { return };
         sandbox.report_of(&mut command).assert("tail-retrievable", "error", "the temp folder has only");
     }
 

@@ -22,6 +22,10 @@ fn follow(steps: &str, options: &Value) -> (String, Sandbox) {
     let mut driver = Command::new(python);
     driver.args([script, binary(), sandbox.home.display().to_string(), options.to_string()]);
     driver.env("TMPDIR", &sandbox.temp).env("HOME", &sandbox.home).env("DOTNET_EnableDiagnostics", "0");
+    if options["shell"] == "pwsh" {
+        let pwsh = tool("SHELL_CONTRACT_PWSH", "pwsh").unwrap();
+        driver.env("PATH", format!("{}:{}", std::env::var("PATH").unwrap(), pwsh.rsplit_once('/').unwrap().0));
+    }
     let mut driver = driver.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     driver.stdin.take().unwrap().write_all(steps.as_bytes()).unwrap();
     let output = driver.wait_with_output().unwrap();
@@ -141,8 +145,7 @@ fn a_runner_that_hangs_at_its_deadline_does_not_meet_a_repro_by_outlasting_it() 
 
 #[test]
 fn a_powershell_repro_tells_the_two_apart_too() {
-    let Some(pwsh) = tool("SHELL_CONTRACT_PWSH", "PowerShell 7 on PATH") else { return };
-    assert!(which::which("pwsh").is_ok(), "put the folder of {pwsh} on PATH");
+    let Some(_) = tool("SHELL_CONTRACT_PWSH", "pwsh") else { return };
     let turn = heavy();
     FIRST_TWELVE.iter().for_each(|fixture| assert_has(&repro(fixture, "powershell"), &["# Scenario"]));
     let steps = repro("background-server-lifecycle", "powershell");

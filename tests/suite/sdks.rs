@@ -52,9 +52,12 @@ fn vocabulary() -> Vec<String> {
     for item in resolve.worlds[world].imports.values() {
         let WorldItem::Interface { id, .. } = item else { continue };
         names.extend(resolve.interfaces[*id].functions.keys().cloned());
-        for kind in resolve.interfaces[*id].types.values().map(|id| &resolve.types[*id].kind) {
-            if let TypeDefKind::Variant(variant) = kind {
-                names.extend(variant.cases.iter().map(|case| case.name.clone()));
+        for (name, id) in &resolve.interfaces[*id].types {
+            match &resolve.types[*id].kind {
+                // The Rust SDK hands this one on whole, and so does not spell its cases.
+                TypeDefKind::Variant(_) if name == "reaction" => names.push(name.clone()),
+                TypeDefKind::Variant(variant) => names.extend(variant.cases.iter().map(|case| case.name.clone())),
+                _ => {}
             }
         }
     }
@@ -63,7 +66,7 @@ fn vocabulary() -> Vec<String> {
 
 #[test]
 fn every_sdk_offers_all_that_the_host_does() {
-    // The first three are options of `next-call`. The others are helpers that an SDK makes of several calls.
+    // These are not in the WIT: each SDK makes them out of its calls.
     let helpers = ["no-timeout", "already-cancelled", "without-timeout", "check-race", "check-step", "shown-by-claims"];
     let others = ["eventually", "only-if", "stopped", "builds-on", "homepage", "runner-figure"];
     let names: Vec<String> =

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use crate::guests::{Guest, guest};
 use crate::support::{Sandbox, assert_has, binary, in_checkout};
 
-const HOLDS: &str = "{conclude 0}";
+/// Runs a probe, and expects it to start.
+const HOLDS: &str = r#"{new-probe "p"} {new-folder 0} {open 0} {compose 0 0} {launch 0 0} {expect 0 0}"#;
 
 /// Writes the pack to `p.wasm`, and returns its hash.
 fn write(sandbox: &Sandbox, pack: &Guest) -> String {
@@ -27,7 +28,7 @@ fn what_a_pack_says_of_itself_is_shown_as_text_beside_its_hash() {
     let shown = list(&[]);
     assert_has(&shown, &["2.1", "<b>one</b>, two", "MIT", "example", &hash]);
     assert!(!shown.contains('\u{1b}') && !shown.contains("https://"), "{shown}");
-    assert_has(&list(&["--markdown", "-"]), &["`<b>one</b>, two`", &hash]);
+    assert_has(&list(&["--markdown", "-"]), &["`‹b›one‹/b›, two`", &hash]);
     let listed: Value = serde_json::from_str(&list(&["--json", "-"])).unwrap();
     assert_eq!(
         [&listed[0]["pack"]["sha256"], &listed[0]["pack"]["authors"]],

@@ -44,6 +44,8 @@ pub enum Down {
     Closed,
     #[error("the adapter broke the protocol: {0}")]
     Protocol(String),
+    #[error("the suite could not keep a long reply in the temp folder: {0}. Make room there")]
+    Unkept(String),
 }
 
 /// Where `--trace` writes.
@@ -189,6 +191,7 @@ async fn read_replies(
                         Incoming::Reply { id, at: Instant::now(), result: result.and_then(reading::read_if_raw) }
                     }
                     Line::Oversized => Incoming::Oversized,
+                    Line::Unkept(problem) => Incoming::Down(Down::Unkept(problem)),
                     Line::Malformed(problem) => Incoming::Down(Down::Protocol(problem)),
                     Line::Log(line) => {
                         log.add(line.as_bytes());

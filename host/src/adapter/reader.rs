@@ -24,6 +24,8 @@ pub enum Line {
     Malformed(String),
     /// It is JSON, and longer than the cap.
     Oversized,
+    /// It is long enough to need a file, which could not be written for this reason.
+    Unkept(String),
 }
 
 /// Splits a stream into lines and reads each.
@@ -51,10 +53,17 @@ impl Reader {
             let piece = if self.head.is_empty() { trim_start(piece) } else { piece };
             self.head.extend(&piece[..piece.len().min(LOGGED - self.head.len())]);
             self.length += piece.len();
-            if self.is_json() && !self.overflowed && (self.length > cap || self.spool.write_all(piece).is_err()) {
+            let loss = if !self.is_json() || self.overflowed {
+                None
+            } else if self.length > cap {
+                Some(Line::Oversized)
+            } else {
+                self.spool.write_all(piece).err().map(|error| Line::Unkept(error.to_string()))
+            };
+            if let Some(loss) = loss {
                 self.overflowed = true;
                 self.spool = SpooledTempFile::new(0);
-                lines.push(Line::Oversized);
+                lines.push(loss);
             }
             if ends {
                 lines.extend(std::mem::take(self).finish());

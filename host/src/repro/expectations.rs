@@ -85,11 +85,22 @@ impl Plan {
             self.steps.push(("Run this, within a minute.".into(), Doing::Check(Vec::new()), Vec::new()));
         }
         let words = self.says(probe, state);
-        if let Some((_, Doing::Check(probes), expected)) = self.steps.last_mut() {
+        if let Some((_, Doing::Check(probes), expected)) = self.steps.last_mut()
+            && !probes.contains(&probe)
+        {
             probes.push(probe);
             expected.push(Expected::Has(words));
         }
         Ok(())
+    }
+
+    /// Whether a process that a foreground call left behind prints this when it is told to. Telling it takes a call.
+    fn is_printed_between_calls(&self, text: u32) -> bool {
+        let left_behind = self.calls.iter().filter(|call| !call.is_job()).flat_map(|call| &call.probes);
+        left_behind.map(|&probe| &self.cast.probes[probe as usize].acts).any(|acts| {
+            let mut later = acts.iter().skip_while(|act| !matches!(act, Act::WaitToBeTold));
+            later.any(|act| matches!(act, Act::Step(Step::Print(print)) if print.text == text))
+        })
     }
 
     fn expect_alive(&mut self, probe: u32) -> Result<(), Lack> {
@@ -156,7 +167,6 @@ impl Plan {
         match claim {
             Claim::Lives(probe) | Claim::Undisturbed(probe) if self.bystanders.contains(&probe) => {}
             Claim::Ends(probe) | Claim::EndsOnTime(probe) => self.check(probe, "has ended")?,
-            Claim::NeverStarts(probe) if self.cast.probes[probe as usize].idles() => self.check(probe, "has ended")?,
             Claim::Lives(probe) => self.expect_alive(probe)?,
             Claim::Undisturbed(probe) => {
                 self.cast.probes[probe as usize].reports_signals = true;
@@ -167,6 +177,10 @@ impl Plan {
                 self.report(probe, Act::Say("has started"))?;
                 let expected = if matches!(claim, Claim::Starts(_)) { Expected::Has } else { Expected::Lacks };
                 self.expect_words(probe, "has started", expected)?;
+                // A runner that has stopped the call may not show its output.
+                if matches!(claim, Claim::NeverStarts(_)) && self.cast.probes[probe as usize].idles() {
+                    self.check(probe, "has ended")?;
+                }
             }
             // Its last words could be in the part of a flood that is cut, so only the exit code can show this.
             Claim::Finishes(probe) if self.cast.probes[probe as usize].has_step(|it| matches!(it, Step::Exit(_))) => {}
@@ -207,6 +221,9 @@ impl Plan {
                 self.expect_text(call, &self.cast.text(text), Expected::Has)?;
             }
             Claim::Omits(CallText { call, source: Source::Anywhere, text }) => {
+                if self.is_printed_between_calls(text) {
+                    return Err("needs output to come while no call is running");
+                }
                 self.expect_text(call, &self.cast.text(text), Expected::Lacks)?;
             }
             Claim::TerminalUntouched => {
@@ -265,6 +282,11 @@ impl Plan {
             Sign::CutDisclosed => (None, vec![Expected::WholeOrSaysSo(lines)]),
             Sign::SomeOutput => (None, vec![has("flood ")]),
             Sign::NoDamage => (None, vec![lacks("\u{fffd}")]),
+            Sign::OwnStdin
+                if probe.and_then(|it| self.call_of(it)).is_some_and(|it| self.calls[it as usize].is_job()) =>
+            {
+                return Err("is about a job's stdin, which a correct runner may keep open");
+            }
             Sign::OwnStdin => (
                 Some(Act::Posix("cat; echo 'stdin has ended'".into())),
                 vec![Expected::Returns, has("stdin has ended")],

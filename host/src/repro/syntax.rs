@@ -131,7 +131,19 @@ impl Writer<'_> {
 
     fn form(&self, form: u32) -> Result<String, Lack> {
         let (syntax, cast) = (self.syntax, self.cast);
-        let all = |forms: &[u32]| forms.iter().map(|&form| self.form(form)).collect::<Result<Vec<_>, _>>();
+        let all = |forms: &[u32]| {
+            let part = |&form: &u32| {
+                let text = self.form(form)?;
+                // Replacing the shell would drop the parts that follow.
+                let is_plain = matches!(cast.commands[form as usize], Command::Form(Form::Run(_)));
+                Ok(text
+                    .strip_prefix("exec ")
+                    .filter(|_| is_plain && Some(&form) != forms.last())
+                    .unwrap_or(&text)
+                    .into())
+            };
+            forms.iter().map(part).collect::<Result<Vec<String>, Lack>>()
+        };
         let probe =
             |probe: u32| self.acts(probe).map(|acts| syntax.pick(format!("( {acts} )"), format!("& {{ {acts} }}")));
         let as_leader = |probe: u32| self.acts(probe).map(|acts| format!("exec {}", self.in_own_shell(&acts)));

@@ -142,8 +142,8 @@ async fn wander(
                 let (turn, Some(judged), assignment) = unjoined(joined) else { continue };
                 let (index, ending) = (scenarios[turn].0, &judged.attempts[0].0);
                 is_generating[turn] &= !ending.drawn.numbers.is_empty();
-                so_far.cases = so_far.cases + 1;
-                so_far.commands = so_far.commands + ending.calls;
+                so_far.cases += 1;
+                so_far.commands += ending.calls;
                 let mut tally = Tally::of_one_case(&selected[index]);
                 tally.add(judged);
                 explored[index].note(tally.result());
