@@ -33,6 +33,7 @@ patterns! {
     RUNNING = r"\b(?:is|still) running|running in (?:the )?background|moved to (?:the )?background|waiting for input";
     OVER = r"\b(?:has finished|completed with|has exited|terminated|was (?:already )?stopped)\b";
     REFUSED = r"not allowed|not permitted|denied|rejected|blocked|forbidden|unsafe|unexpected shell|validation|requires (?:\w+ )?(?:approval|permission|confirmation)";
+    TOOL_ERROR = r"\A\W*error (?:executing|running|calling|invoking) (?:the )?tool\b";
     UNKNOWN = r"not found|no such|unknown|no (?:active )?(?:session|job|process)";
 }
 
@@ -112,6 +113,8 @@ impl<'a> Prose<'a> {
             _ if is_error && about.source == Source::Job && self.says(&UNKNOWN) => Some(Meaning::UnknownJob),
             _ if is_error && about.source != Source::Job && self.says(&REFUSED) => Some(Meaning::Refused),
             Some(state) if state != Meaning::Running && about.handle.is_some() => Some(state),
+            // Some products mark their own errors in no other way.
+            _ if !has_ended && about.source == Source::Result && self.says(&TOOL_ERROR) => Some(Meaning::Error),
             _ => (about.source == Source::Job && self.says(&OVER)).then_some(Meaning::Ended),
         };
         Told {

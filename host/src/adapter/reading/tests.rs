@@ -198,4 +198,5 @@ fn real_products_wordings_are_understood() {
         r#"{"command":"probe x","returncode":-9,"stderr":"","stdout":"x","timed_out":true,"was_truncated":false}"#;
     check("vibe", Source::Result, vec![(text(vibe), "timed_out -9: x")]);
     check("continue", Source::Result, vec![(text("Error (exit code 3): e"), "failed 3*"), (text("x"), "done 0: x")]);
+    check("continue", Source::Result, vec![(text("Error executing tool Bash: spawn E2BIG"), "error runner")]);
 }

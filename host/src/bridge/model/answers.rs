@@ -97,7 +97,12 @@ impl Api {
             Some(name) => format!("event: {name}\ndata: {event}\n\n"),
             None => format!("data: {event}\n\n"),
         };
-        events.iter().map(frame).chain(matches!(self, Self::Chat).then(|| "data: [DONE]\n\n".into())).collect()
+        let end = matches!(self, Self::Chat).then(|| "data: [DONE]\n\n".into());
+        let stream: String = events.iter().map(frame).chain(end).collect();
+        // JSON allows these as they are, but some clients take them for line breaks and drop the event.
+        ['\u{85}', '\u{2028}', '\u{2029}']
+            .iter()
+            .fold(stream, |it, &mark| it.replace(mark, &format!("\\u{:04x}", mark as u32)))
     }
 }
 
@@ -173,5 +178,20 @@ pub fn aside(path: &str) -> Option<Value> {
         (_, "models") => Some(json!({"object": "list", "data": [model], "models": [model], "has_more": false})),
         (before, name) if before.ends_with("/models") => Some(with(&model, json!({"id": name}))),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_holds_nothing_that_a_client_could_take_for_a_line_break() {
+        let arguments = json!({"command": "echo a\u{85}b\u{2028}c\u{2029}"});
+        let call = ToolCall { id: "1".into(), name: "shell".into(), arguments: arguments.clone() };
+        let stream = Api::Gemini.stream(&Said::Call(&call));
+        assert!(stream.is_ascii(), "{stream}");
+        let event: Value = serde_json::from_str(stream.strip_prefix("data: ").unwrap()).unwrap();
+        assert_eq!(event["candidates"][0]["content"]["parts"][0]["functionCall"]["args"], arguments);
     }
 }

@@ -190,8 +190,9 @@ impl Turn {
             Api::Chat => (&messages().find(|message| message["tool_call_id"] == call)?["content"], false),
             Api::Gemini => {
                 let parts = items(&self.request["contents"]).rev().flat_map(|content| items(&content["parts"]).rev());
-                // Not every client sends the id back, and only one call is ever open.
-                let response = &parts.filter_map(|part| part.get("functionResponse")).next()?["response"];
+                // Not every client sends the id back. Only one call is ever open, so the latest result is then its own.
+                let is_it = |result: &&Value| result["id"].as_str().is_none_or(|id| id.contains(call));
+                let response = &parts.filter_map(|part| part.get("functionResponse")).next().filter(is_it)?["response"];
                 let error = response.get("error").filter(|_| response.as_object().is_some_and(|all| all.len() == 1));
                 (error.unwrap_or(response), error.is_some())
             }
