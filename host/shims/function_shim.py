@@ -130,7 +130,7 @@ def attributes_of(value: object) -> Json:
 def describe(options: dict[str, str]) -> tuple[Json, type[Session]]:
     target, project = Target(sys.argv[1]), os.getcwd()
     # One is made only to be looked at, where it can leave nothing in the user's project.
-    # The folder is in the suite's scratch, and goes with that. Windows would not remove it while a shell is still in it.
+    # The folder goes with the suite's scratch. Windows would not remove it while a shell is still in it.
     os.chdir(tempfile.mkdtemp())
     try:
         with target.opened() as function:

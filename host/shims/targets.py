@@ -56,7 +56,7 @@ def as_function(found: Any, name: str) -> Callable[..., Any]:
         return from_langchain(found)
     # One of Pydantic AI's. There is no run of an agent to give it the context of.
     if hasattr(found, "takes_ctx") and hasattr(found, "function"):
-        return functools.partial(found.function, None) if found.takes_ctx else found.function  # type: ignore[no-any-return]
+        return functools.partial(found.function, None) if found.takes_ctx else found.function
     if inspect.isclass(found) or not callable(found):
         owner = f"{name}()" if inspect.isclass(found) else name
         methods = [it for it in dir(found) if not it.startswith("_") and callable(getattr(found, it, None))]

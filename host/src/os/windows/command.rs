@@ -1,12 +1,11 @@
 //! What the reference runner needs to start, read and stop a command.
 
 use std::fs::File;
+use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
-use std::{io, ptr};
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent};
@@ -20,7 +19,7 @@ use super::job::Job;
 pub use super::pipes::{is_readable, pipe, socket_pipe};
 use super::process::KILLED;
 use super::pseudoconsole::Pseudoconsole;
-use super::{Process, check, is_wine, keep_stdio_private, ntdll, owned};
+use super::{Process, check, is_wine, keep_stdio_private, ntdll};
 use crate::model::contract::types::Signal;
 use crate::model::declares::Dialect;
 use crate::os::{Entry, Exit, Grouping, Isolation, Screen};
