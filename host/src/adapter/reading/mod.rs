@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use self::fields::Fields;
 use self::prose::Prose;
+pub use self::prose::speaks_of_an_unknown_job;
 use self::wording::{Meaning, Source, Told, Wording};
 use crate::model::protocol::{CallStatus, Captured, ErrorKind, Outcome, Refusal};
 

@@ -42,6 +42,10 @@ pub fn speaks_of_an_end(error: &str) -> bool {
     ["exit", "timed out"].iter().any(|word| error.to_lowercase().contains(word))
 }
 
+pub fn speaks_of_an_unknown_job(text: &str) -> bool {
+    UNKNOWN.as_ref().is_some_and(|unknown| unknown.is_match(&edges_of(text)))
+}
+
 pub struct Prose<'a> {
     /// The ends of every text in which the runner may have spoken.
     edges: String,

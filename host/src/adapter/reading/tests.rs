@@ -172,6 +172,18 @@ fn real_products_wordings_are_understood() {
         ),
     ];
     check("kimi", Source::Result, kimi);
+    let waiting = "<command with shellId: 0 is still running after 30 seconds. Use stop_bash to stop it.>";
+    let copilot = vec![
+        (text("x\n<shellId: 0 completed with exit code 3>"), "failed 3: x"),
+        (text(waiting), "running 0: "),
+        (text("Command blocked: contains dangerous shell expansion patterns"), "error refused"),
+    ];
+    check("copilot", Source::Result, copilot);
+    let copilot_jobs = vec![
+        (text("shellId: 2 was already stopped via stop_bash.\n\n    current command: echo x"), "killed: "),
+        (text("shellId: 9 not found or was never created."), "error unknown_job"),
+    ];
+    check("copilot", Source::Job, copilot_jobs);
     // These need no wording of their own.
     let qwen = "Command: probe x\nDirectory: \nOutput: (empty)\nError: (none)\nExit Code: (none)\nSignal: 9";
     check(
@@ -181,12 +193,6 @@ fn real_products_wordings_are_understood() {
             (text(qwen), "failed 9*"),
             (text("Command timed out after 545ms before it could complete."), "timed_out*"),
         ],
-    );
-    let copilot = "<command with shellId: 0 is still running after 30 seconds. Use stop_bash to stop it.>";
-    check(
-        "copilot",
-        Source::Result,
-        vec![(text("x\n<shellId: 0 completed with exit code 3>"), "failed 3*"), (text(copilot), "running*")],
     );
     let cline = r#"[{"query":"probe x","result":"x","error":"Command exited with code 255","success":false}]"#;
     check(

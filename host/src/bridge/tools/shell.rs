@@ -243,8 +243,13 @@ impl Session for Shell {
 
     fn read(&self, handle: &str) -> Answer<Outcome> {
         let mut jobs = locked(&self.jobs);
+        let is_known = jobs.contains_key(handle);
         let job = jobs.entry(handle.to_owned()).or_default();
         let mut outcome = Outcome { job: None, ..self.newest(handle, job)? };
+        // No command can have printed this, so it is the product's own word, even if it is not marked as an error.
+        if !is_known && reading::speaks_of_an_unknown_job(&outcome.stdout.text) {
+            return Err(ErrorKind::UnknownJob.because(outcome.stdout.text));
+        }
         if outcome.status != CallStatus::Running {
             let is_by_signal =
                 outcome.signal.is_some() || outcome.exit_code.is_none_or(|code| !(0..=128).contains(&code));
