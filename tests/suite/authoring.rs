@@ -11,6 +11,8 @@ const COMPILERS: &str = "Rust with its wasm target, clang with wasi-libc, and np
 /// Each language, and the file that its author edits. The showcase is in all but the last.
 const LANGUAGES: [(&str, &str); 5] =
     [("rust", "src/lib.rs"), ("c", "pack.c"), ("python", "pack.py"), ("ts", "pack.ts"), ("js", "pack.js")];
+/// A pack in one of these holds its interpreter, which takes up to a minute to compile.
+const INTERPRETED: [&str; 3] = ["python", "ts", "js"];
 const SHOWCASE_FAULTS: [&str; 6] = [
     "timeout-leaves-tree",
     "kills-one-level",
@@ -20,35 +22,55 @@ const SHOWCASE_FAULTS: [&str; 6] = [
     "pty-vs-pipe-undeclared",
 ];
 
+/// Builds the template's pack in a new project, and judges a correct and a broken runner by it.
+fn project_with_a_verdict(language: &str, rust: &str) -> Sandbox {
+    let own = Sandbox::new();
+    assert_eq!(own.cli(&["new", "pack", "--lang", language, "Late Kills"]).code, Some(0));
+    let built = build_pack(&own, "Late Kills", "first.wasm", rust);
+    assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
+    assert_has(&own.cli(&["fixtures", "--pack", "first.wasm"]).stdout, &["late-kills/deadline-ends-children"]);
+    own.run(&["--pack", "first.wasm"]).assert("late-kills/deadline-ends-children", "pass", "");
+    let broken = own.run(&["--pack", "first.wasm", "--fault", "timeout-leaves-tree"]);
+    broken.assert("late-kills/deadline-ends-children", "fail", "still running");
+    own
+}
+
+fn assert_the_examples_work(own: &Sandbox, (language, source): (&str, &str), rust: &str) {
+    fs::write(own.path("Late Kills").join(source), examples_as_one_pack(language)).unwrap();
+    let built = build_pack(own, "Late Kills", "examples.wasm", rust);
+    assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
+    let listed = own.cli(&["fixtures", "--pack", "examples.wasm"]).stdout;
+    assert_has(&listed, &["1.0.0", "The example project", "MIT"]);
+    own.run(&["--pack", "examples.wasm"]).assert("example/code-kept", "pass", "");
+    let both = ["--pack", "builtin", "--pack", "examples.wasm", "--fault", "exit-code-lost"];
+    let broken = own.run(&[&both[..], &only(&["exit-code", "code-kept"])].concat());
+    assert_eq!((broken.causes(), broken.with("fail").len()), (vec!["exit-code"], 2), "{language}");
+}
+
 #[test]
 fn every_language_goes_from_an_empty_folder_to_a_verdict() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
     let _turn = heavy();
     side_by_side(2, LANGUAGES.to_vec(), |(language, source)| {
-        let own = Sandbox::new();
-        assert_eq!(own.cli(&["new", "pack", "--lang", language, "Late Kills"]).code, Some(0));
-        let built = build_pack(&own, "Late Kills", "first.wasm", &rust);
-        assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
-        assert_has(&own.cli(&["fixtures", "--pack", "first.wasm"]).stdout, &["late-kills/deadline-ends-children"]);
-        own.run(&["--pack", "first.wasm"]).assert("late-kills/deadline-ends-children", "pass", "");
-        let broken = own.run(&["--pack", "first.wasm", "--fault", "timeout-leaves-tree"]);
-        broken.assert("late-kills/deadline-ends-children", "fail", "still running");
-
+        let own = project_with_a_verdict(language, &rust);
+        if !INTERPRETED.contains(&language) {
+            assert_the_examples_work(&own, (language, source), &rust);
+        }
         let source = own.path("Late Kills").join(source);
-        fs::write(&source, examples_as_one_pack(language)).unwrap();
-        let built = build_pack(&own, "Late Kills", "examples.wasm", &rust);
-        assert_eq!(built.code, Some(0), "{language}: {}", built.stderr);
-        let listed = own.cli(&["fixtures", "--pack", "examples.wasm"]).stdout;
-        assert_has(&listed, &["1.0.0", "The example project", "MIT"]);
-        own.run(&["--pack", "examples.wasm"]).assert("example/code-kept", "pass", "");
-        let both = ["--pack", "builtin", "--pack", "examples.wasm", "--fault", "exit-code-lost"];
-        let broken = own.run(&[&both[..], &only(&["exit-code", "code-kept"])].concat());
-        assert_eq!((broken.causes(), broken.with("fail").len()), (vec!["exit-code"], 2), "{language}");
-
         fs::write(&source, "this is ( no program").unwrap();
         let failed = build_pack(&own, "Late Kills", "second.wasm", &rust);
         assert_eq!((failed.code, own.path("second.wasm").exists()), (Some(2), false), "{language}");
         assert_has(&failed.stderr, &[source.file_name().unwrap().to_str().unwrap(), "the build failed"]);
+    });
+}
+
+#[test]
+#[ignore = "the interpreters take minutes to compile: `.ci/long matrices` runs it"]
+fn the_examples_work_in_the_interpreted_languages_too() {
+    let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
+    let _turn = heavy();
+    side_by_side(2, LANGUAGES.into_iter().filter(|it| INTERPRETED.contains(&it.0)).collect(), |language| {
+        assert_the_examples_work(&project_with_a_verdict(language.0, &rust), language, &rust);
     });
 }
 

@@ -197,6 +197,17 @@ fn a_result_is_judged_by_what_the_runner_itself_said() {
 }
 
 #[test]
+fn a_finding_is_of_one_kind_whether_or_not_the_reply_overtakes_the_probe() {
+    let events = [(10, Up), (20, Replies(outcome("failed", json!({"exitCode": 1}))))];
+    for (first, expected) in [(Action::CloseOutput, "succeeding"), (Action::Pause, "running")] {
+        let mut scene = Scene::new(Way::Foreground, 12_000);
+        let (_, probe) = scene.ids();
+        scene.record.probes[probe].actions[0].0 = first;
+        assert_eq!(scene.expect(EXITS_3, &events), format!("Claim: wrong-status {expected}, at 0 s"));
+    }
+}
+
+#[test]
 fn a_silence_is_a_claim_only_where_the_rule_is_about_it() {
     let (ran, fired) = (vec![(10, Up), (20, Exits)], vec![(10, Up), (250, DeadlineFires)]);
     let killed = [&fired[..], &[(260, IsEnded)]].concat();

@@ -112,10 +112,17 @@ impl Probe {
         matches!(self.current(), Some(Action::Exit(_) | Action::Die(_)))
     }
 
-    /// The step that it has finished with, and the one before that.
+    /// The step that it finishes with, and the one before that. The runner's reply can overtake the probe's own word,
+    /// so this is known as soon as nothing that is left of its script takes time.
     pub fn last_steps(&self) -> Option<(&Action, Option<&Action>)> {
-        let before = self.reached?.checked_sub(1).map(|index| &self.actions[index].0);
-        self.current().filter(|_| self.has_finished()).map(|last| (last, before))
+        let is_let_go = self.current() == Some(&Action::Hold) && self.waiting.is_none();
+        let next = self.reached.unwrap_or(0) + usize::from(is_let_go);
+        let is_instant = |action: &Action| {
+            matches!(action, Action::Write { .. } | Action::CloseOutput | Action::Trap(..) | Action::Spawn { .. })
+        };
+        let (at, (last, _)) = self.actions.iter().enumerate().skip(next).find(|(_, step)| !is_instant(&step.0))?;
+        let gets_there = matches!(last, Action::Exit(_) | Action::Die(_)) && (self.is_alive() || self.has_finished());
+        gets_there.then(|| (last, at.checked_sub(1).map(|before| &self.actions[before].0)))
     }
 
     pub fn ends_mid_line(&self) -> bool {
