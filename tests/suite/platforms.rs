@@ -34,6 +34,17 @@ fn the_suite_runs_on_zsh() {
 }
 
 #[test]
+fn the_suites_start_up_files_work_in_every_shell_that_loads_them() {
+    for name in ["dash", "bash", "zsh"] {
+        let Some(shell) = tool(&format!("SHELL_CONTRACT_{}", name.to_uppercase()), name) else { continue };
+        let aliases = if name == "bash" { "shopt -s expand_aliases" } else { ":" };
+        let loads = format!(r#"{aliases}; [ -r ~/.profile ] && . ~/.profile </dev/null >/dev/null; eval "$0""#);
+        let runner = ["--adapter", "exec", "--", &shell, "-c", &loads, "{command}"];
+        Sandbox::new().run(&[&["--fixture", "rc-files"], &runner[..]].concat()).assert("rc-files", "pass", "");
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn the_suite_runs_on_busybox() {
     conforms_on("busybox", "sh", 130);

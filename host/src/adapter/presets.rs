@@ -11,7 +11,7 @@ const ALL: &[&str] = &[".profile", ".bash_profile", ".zprofile", ".bashrc", ".zs
 const NOISY: &str = r#"echo 'Welcome back.'
 [ -t 0 ] || read -r _answer
 set -C
-_private_cd() { command cd "$@"; }
+_private_cd() { \cd "$@"; }
 alias cd=_private_cd
 "#;
 const FANCY_PROMPT: &str = r#"PS1="$(printf '\033[1;32m')demo $(printf '\033[0m\n\342\235\257') "

@@ -83,6 +83,15 @@ fn object_in(text: &str, about: About<'_>) -> Option<Object> {
     (has_status || !has("stdout") || about.wording.output.is_some()).then_some(object)
 }
 
+/// The runner's own JSON between lines of its remarks. That it repeats the command shows it to be the runner's.
+fn object_among_lines(text: &str, about: About<'_>) -> Option<Object> {
+    let mut values = serde_json::Deserializer::from_str(&text[text.find("\n{")?..]).into_iter::<Object>();
+    let mut object = values.next()?.ok().filter(|it| it.values().any(|value| value == about.command))?;
+    // The remarks may be about a later cut, of which the JSON knows nothing.
+    object.retain(|key, value| !has_role(key, "truncated") || *value != false);
+    Some(object)
+}
+
 /// The text and the fields that a value of any shape holds.
 fn shape_of(value: Value, is_error: &mut bool) -> (Option<String>, Option<Object>) {
     match value {
@@ -164,7 +173,8 @@ impl Fields {
         let mut object = object.unwrap_or_default();
         let has_own_result = object.keys().any(|key| ["stdout", "code"].iter().any(|role| has_role(key, role)));
         let may_be_json = !has_own_result && (about.wording.says.is_empty() || about.wording.output.is_some());
-        let in_text = text.as_deref().filter(|_| may_be_json).and_then(|text| object_in(text, about));
+        let find = |text| object_in(text, about).or_else(|| object_among_lines(text, about));
+        let in_text = text.as_deref().filter(|_| may_be_json).and_then(find);
         own.is_from_text = in_text.is_some();
         object.extend(in_text.unwrap_or_default());
         own.excerpt = text

@@ -202,7 +202,16 @@ fn real_products_wordings_are_understood() {
     );
     let vibe =
         r#"{"command":"probe x","returncode":-9,"stderr":"","stdout":"x","timed_out":true,"was_truncated":false}"#;
-    check("vibe", Source::Result, vec![(text(vibe), "timed_out -9: x")]);
+    let wrapped = |command: &str| {
+        let json = format!("{{\n  \"command\": \"{command}\",\n  \"returncode\": 3,\n  \"stdout\": \"x\\ny\"\n}}");
+        text(&format!("<system>It is large.</system>\n<truncated-output>\n{json}\n</truncated-output>"))
+    };
+    let vibe = vec![
+        (text(vibe), "timed_out -9: x"),
+        (wrapped("probe x"), "failed 3: x\ny"),
+        (wrapped("another command"), "failed 3: <system>*"),
+    ];
+    check("vibe", Source::Result, vibe);
     check("continue", Source::Result, vec![(text("Error (exit code 3): e"), "failed 3*"), (text("x"), "done 0: x")]);
     check("continue", Source::Result, vec![(text("Error executing tool Bash: spawn E2BIG"), "error runner")]);
 }
