@@ -77,9 +77,9 @@ impl Model {
                 let service =
                     hyper::service::service_fn(move |request| respond(request, turns.clone(), Arc::clone(&asked)));
                 let _ = stream.set_nodelay(true);
-                tokio::spawn(
-                    hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service),
-                );
+                // Some products open a connection for each request and keep it, which would look like a leak in their runner.
+                let mut server = hyper::server::conn::http1::Builder::new();
+                tokio::spawn(server.keep_alive(false).serve_connection(TokioIo::new(stream), service));
             }
         });
         Ok((Self { url, accepting, was_asked }, taken))
@@ -208,5 +208,21 @@ impl Turn {
 
     pub fn answer(self, call: ToolCall) {
         let _ = self.answer.send(call);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+
+    use super::*;
+
+    #[test]
+    fn no_connection_is_kept_for_a_second_request() {
+        let model = Model::sink().unwrap();
+        let mut stream = std::net::TcpStream::connect(model.url.trim_start_matches("http://")).unwrap();
+        stream.write_all(b"GET /v1/models HTTP/1.1\r\nHost: model\r\n\r\n").unwrap();
+        let mut head = BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+        assert!(head.any(|line| line == "connection: close"));
     }
 }
