@@ -25,6 +25,7 @@ mod sites;
 #[cfg(target_os = "linux")]
 mod versus;
 
+use std::collections::BTreeMap;
 use std::process::{ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -155,16 +156,20 @@ fn faults() -> bool {
     SLOW_FAULTS.iter().filter(|fault| !met(fault)).count() == 0
 }
 
-/// The whole suite with every fault, against the snapshot. `UPDATE_SNAPSHOT=1` rewrites that.
+/// The whole suite with every fault, or with those that `FAULTS` names, against the snapshot. `UPDATE_SNAPSHOT=1`
+/// rewrites their entries.
 fn causes() -> bool {
-    let mut outcomes = side_by_side(3, support::faults_here(), |fault| Outcome::of(&fault));
-    outcomes.sort_by(|a, b| a.fault.cmp(&b.fault));
+    let (mut faults, named) = (support::faults_here(), std::env::var("FAULTS").ok());
+    faults
+        .retain(|fault| named.as_ref().is_none_or(|names| names.split_whitespace().any(|name| fault["name"] == name)));
+    let outcomes = side_by_side(3, faults, |fault| Outcome::of(&fault));
     if std::env::var_os("UPDATE_SNAPSHOT").is_some() {
-        std::fs::write(
-            outcomes::snapshot_file(),
-            outcomes.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join("\n"),
-        )
-        .unwrap();
+        let old = std::fs::read_to_string(outcomes::snapshot_file()).unwrap();
+        let kept = old.split("\n\n").filter(|_| named.is_some());
+        let all = kept.chain(outcomes.iter().map(|it| it.text.as_str()));
+        let by_fault: BTreeMap<_, _> = all.map(|entry| (entry.lines().next(), entry.trim_end())).collect();
+        std::fs::write(outcomes::snapshot_file(), by_fault.into_values().collect::<Vec<_>>().join("\n\n") + "\n")
+            .unwrap();
     }
     let problems: Vec<String> = outcomes.iter().filter_map(Outcome::problem).collect();
     let (count, failed) = (outcomes.len(), outcomes.iter().map(|outcome| outcome.failed).sum::<usize>());

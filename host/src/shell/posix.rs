@@ -63,17 +63,22 @@ fn separator_after(form: &Form) -> &'static str {
     rank(form).separator()
 }
 
+/// A list binds as loosely as its last part does. This must not recurse: Rust 1.95 and 1.96 optimise a tail call under
+/// `max` wrongly, and then take every result to be at least a list.
 pub(super) fn rank(form: &Form) -> Rank {
-    match form {
+    let own_rank = |form: &Form| match form {
         Form::Run(_) => Rank::Command,
         Form::Background(_) => Rank::Ended,
         Form::Heredoc { .. } | Form::Commented(_) => Rank::Open,
-        Form::Sequence(forms) | Form::Lines(forms) => {
-            forms.last().map_or(Rank::List, |last| rank(last).max(Rank::List))
-        }
-        Form::Everyday(phrase) => phrase.rank(),
+        Form::Everyday(phrase) => phrase.own_rank(),
         _ => Rank::List,
-    }
+    };
+    let last_parts = std::iter::successors(Some(form), |form| match form {
+        Form::Sequence(forms) | Form::Lines(forms) => forms.last(),
+        Form::Everyday(phrase) => phrase.closing_part(),
+        _ => None,
+    });
+    last_parts.map(own_rank).fold(Rank::Command, Rank::max)
 }
 
 fn invocation(run: &Invocation) -> String {

@@ -23,9 +23,14 @@ pub struct Phrase {
 }
 
 impl Phrase {
-    pub(super) fn rank(&self) -> Rank {
+    /// The part that its text ends with, if that counts towards its rank.
+    pub(super) fn closing_part(&self) -> Option<&Form> {
+        self.parts.last().filter(|_| matches!(self.entry.body, Body::Template(_, Rank::AsLastPart, _)))
+    }
+
+    pub(super) fn own_rank(&self) -> Rank {
         match self.entry.body {
-            Body::Template(_, Rank::AsLastPart, _) => self.parts.last().map_or(Rank::List, posix::rank).max(Rank::List),
+            Body::Template(_, Rank::AsLastPart, _) => Rank::List,
             Body::Template(_, rank, _) => rank,
             _ if self.reads() => Rank::Redirected,
             _ => Rank::Command,
