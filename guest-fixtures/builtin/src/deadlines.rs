@@ -48,11 +48,14 @@ fn timeout_fires() -> Rule {
 }
 
 fn timeout_not_early() -> Rule {
+    const PAUSE_MS: u64 = 50;
     let lasts = |ms: u64| {
         let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
-        let command = probe("the command").idle();
-        let call = call(command).by(way).timeout_ms(ms).send();
-        let answer = call.shown_by("full-time").finish();
+        // It comes to rest after three quarters of its time.
+        let command = (0..ms * 3 / 4 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
+        let call = call(command).by(way).timeout_ms(ms).send().shown_by("full-time");
+        let has_lasted = holds(command.rests());
+        let answer = call.finish();
         only_if(answer.error.is_none(), "the runner does not take this timeout");
         let deadline = answer.timeout_ms.unwrap_or(ms);
         let is_deadlines_doing =
@@ -68,8 +71,11 @@ fn timeout_not_early() -> Rule {
             );
         }
         assume(command.starts());
+        // A late reply proves nothing by itself, since the time may have gone on starting the command.
+        only_if(has_lasted, "the runner takes too long to start a command for this to be measured");
     };
     must("timeout-not-early", "A command is given all the time that its timeout allows.")
+        .revision(2)
         .because("A command that is cut off early looks too slow, and the model asks for ever longer timeouts.")
         .likely("The timeout is rounded down, read in the wrong unit, or capped without a word.")
         .fix("Keep the timeout in milliseconds. If the tool counts in seconds, declare `timeoutStepMs`.")
