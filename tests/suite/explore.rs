@@ -87,6 +87,7 @@ fn explore_groups_what_it_finds_and_its_token_replays_it() {
 
 #[test]
 fn a_sequence_of_calls_shrinks_to_the_steps_that_matter() {
+    let _turn = heavy();
     let report = Sandbox::new().run(&["--fault", "interrupt-forgets-input", "--fixture", "call-sequences"]);
     let repro = text(&report.result("call-sequences")["repro"]);
     let steps: Vec<&str> = repro.lines().filter(|line| line.starts_with('#')).collect();

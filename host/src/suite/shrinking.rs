@@ -16,6 +16,8 @@ use crate::model::limits::Budget;
 /// Shrinking stops after this long, and as long again as this many of the runner's commands take to start.
 const TIME: Duration = Duration::from_secs(20);
 const SLOW_COMMANDS: u32 = 100;
+/// Shrinking that was misled starts again from its last sound form, and runs this many times at most.
+const PASSES: u32 = 2;
 
 impl Assignment {
     fn replaying(&self, numbers: &[u32], miss: &Miss, is_trial: bool) -> Self {
@@ -42,26 +44,51 @@ impl Assignment {
         }
     }
 
-    /// The smallest form of a finding that is seen to recur. That may be the finding itself.
-    pub async fn shrunk(self, found: Found) -> Found {
-        if found.drawn.numbers.is_empty() || matches!(found.place, Place::UsedRunner { .. }) {
-            return found;
-        }
-        let until = Instant::now() + TIME + self.stage.latency() * SLOW_COMMANDS;
+    /// The finding that these numbers give when they are judged in full, if it has the same symptom.
+    async fn confirmed(&self, numbers: &[u32], miss: &Miss) -> Option<Found> {
+        let mut tally = Tally::of_one_case(&self.selected);
+        tally.add(self.replaying(numbers, miss, false).judge().await?);
+        tally.findings().into_iter().find(|it| {
+            it.is_confirmed
+                && !matches!(it.place, Place::UsedRunner { .. })
+                && it.miss.kind.symptom == miss.kind.symptom
+        })
+    }
+
+    /// The finding's own numbers, and each smaller form of them that a trial accepted before the time was up.
+    async fn forms(&self, found: &Found, until: Instant) -> Vec<Vec<u32>> {
         let mut shrinker = Shrinker::new(&found.drawn);
+        let mut forms = vec![shrinker.best().to_vec()];
         while let Some(numbers) = shrinker.next().filter(|_| Instant::now() < until && !*self.interrupted.borrow()) {
             if let Some(used) = self.recurs(numbers, &found.miss).await {
                 shrinker.accept(used);
+                forms.push(shrinker.best().to_vec());
             }
         }
-        let Some(judged) = self.replaying(shrinker.best(), &found.miss, false).judge().await else { return found };
-        let mut tally = Tally::of_one_case(&self.selected);
-        tally.add(judged);
-        let is_the_same = |it: &Found| {
-            it.is_confirmed
-                && !matches!(it.place, Place::UsedRunner { .. })
-                && it.miss.kind.symptom == found.miss.kind.symptom
-        };
-        tally.findings().into_iter().find(is_the_same).unwrap_or(found)
+        forms.dedup();
+        forms
+    }
+
+    /// The smallest form of a finding that is seen to recur. That may be the finding itself.
+    pub async fn shrunk(self, mut found: Found) -> Found {
+        if found.drawn.numbers.is_empty() || matches!(found.place, Place::UsedRunner { .. }) {
+            return found;
+        }
+        for _ in 0..PASSES {
+            let mut forms = self.forms(&found, Instant::now() + TIME + self.stage.latency() * SLOW_COMMANDS).await;
+            // On a busy machine a trial can take slowness for a hang, and every form after that one is then wrong.
+            let mut was_misled = false;
+            found = loop {
+                let Some(form) = forms.pop().filter(|_| !*self.interrupted.borrow()) else { return found };
+                match self.confirmed(&form, &found.miss).await {
+                    Some(smaller) => break smaller,
+                    None => was_misled = true,
+                }
+            };
+            if !was_misled {
+                break;
+            }
+        }
+        found
     }
 }
