@@ -1,6 +1,6 @@
 //! Agents that the suite has never seen, profiles, and MCP servers on the official SDKs.
 
-use crate::support::{Sandbox, assert_conforms, assert_has, heavy, in_checkout, only, side_by_side, tool};
+use crate::support::{Sandbox, adapter, assert_conforms, assert_has, heavy, in_checkout, only, side_by_side, tool};
 
 fn tools() -> Option<String> {
     tool("SHELL_CONTRACT_RUNNERS", "the providers' SDKs")
@@ -82,4 +82,13 @@ fn a_server_with_no_timeout_is_judged_by_what_a_cancel_does() {
     let ignoring = [python.as_str(), &python_server, "ignores"];
     run(&[], &ignoring).assert("cancel-ends-tree", "fail", "still running");
     run(&["--option", "cancel=ignored"], &ignoring).assert("cancel-ends-tree", "unsupported", "cancel");
+}
+
+#[test]
+fn an_unknown_job_may_be_refused_in_words_that_are_not_marked_as_an_error() {
+    let [python, server] = adapter("job_server.py");
+    for (reply, status) in [("No such job. Start one first.", "pass"), ("(no output)", "fail")] {
+        let arguments = ["--adapter", "mcp", "--fixture", "unknown-job-error", "--", &python, &server, reply];
+        Sandbox::plain().run(&arguments).assert("unknown-job-error", status, "");
+    }
 }

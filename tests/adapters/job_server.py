@@ -1,0 +1,52 @@
+"""An MCP server with tools for jobs, which marks no result as an error. Its argument is its reply to an unknown id."""
+
+import json
+import subprocess
+import sys
+import tempfile
+
+SCHEMAS = {
+    "shell": {"command": {"type": "string"}, "background": {"type": "boolean"}},
+    "job_output": {"job_id": {"type": "string"}},
+    "job_kill": {"job_id": {"type": "string"}},
+}
+jobs = {}
+
+
+def result_of(process, log):
+    log.seek(0)
+    state = {"status": "running"} if process.poll() is None else {"exit_code": process.returncode}
+    return json.dumps({"stdout": log.read().decode(errors="replace"), **state})
+
+
+def shell(command, background=False):
+    log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+    process = subprocess.Popen(command, shell=True, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    if background:
+        jobs[str(process.pid)] = process, log
+        return json.dumps({"job_id": str(process.pid), "status": "running"})
+    process.wait()
+    return result_of(process, log)
+
+
+def job_output(job_id):
+    return result_of(*jobs[job_id]) if job_id in jobs else sys.argv[1]
+
+
+def job_kill(job_id):
+    if job_id in jobs:
+        jobs[job_id][0].kill()
+    return job_output(job_id)
+
+
+METHODS = {
+    "initialize": lambda _: {"protocolVersion": "2025-03-26", "capabilities": {}, "serverInfo": {"name": "jobs"}},
+    "tools/list": lambda _: {
+        "tools": [{"name": name, "inputSchema": {"properties": it}} for name, it in SCHEMAS.items()]
+    },
+    "tools/call": lambda call: {"content": [{"type": "text", "text": globals()[call["name"]](**call["arguments"])}]},
+}
+for request in map(json.loads, sys.stdin):
+    if request["method"] in METHODS:
+        result = METHODS[request["method"]](request.get("params"))
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
