@@ -47,30 +47,36 @@ fn assert_the_examples_work(own: &Sandbox, (language, source): (&str, &str), rus
     assert_eq!((broken.causes(), broken.with("fail").len()), (vec!["exit-code"], 2), "{language}");
 }
 
+fn assert_a_mistake_fails_the_build(own: &Sandbox, (language, source): (&str, &str), rust: &str) {
+    let source = own.path("Late Kills").join(source);
+    fs::write(&source, "this is ( no program").unwrap();
+    let failed = build_pack(own, "Late Kills", "second.wasm", rust);
+    assert_eq!((failed.code, own.path("second.wasm").exists()), (Some(2), false), "{language}");
+    assert_has(&failed.stderr, &[source.file_name().unwrap().to_str().unwrap(), "the build failed"]);
+}
+
 #[test]
-fn every_language_goes_from_an_empty_folder_to_a_verdict() {
+fn rust_c_and_python_go_from_an_empty_folder_to_a_verdict() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
     let _turn = heavy();
-    side_by_side(2, LANGUAGES.to_vec(), |(language, source)| {
-        let own = project_with_a_verdict(language, &rust);
-        if !INTERPRETED.contains(&language) {
-            assert_the_examples_work(&own, (language, source), &rust);
+    side_by_side(2, LANGUAGES[..3].iter().copied().rev().collect(), |language| {
+        let own = project_with_a_verdict(language.0, &rust);
+        if !INTERPRETED.contains(&language.0) {
+            assert_the_examples_work(&own, language, &rust);
         }
-        let source = own.path("Late Kills").join(source);
-        fs::write(&source, "this is ( no program").unwrap();
-        let failed = build_pack(&own, "Late Kills", "second.wasm", &rust);
-        assert_eq!((failed.code, own.path("second.wasm").exists()), (Some(2), false), "{language}");
-        assert_has(&failed.stderr, &[source.file_name().unwrap().to_str().unwrap(), "the build failed"]);
+        assert_a_mistake_fails_the_build(&own, language, &rust);
     });
 }
 
 #[test]
 #[ignore = "the interpreters take minutes to compile: `.ci/long matrices` runs it"]
-fn the_examples_work_in_the_interpreted_languages_too() {
+fn so_does_every_interpreted_language_and_its_examples_work() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
     let _turn = heavy();
     side_by_side(2, LANGUAGES.into_iter().filter(|it| INTERPRETED.contains(&it.0)).collect(), |language| {
-        assert_the_examples_work(&project_with_a_verdict(language.0, &rust), language, &rust);
+        let own = project_with_a_verdict(language.0, &rust);
+        assert_the_examples_work(&own, language, &rust);
+        assert_a_mistake_fails_the_build(&own, language, &rust);
     });
 }
 

@@ -23,20 +23,31 @@ fn the_reference_runner_conforms() {
     report.assert("cancel-races-spawn", "pass", "0 of 10 rounds");
 }
 
-#[test]
-fn no_style_is_accused_and_every_rule_passes_for_some_style() {
+/// Runs the suite on each style, and returns the rules that passed for any of them.
+fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
     let _turn = heavy();
     let rules = rules();
     // The generated rules take most of a run, and `explore`'s tests give them every style.
     let ids = rules.iter().map(|rule| text(&rule["fixture"]));
     let written: Vec<&str> = ids.filter(|id| !id.starts_with("everyday-") && *id != "call-sequences").collect();
-    let passed = side_by_side(2, catalogue("styles"), |style| {
+    let passed = side_by_side(2, styles, |style| {
         let chosen = if style == "thorough" { Vec::new() } else { only(&written) };
         let report = Sandbox::new().run(&[&["--strict", "--style", text(&style)], &chosen[..]].concat());
         assert_conforms(&report, 80);
         report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
     });
-    let mut passed: BTreeSet<String> = passed.into_iter().flatten().collect();
+    passed.into_iter().flatten().collect()
+}
+
+#[test]
+fn a_third_of_the_styles_are_not_accused() {
+    assert!(assert_none_is_accused(catalogue("styles").into_iter().skip(1).step_by(3).collect()).len() > 130);
+}
+
+#[test]
+#[ignore = "it takes minutes: `.ci/long matrices` runs it"]
+fn no_style_is_accused_and_every_rule_passes_for_some_style() {
+    let (rules, mut passed) = (rules(), assert_none_is_accused(catalogue("styles")));
     // The tests of the platforms and the sites show that these pass.
     let elsewhere = ["windows", "powershell", "site"].into_iter().flat_map(|need| faults_needing(Some(need)));
     passed.extend(elsewhere.map(|fault| text(&fault["caughtBy"]).to_owned()));
