@@ -4,7 +4,7 @@
 //! `ROUNDS` changes the number of runs, and `RUNNERS` names the runners to run. The page shows all the kept reports.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::measured::{COLUMNS, Measured, PROMISED_COLUMNS, PROMISES, RUNNERS};
 use crate::support::{Report, Sandbox, in_checkout, only, text, tool};
@@ -20,15 +20,23 @@ suite. [adapters.md](adapters.md#built-in-adapters) says which of a product's to
 ";
 const RUNS: &str = "## The runs
 
+The times are upper limits, since some runs shared the machine with other work.
+
 | Runner | Seconds for each run | Errors, and verdicts that differed between runs |
 |---|---|---|
 ";
+
+pub fn kept_file(tools: &str, runner: &Measured, run: &str) -> PathBuf {
+    let folder = Path::new(tools).with_file_name("results");
+    fs::create_dir_all(&folder).unwrap();
+    folder.join(format!("{}.{run}.json", runner.name))
+}
 
 /// The kept report of one run, which is made first if it is missing and `arguments` say how.
 fn report_of(file: &Path, arguments: Option<&[&str]>) -> Option<Report> {
     if let Some(arguments) = arguments.filter(|_| !file.exists()) {
         let report = Sandbox::plain().run(arguments);
-        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, report.json.to_string())).unwrap();
+        fs::write(file, report.json.to_string()).unwrap();
     }
     Some(Report { code: None, json: serde_json::from_slice(&fs::read(file).ok()?).unwrap(), shown: String::new() })
 }
@@ -45,12 +53,23 @@ fn unsteady(reports: &[Report]) -> Vec<String> {
         .collect()
 }
 
+/// For Markdown, which takes what stands between backticks as it is.
+fn escaped(text: &str) -> String {
+    let escape = |part: &str| -> String {
+        part.chars().flat_map(|it| "\\<[*&".contains(it).then_some('\\').into_iter().chain([it])).collect()
+    };
+    let parts: Vec<&str> = text.split('`').collect();
+    let is_code = |index: usize| index % 2 == 1 && index + 1 < parts.len();
+    let parts = parts.iter().enumerate().map(|(index, &part)| if is_code(index) { part.into() } else { escape(part) });
+    parts.collect::<Vec<_>>().join("`")
+}
+
 /// One runner's totals and causes.
 fn section(runner: &Measured, report: &Report) -> String {
     let [passed, failed, blocked] =
         [report.with("pass"), report.with("fail"), report.having("blockedBy")].map(|it| it.len());
     let mut out = format!(
-        "\n## {} {}\n\nIt passed {passed} rules and failed {failed}, from {} causes. Those kept {blocked} more from being judged.\n",
+        "\n## {} {}\n\nCauses: {}. Rules: {passed} passed, {failed} failed, {blocked} blocked by a cause.\n",
         runner.name,
         runner.version,
         report.causes().len()
@@ -58,10 +77,8 @@ fn section(runner: &Measured, report: &Report) -> String {
     let (musts, shoulds): (Vec<&str>, Vec<&str>) =
         report.causes().into_iter().partition(|cause| report.result(cause)["level"] == "must");
     let bullet = |cause: &&str| {
-        let seen = text(&report.result(cause)["summary"]);
-        let escaped: String =
-            seen.chars().flat_map(|it| "\\<[*&".contains(it).then_some('\\').into_iter().chain([it])).collect();
-        format!("- `{cause}`: {escaped}\n")
+        let [expected, seen] = ["expected", "summary"].map(|key| escaped(text(&report.result(cause)[key])));
+        format!("- `{cause}`. Expected: {expected}. Seen: {seen}\n")
     };
     let mut bullets: String = musts.iter().map(bullet).collect();
     if !shoulds.is_empty() {
@@ -84,7 +101,7 @@ pub fn run() -> bool {
         let is_named = chosen.as_ref().is_none_or(|names| names.split_whitespace().any(|name| name == runner.name));
         // openpi is in no registry, so its source has to be put there by hand.
         let is_chosen = is_named && (runner.name != "openpi" || Path::new(&tools).join("openpi").is_dir());
-        let file = |run: &str| Path::new(&tools).with_file_name("results").join(format!("{}.{run}.json", runner.name));
+        let file = |run: &str| kept_file(&tools, runner, run);
         let arguments = runner.arguments(&tools);
         let whole: Vec<&str> = arguments.iter().map(String::as_str).collect();
         let round = |round: u32| report_of(&file(&round.to_string()), (is_chosen && round <= rounds).then_some(&whole));

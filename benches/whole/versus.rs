@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use crate::measured::RUNNERS;
+use crate::runners::kept_file;
 use crate::support::{Sandbox, adapter, binary, in_checkout, only, tool};
 use crate::{EIGHT, figure, of_five};
 
@@ -81,7 +82,10 @@ pub fn products() -> bool {
     let mut totals = [0.0; 2];
     for runner in RUNNERS.iter().filter(|runner| chosen.split(' ').any(|name| name == runner.name)) {
         let arguments = runner.arguments(&tools);
-        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        // This build runs last, so its report is the one that is kept for docs/results.md.
+        let report = kept_file(&tools, runner, "1").display().to_string();
+        let arguments: Vec<&str> =
+            ["--json", &report].into_iter().chain(arguments.iter().map(String::as_str)).collect();
         let took = both.each_ref().map(|(program, sandbox)| seconds(run(program, sandbox, &arguments)));
         println!("{}: {:.0} s, and {:.0} s for the release", runner.name, took[1], took[0]);
         totals = [totals[0] + took[0], totals[1] + took[1]];
