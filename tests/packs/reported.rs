@@ -46,7 +46,10 @@ fn rules() -> Vec<Rule> {
             .seen_in(&["github/copilot-cli#3619"])
             .scenario("a success, then a failure", || {
                 use_preset(Preset::ForeignLoginShell);
-                expect(run(probe("success")).exits(0));
+                let success = probe("success");
+                let call = run(success);
+                expect(success.starts());
+                expect(call.exits(0));
                 expect(run(probe("failure").exit(3)).exits(3));
             }),
         must("hosts-path", "A command finds the programs on the PATH that the runner was started with.")
@@ -65,6 +68,8 @@ fn rules() -> Vec<Rule> {
                 expect(last.starts_in(folder));
             })
             .scenario("a folder that is missing", || {
+                // That nothing starts means something only in a runner that starts other commands.
+                assume(run(probe("a plain command")).exits(0));
                 let last = probe("last");
                 call(probe("first").then(last)).cwd(Folder::missing()).send();
                 expect(last.never_starts());

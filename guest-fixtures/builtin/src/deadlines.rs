@@ -49,10 +49,12 @@ fn timeout_fires() -> Rule {
 
 fn timeout_not_early() -> Rule {
     const PAUSE_MS: u64 = 50;
-    let lasts = |ms: u64| {
+    // A busy moment must not make the rule `unsupported`. An early timeout fails it in any of the tries.
+    const TRIES: usize = 3;
+    let is_seen_to_last = |ms: u64| {
         let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
-        // It comes to rest after three quarters of its time.
-        let command = (0..ms * 3 / 4 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
+        // It comes to rest after four fifths of its time.
+        let command = (0..ms * 4 / 5 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
         let call = call(command).by(way).timeout_ms(ms).send().shown_by("full-time");
         let has_lasted = holds(command.rests());
         let answer = call.finish();
@@ -71,8 +73,12 @@ fn timeout_not_early() -> Rule {
             );
         }
         assume(command.starts());
-        // A late reply proves nothing by itself, since the time may have gone on starting the command.
-        only_if(has_lasted, "the runner takes too long to start a command for this to be measured");
+        has_lasted
+    };
+    // A late reply proves nothing by itself, since the time may have gone on starting the command.
+    let lasts = move |ms: u64| {
+        let is_measured = (0..TRIES).any(|_| is_seen_to_last(ms));
+        only_if(is_measured, "the runner takes too long to start a command for this to be measured");
     };
     must("timeout-not-early", "A command is given all the time that its timeout allows.")
         .revision(2)
