@@ -30,7 +30,7 @@ def value_of(text):
 
 
 class Runner:
-    def __init__(self, has_terminal=False):
+    def __init__(self, has_terminal=False, folder=FOLDER):
         self.screen, terminal = os.openpty()
         os.set_blocking(self.screen, False)
         self.process = subprocess.Popen(
@@ -38,7 +38,7 @@ class Runner:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
-            cwd=FOLDER,
+            cwd=folder,
             preexec_fn=(lambda: fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)) if has_terminal else None,
         )
         self.replies, self.last, self.jobs = {}, 0, {}
@@ -89,7 +89,9 @@ def ask_about_job(runner, instruction, expectations):
     give_up = time.monotonic() + 10
     while True:
         outcome = runner.ask({"Send": "interrupt"}.get(verb, verb.lower()), **job)
-        if all(is_met(it, outcome, runner) for it in expectations) or time.monotonic() > give_up:
+        unmet = [it for it in expectations if not is_met(it, outcome, runner)]
+        # A person reads again for what has yet to come, but has already seen what should not have.
+        if not unmet or verb == "Wait" or any("lacks" in it for it in unmet) or time.monotonic() > give_up:
             return outcome
         time.sleep(0.1)
 
@@ -142,7 +144,7 @@ def take_step(runner, number, instruction, command, expectations):
         runner.ask("killAll", session=runner.sessions[""])
     else:
         runner.end(instruction if "Then start it again" in instruction else "")
-        runner.__init__(has_terminal="from a terminal" in instruction)
+        runner.__init__("from a terminal" in instruction, "/" if "outside the project" in instruction else FOLDER)
     return {}
 
 
@@ -166,6 +168,7 @@ def is_met(expectation, outcome, runner):
             return hidden[1].encode() not in os.read(runner.screen, 4096)
         return True
     known = {"the call returns within 15 seconds": True}
+    known["the result says that the program was not found"] = "not found" in output
     known["the output names the project's folder"] = os.path.realpath(FOLDER) in output.splitlines()
     return known[expectation]
 

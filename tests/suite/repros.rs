@@ -91,7 +91,14 @@ fn assert_no_problem(followed: Vec<(Option<String>, Vec<Sandbox>)>) {
 }
 
 /// Faults that the repro in their bug report does not show, each beside the reason.
-const NOT_SHOWN: &[(&str, &str)] = &[];
+const NOT_SHOWN: &[(&str, &str)] = &[
+    ("signal-races-spawn", "the signal must come within a moment of the spawn"),
+    ("signals-own-group", "only a bystander in the runner's own process group is harmed"),
+    ("missing-program-succeeds", "the runner takes a list of arguments, and a repro is shell text"),
+    ("job-read-repeats", "it breaks a promise of incremental reads"),
+    ("replace-merges", "it breaks a promise that a call's variables replace the session's"),
+    ("cwd-leaks-across-sessions", "the repro's `cd` is relative, so it fails once the folder has leaked"),
+];
 
 /// Follows the repro in each fault's bug report, which is that of the scenario that failed.
 fn assert_bug_reports_show(faults: Vec<Value>, at_least: usize) {

@@ -78,13 +78,15 @@ impl Probe {
             || self.acts.iter().any(|act| matches!(act, Act::WaitToBeTold))
     }
 
-    /// Whether it matters how the probe itself takes a signal, and not the runner's shell.
+    /// Whether the runner's shell would get in the way, by taking a signal or by holding open what the probe closes.
     pub fn needs_own_shell(&self) -> bool {
         let reacts = |step: &Step| match step {
             Step::Trap(trap) => trap.reaction != Reaction::CarryOn,
             step => matches!(step, Step::Die(_)),
         };
-        self.reports_signals || self.has_step(reacts)
+        let ends_in_silence =
+            self.has_step(|step| *step == Step::CloseOutput) && self.has_step(|step| matches!(step, Step::Exit(_)));
+        self.reports_signals || self.has_step(reacts) || ends_in_silence
     }
 
     pub fn first_closed_gate(&self) -> Option<usize> {

@@ -1,14 +1,15 @@
 //! Turns a fixture's claims into what a person can see at each step.
 
 use super::cast::{Act, Command};
-use super::plan::{Doing, Expected, Plan};
+use super::plan::{Call, Doing, Expected, Plan};
 use super::syntax::{CAUGHT, CLEANED_UP, END_OF_INPUT, FLOOD_LINE_BYTES, flood_line};
 use super::{Lack, MEASURE};
 use crate::model::contract::events::{CallText, Claim, ProbeText};
 use crate::model::contract::output::{Remains, Source};
 use crate::model::contract::probes::Step;
+use crate::model::contract::runner::Way;
 use crate::model::contract::scratch::Shape;
-use crate::model::contract::script::{Argument, Form};
+use crate::model::contract::script::{Argument, Canned, Form};
 use crate::model::contract::types::Status;
 use crate::model::kind::{Sign, by_name};
 use crate::probe::actor::RUNTIME_VARIABLES;
@@ -209,6 +210,12 @@ impl Plan {
             Claim::Exits(claim) => {
                 self.finished(claim.call);
                 self.expect_of(claim.call, Expected::Exits(claim.code));
+                // A flag that an earlier timeout has left set can stand beside the right code.
+                let has_deadline = |call: &Call| matches!(call.options.way, Way::Deadline | Way::AnyStop);
+                let (earlier, own) = self.calls.split_at(claim.call as usize);
+                if earlier.iter().any(has_deadline) && !has_deadline(&own[0]) {
+                    self.expect_of(claim.call, Expected::IsNot(Status::TimedOut));
+                }
             }
             Claim::HasStatus(claim) => {
                 // Only a call that has returned can say that its job is running.
@@ -266,6 +273,19 @@ impl Plan {
         }
     }
 
+    fn signs_of_failure(&self, call: u32) -> Vec<Expected> {
+        let call = &self.calls[call as usize];
+        let is_missing = |command: u32| {
+            matches!(self.cast.commands[command as usize], Command::Form(Form::Canned(Canned::MissingProgram)))
+        };
+        let besides = match self.steps[call.step].1 {
+            _ if call.is_job() => Some(Expected::IsNot(Status::Running)),
+            Doing::Command(command) if is_missing(command) => Some(Expected::NotFound),
+            _ => None,
+        };
+        std::iter::once(Expected::IsNot(Status::Done)).chain(besides).collect()
+    }
+
     /// For a check of the fixture's own, which it has said how to see.
     pub(super) fn expect_sign(&mut self, sign: &str, call: Option<u32>, probe: Option<u32>) -> Result<(), Lack> {
         let has = |text: &str| Expected::Has(text.into());
@@ -276,7 +296,7 @@ impl Plan {
         let (act, expected) = match by_name(sign).map_err(|_| MEASURE)? {
             Sign::Implied => (None, vec![]),
             Sign::SameStatus => (None, vec![Expected::Is(status.ok_or(MEASURE)?)]),
-            Sign::NoSuccess => (None, vec![Expected::IsNot(Status::Done)]),
+            Sign::NoSuccess => (None, self.signs_of_failure(call.ok_or(MEASURE)?)),
             Sign::NoTimeout => (None, vec![Expected::IsNot(Status::TimedOut)]),
             Sign::FullTime => (None, vec![Expected::Lasts(timeout_ms.ok_or(MEASURE)? / 10 * 9)]),
             Sign::CutDisclosed => (None, vec![Expected::WholeOrSaysSo(lines)]),

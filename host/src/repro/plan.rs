@@ -5,7 +5,7 @@ use super::{HostCall, Lack, MEASURE, SPECIAL_START, TIMING, TOO_LONG};
 use crate::model::contract::events::{Claim, Verdict};
 use crate::model::contract::probes::Step as ProbeStep;
 use crate::model::contract::runner::{Ending, LaunchOptions, Preset, Request, SessionRequest, Way};
-use crate::model::contract::scratch::Sample;
+use crate::model::contract::scratch::{Place, Sample};
 use crate::model::contract::types::Status;
 use crate::scratch::token;
 use crate::shell::sample;
@@ -32,6 +32,8 @@ pub enum Expected {
     NotOnTerminal(String),
     #[error("the job of step {0} is {not}listed as running", not = if *.1 { "" } else { "not " })]
     Listed(usize, bool),
+    #[error("the result says that the program was not found")]
+    NotFound,
     #[error("the call returns within 15 seconds")]
     Returns,
     #[error("the call takes at least {0} ms")]
@@ -156,7 +158,14 @@ impl Plan {
             HostCall::Rebind { variable } => {
                 cast.variables.push((cast.variables[variable as usize].0.clone(), spelled(Sample::Plain)));
             }
-            HostCall::NewFolder { place } => cast.add_folder(place, self.syntax)?,
+            HostCall::NewFolder { place } => {
+                cast.add_folder(place, self.syntax)?;
+                if matches!(place, Place::Relative(_)) && self.steps.is_empty() {
+                    self.tell(
+                        "Start the agent outside the project's folder, if it can be given its project another way.",
+                    );
+                }
+            }
             HostCall::Remove { folder } => self.remove(folder)?,
             HostCall::Compose { form } => cast.commands.push(Command::Form(form)),
             HostCall::Say { name } if name == "not-executable" => cast.commands.push(Command::Posix("/etc/passwd")),
@@ -313,7 +322,8 @@ impl Plan {
     }
 
     fn open_gate(&mut self, probe: u32) -> Result<(), Lack> {
-        let holds_the_agent = self.calls[self.call_of(probe).ok_or(TIMING)? as usize].holds_the_agent();
+        let call = &self.calls[self.call_of(probe).ok_or(TIMING)? as usize];
+        let (holds_the_agent, is_waited_for) = (call.holds_the_agent(), call.uses_wait);
         let actor = &mut self.cast.probes[probe as usize];
         // The gate has been made a short wait already, if the fixture asked whether the probe lived there.
         let Some(gate) = actor.first_closed_gate() else { return Ok(()) };
@@ -322,6 +332,7 @@ impl Plan {
             (true, false) => drop(actor.acts.remove(gate)),
             _ if self.is_race => return Err(TIMING),
             (true, true) => actor.acts[gate] = Act::WaitBriefly,
+            (false, _) if is_waited_for => actor.acts[gate] = Act::WaitBriefly,
             (false, _) => {
                 actor.acts[gate] = Act::WaitToBeTold;
                 let instruction = format!("Run this, to let {} go on.", actor.name);
