@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
-const child = spawn(process.env.REFERENCE, ["__reference"], { stdio: ["pipe", "pipe", "inherit"] });
+const child = spawn(process.env.REFERENCE, ["__reference"], { cwd: process.env.HOME, stdio: ["pipe", "pipe", "inherit"] });
 child.on("exit", () => process.exit(1));
 const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
 const sessions = new Map();

@@ -12,7 +12,7 @@ class Reference:
     def __init__(self):
         # Its requests come down a pipe, as those of a real product's own tool process would.
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self.process = subprocess.Popen([os.environ["REFERENCE"], "__reference"], **pipes)
+        self.process = subprocess.Popen([os.environ["REFERENCE"], "__reference"], cwd=os.environ["HOME"], **pipes)
         self.ids = itertools.count(1)
         self.sessions = {}
         options = {"fault": os.environ["FAULT"]} if os.environ.get("FAULT") else {}
@@ -33,7 +33,7 @@ class Reference:
 reference = functools.cache(Reference)
 
 
-def shell(command, timeout_ms=30_000):
+def shell(command, timeout_ms=None):
     runner, folder = reference(), os.getcwd()
     if folder not in runner.sessions:
         runner.sessions[folder] = runner.ask("open", cwd=folder)["session"]

@@ -13,9 +13,21 @@ const DECLARES: &str = r#"declares={"cancel":false,"jobs":false,"wait":false,"li
     "hosting":"library","confined":false,"killGraceMs":400,"streams":"separate","tty":"never","inheritsEnv":true,"keeps":[],
     "outputLimitBytes":131072,"truncation":"both","ampersand":"survives"}"#;
 
-/// A command line starts the runner anew for each call, so bugs that take several calls do not happen behind it.
-const ACROSS_CALLS: [&str; 5] =
-    ["plain-commands-work", "hundred-calls", "next-call-after-stop", "timeout-omitted", "timeout-spares-later-call"];
+/// Rules whose bugs do not happen behind a command line. It starts the runner anew for each call, cannot be given a huge
+/// command, and says 124 both for a timeout and for that exit code.
+const NOT_BEHIND_A_COMMAND_LINE: [&str; 9] = [
+    "plain-commands-work",
+    "hundred-calls",
+    "next-call-after-stop",
+    "timeout-omitted",
+    "timeout-spares-later-call",
+    "spawn-failure",
+    "spill-failure",
+    "huge-command",
+    "exit-124-is-not-timeout",
+];
+/// Rules about counts and spill files, which the fronts leave out of their results.
+const NOT_PASSED_ON: [&str; 3] = ["byte-counts", "spill-file-whole", "spill-limit"];
 
 fn fronts() -> Vec<Vec<String>> {
     let [python, script] = adapter("fronts.py");
@@ -33,25 +45,30 @@ fn fronts() -> Vec<Vec<String>> {
 /// The fronts that do not fail the fault's own rule, of those where the reference runner itself would.
 fn hiders(fault: &Value) -> Option<Vec<String>> {
     let (name, rule) = (text(&fault["name"]), text(&fault["caughtBy"]));
-    let run = |runner: &[&str]| -> Report {
-        Sandbox::plain().run(&[&["--fixture", rule, "--option", DECLARES], runner].concat())
+    let run = |rule: &str, declares: &str, runner: &[&str]| -> Report {
+        Sandbox::plain().run(&[&["--fixture", rule, "--option", declares], runner].concat())
     };
-    if run(&["--fault", name]).with("fail").is_empty() {
+    let direct = run(rule, DECLARES, &["--fault", name]);
+    if direct.with("fail").is_empty() {
         return None;
     }
+    let declares = DECLARES.replacen('{', &format!(r#"{{"shell":{},"#, direct.json["system"]["shell"]), 1);
+    // The stdin that is stolen here is that of a process below the runner's own, so it shows only as a read that hangs.
+    let rule = if rule == "stdin-not-runners" { "stdin-at-eof" } else { rule };
     let named = ["--env".to_owned(), format!("REFERENCE={}", binary()), "--env".to_owned(), format!("FAULT={name}")];
     let hides = |front: Vec<String>| {
-        let report = run(&named.iter().chain(&front).map(String::as_str).collect::<Vec<_>>());
+        let report = run(rule, &declares, &named.iter().chain(&front).map(String::as_str).collect::<Vec<_>>());
         let result = report.result(rule);
         // An adapter may say that it cannot tell. What it must not do is give a pass.
-        let is_honest = result["status"] == "fail" || result["status"] == "unsupported" && front[1] == "exec";
+        let cannot_tell = front[1] == "exec" || NOT_PASSED_ON.contains(&rule);
+        let is_honest = result["status"] == "fail" || result["status"] == "unsupported" && cannot_tell;
         (!is_honest)
             .then(|| format!("{name}, behind {} {}: {} {}", front[0], front[1], result["status"], result["summary"]))
     };
     Some(
         fronts()
             .into_iter()
-            .filter(|front| front[1] != "exec" || !ACROSS_CALLS.contains(&rule))
+            .filter(|front| front[1] != "exec" || !NOT_BEHIND_A_COMMAND_LINE.contains(&rule))
             .filter_map(hides)
             .collect(),
     )
@@ -73,8 +90,15 @@ fn no_adapter_hides_one_of_a_seeded_share_of_the_faults() {
     assert_none_is_hidden(seeded_share(faults_here(), 6).into_iter().filter(is_quick).collect(), 5);
 }
 
+/// `FAULTS` names only some.
 #[test]
 #[ignore = "it takes minutes: `.ci/long matrices` runs it"]
 fn no_adapter_hides_any_fault() {
-    assert_none_is_hidden(faults_here(), 50);
+    match std::env::var("FAULTS") {
+        Ok(names) => {
+            let is_named = |fault: &Value| names.split(' ').any(|name| fault["name"] == name);
+            assert_none_is_hidden(faults_here().into_iter().filter(is_named).collect(), 1);
+        }
+        Err(_) => assert_none_is_hidden(faults_here(), 50),
+    }
 }

@@ -142,6 +142,12 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
     check_answer(answer, !is_instant, "a command of a tenth of a second is left to finish");
     expect(command.starts());
     expect(command.finishes());
+    // Over MCP an error and a failure look alike.
+    check_answer(
+        answer,
+        answer.status != Some(Status::Failed),
+        "a command that is left to run is not called a failure",
+    );
 }
 
 fn timeout_zero() -> Rule {
