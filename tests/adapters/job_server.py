@@ -10,18 +10,17 @@ SCHEMAS = {
     "job_output": {"job_id": {"type": "string"}},
     "job_kill": {"job_id": {"type": "string"}},
 }
-jobs = {}
+jobs, told = {}, set()
 
 
 def result_of(process, log):
-    log.seek(0)
-    state = {"status": "running"} if process.poll() is None else {"exit_code": process.returncode}
-    return json.dumps({"stdout": log.read().decode(errors="replace"), **state})
+    return json.dumps({"stdout": log.read().decode(errors="replace"), "exit_code": process.returncode})
 
 
 def shell(command, background=False):
-    log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-    process = subprocess.Popen(command, shell=True, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    log = tempfile.NamedTemporaryFile("rb")  # noqa: SIM115
+    with open(log.name, "wb") as output:
+        process = subprocess.Popen(command, shell=True, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     if background:
         jobs[str(process.pid)] = process, log
         return json.dumps({"job_id": str(process.pid), "status": "running"})
@@ -30,7 +29,13 @@ def shell(command, background=False):
 
 
 def job_output(job_id):
-    return result_of(*jobs[job_id]) if job_id in jobs else sys.argv[1]
+    if job_id in told:
+        return json.dumps({"stdout": "(There is nothing new.)", "exit_code": jobs[job_id][0].returncode})
+    if job_id not in jobs:
+        return sys.argv[1]
+    told.add(job_id)
+    jobs[job_id][0].wait()
+    return result_of(*jobs[job_id])
 
 
 def job_kill(job_id):

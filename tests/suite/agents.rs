@@ -92,3 +92,11 @@ fn an_unknown_job_may_be_refused_in_words_that_are_not_marked_as_an_error() {
         Sandbox::plain().run(&arguments).assert("unknown-job-error", status, "");
     }
 }
+
+#[test]
+fn a_notice_in_a_read_after_a_jobs_end_is_not_late_output() {
+    let [python, server] = adapter("job_server.py");
+    let runner = ["--adapter", "mcp", "--option", r#"declares={"reads":"incremental"}"#, "--", &python, &server, ""];
+    let report = Sandbox::plain().run(&[&["--fixture", "job-output-by-end"], &runner[..]].concat());
+    report.assert("job-output-by-end", "pass", "");
+}

@@ -60,8 +60,8 @@ pub struct Call {
     pub latest: Option<Result<Outcome, Refusal>>,
     /// A reply has said that it has ended.
     pub was_seen_ended: bool,
-    /// How much output had come by then.
-    pub bytes_at_end: usize,
+    /// How much of a job's output had come by then.
+    pub bytes_at_end: Option<usize>,
     pub answer: Option<Answer>,
     pub raw: Option<String>,
     /// Its reply was larger than the suite reads.
@@ -93,7 +93,7 @@ impl Call {
             job: None,
             latest: None,
             was_seen_ended: false,
-            bytes_at_end: 0,
+            bytes_at_end: None,
             answer: None,
             raw: None,
             oversized: false,

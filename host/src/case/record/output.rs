@@ -49,10 +49,6 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn len(&self) -> usize {
-        self.whole.as_ref().map_or(0, |whole| whole.text.len())
-    }
-
     /// Takes in one reply's part, and returns an excerpt of it for the evidence.
     pub fn take(&mut self, part: Captured, incremental: bool, redactor: &Redactor) -> Captured {
         let excerpt =
@@ -137,6 +133,14 @@ impl Record {
         rest.lines().collect::<HashSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
+    /// How much of a call's output its probes printed. The rest is the runner's own words.
+    pub(super) fn printed_bytes(&self, id: CallId) -> usize {
+        let output = self.visible_text(id, Source::Anywhere);
+        let texts = self.probes_of(id).flat_map(|probe| &probe.prints).map(|&(text, ..)| self.spelling(text));
+        let flooded = output.lines().filter(|line| flood::is_in(line)).map(str::len);
+        flooded.chain(texts.filter(|text| output.contains(text)).map(|text| text.len())).sum()
+    }
+
     pub fn size_of(&self, id: CallId, source: Source) -> Size {
         let (texts, streams) = (self.texts_of(id, source), || self.streams(id, source));
         let said = |count: fn(&Captured) -> Option<u64>| streams().filter_map(count).reduce(u64::saturating_add);
@@ -165,8 +169,7 @@ impl Record {
             CallFigure::OwnWords => lines().iter().map(|line| line.split_whitespace().count()).sum(),
             CallFigure::CutWords => lines().iter().map(|line| words_for_a_cut(line)).sum(),
             CallFigure::BytesAfterEnd => {
-                let call = &self.calls[id];
-                (call.stdout.len() + call.stderr.len()).saturating_sub(call.bytes_at_end)
+                self.calls[id].bytes_at_end.map_or(0, |then| self.printed_bytes(id).saturating_sub(then))
             }
             CallFigure::NulBytes => self.texts_of(id, Source::Anywhere).iter().map(|it| it.matches('\0').count()).sum(),
             CallFigure::UnreadFields => self.calls[id].outcome().map_or(0, |outcome| outcome.unread.len()),

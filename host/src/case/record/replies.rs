@@ -136,11 +136,13 @@ impl Record {
         if outcome.status == CallStatus::Running && call.job.is_none() && self.declares.jobs {
             call.job = outcome.job.take();
         }
-        if !call.was_seen_ended {
-            call.bytes_at_end = call.stdout.len() + call.stderr.len();
-        }
-        call.was_seen_ended |= outcome.status != CallStatus::Running;
+        let has_ended = outcome.status != CallStatus::Running;
+        let is_jobs_end = has_ended && !call.was_seen_ended && call.job.is_some();
+        call.was_seen_ended |= has_ended;
         call.latest = Some(Ok(outcome));
+        if is_jobs_end {
+            self.calls[id].bytes_at_end = Some(self.printed_bytes(id));
+        }
     }
 }
 
