@@ -128,7 +128,11 @@ pub fn past_limit() -> u64 {
 
 /// Runs a command that prints too much. A runner that ends such commands leaves nothing to judge.
 pub fn overflowing(way: Way, writer: Probe) -> Call {
-    let call = call(writer).by(way).send();
+    overflowed(call(writer).by(way).send(), writer)
+}
+
+/// The same for a call that has been sent already.
+pub fn overflowed(call: Call, writer: Probe) -> Call {
     let answer = call.finish();
     let was_cut_off = answer.error.is_some() || !matches!(answer.status, Some(Status::Done | Status::Ended));
     only_if(!(was_cut_off && declared().kills_at_output_limit), "the runner ends a command that prints this much");

@@ -50,11 +50,13 @@ fn timeout_fires() -> Rule {
 fn timeout_not_early() -> Rule {
     const PAUSE_MS: u64 = 50;
     // A busy moment must not make the rule `unsupported`. An early timeout fails it in any of the tries.
-    const TRIES: usize = 3;
+    const TRIES: usize = 5;
+    // On a busy machine an early kill can land so late that the command seems to have had its time.
+    const PROOFS: usize = 2;
     let is_seen_to_last = |ms: u64| {
         let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
-        // It comes to rest after four fifths of its time.
-        let command = (0..ms * 4 / 5 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
+        // It comes to rest after about four fifths of its time.
+        let command = (0..ms * 5 / 6 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
         let call = call(command).by(way).timeout_ms(ms).send().shown_by("full-time");
         let has_lasted = holds(command.rests());
         let answer = call.finish();
@@ -77,7 +79,7 @@ fn timeout_not_early() -> Rule {
     };
     // A late reply proves nothing by itself, since the time may have gone on starting the command.
     let lasts = move |ms: u64| {
-        let is_measured = (0..TRIES).any(|_| is_seen_to_last(ms));
+        let is_measured = (0..TRIES).filter(|_| is_seen_to_last(ms)).take(PROOFS).count() == PROOFS;
         only_if(is_measured, "the runner takes too long to start a command for this to be measured");
     };
     must("timeout-not-early", "A command is given all the time that its timeout allows.")
@@ -86,7 +88,7 @@ fn timeout_not_early() -> Rule {
         .likely("The timeout is rounded down, read in the wrong unit, or capped without a word.")
         .fix("Keep the timeout in milliseconds. If the tool counts in seconds, declare `timeoutStepMs`.")
         .seen_in(&["anthropics/claude-code#34138"])
-        .each(&[("under a second", 700), ("not a whole number of seconds", 1400)], lasts)
+        .each(&[("under a second", 700), ("not a whole number of seconds", 1490)], lasts)
 }
 
 fn timeout_status() -> Rule {

@@ -271,18 +271,21 @@ fn tail_retrievable() -> Rule {
 fn giant_line() -> Rule {
     must(
         "giant-line",
-        "One oversized line is clipped: it is not dropped, and it does not get past a limit in bytes or characters.",
+        "One oversized line is read and clipped: it is not dropped, and it does not get past a limit in bytes or characters.",
     )
+    .revision(2)
     .because("Minified files and JSON replies are one line.")
-    .likely("Output is cut at line breaks only.")
-    .fix("Cut within the line when no whole line fits.")
+    .likely("Output is read or cut by whole lines, so a long one is dropped, stops the reader, or is copied at every read.")
+    .fix("Read bytes, and cut within the line when no whole line fits.")
+    .owns(&["no-reply flood no-newline running"])
     .seen_in(&["anomalyco/opencode#42277", "tailcallhq/forgecode#1271"])
     .builds_on(&["unterminated-output", "output-limit", "limit-spares-command"])
     .each(&[("with a final newline", Part::Line), ("without one", Part::Bare)], |ending| {
         let line = flood(Shape::OneLine, past_limit().max(MIB));
-        let call =
-            overflowing(Way::Foreground, probe("writer").pour(Stdout, line).write(Stdout, token(), ending).pause());
-        let size = call.shown_by("some-output").size(Source::Stdout);
+        let writer = probe("writer").pour(Stdout, line).write(Stdout, token(), ending).pause();
+        let call = run(writer);
+        expect(call.returns());
+        let size = overflowed(call, writer).shown_by("some-output").size(Source::Stdout);
         check(call.remains(line).units_kept > 0 || size.spilled, "a part of the line is returned", "none of it was");
         if let Some(limit) = declared().output_limit_bytes.or(declared().output_limit_chars) {
             check(

@@ -123,6 +123,9 @@ impl Execution {
             if is_over_limit && design().declares.kills_at_output_limit && state.stopped_by.is_none() {
                 drop(state);
                 self.stop(Cause::OutputLimit);
+            } else if is_over_limit && has(Fault::LongLineStopsReader) && !chunk.contains(&b'\n') {
+                drop(state);
+                drop(self.await_state(FOR_EVER, |state| state.exit.is_some()));
             } else if has(Fault::TailLostAtExit) && (1024..128 << 10).contains(&state.streams[index].capture.total()) {
                 // The loop has other work. Without it, a reader on the writer's own core would never fall behind.
                 drop(state);

@@ -185,6 +185,7 @@ faults! {
     KeepsWrongEnd => "truncation-end", "It promises both ends, and keeps the head.";
     TruncationLosesTail in NoPromises => "tail-retrievable", "It keeps only the head.";
     GiantSingleLine in NoPromises => "giant-line", "It cuts at line breaks, so one long line leaves nothing.";
+    LongLineStopsReader => "giant-line", "Its line reader gives up at a long line, and the pipe fills.";
     StreamDropped => "both-streams", "It returns stderr only on failure.";
     StreamsSecretlyMerged => "streams-as-promised", "It promises separate streams, and merges them.";
     StreamOrderLost in MergedStreams => "stream-order", "It promises order, and appends stderr to stdout.";

@@ -30,6 +30,8 @@ pub struct Finding<'a> {
     pub rule: usize,
     pub kind: &'a Kind,
     pub place: Place,
+    /// Its scenario also passed.
+    pub is_intermittent: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,11 +92,23 @@ pub(super) fn is_alike(cause: &Kind, kind: &Kind) -> bool {
                 .all(|it| it.is_a_way() || *it == Circumstance::Running)
 }
 
+/// Whether `base` shows that even plain commands get wrong results, and `finding` is most likely one more of those. Such
+/// a race can hit any call, and loses output in one case and the status in the next.
+fn is_same_mix_up(rules: &[Owner<'_>], base: &Finding<'_>, finding: &Finding<'_>) -> bool {
+    let is_about_plain_commands = rules[base.rule].owns.contains(&Symptom::Damage.into());
+    let is_wrong_result = |it: &Finding<'_>| matches!(it.kind.symptom, Symptom::LostOutput | Symptom::WrongStatus);
+    is_about_plain_commands
+        && base.place == Place::Claim
+        && is_wrong_result(base)
+        && is_wrong_result(finding)
+        && (finding.is_intermittent || rules[finding.rule].builds_on.contains(&base.rule))
+}
+
 /// The blame for each of one pack's findings, in their order.
 pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
     let mut order: Vec<usize> = (0..findings.len()).collect();
     order.sort_by_key(|&index| {
-        let Finding { rule, kind, place } = findings[index];
+        let Finding { rule, kind, place, .. } = findings[index];
         let owned = specificity(&rules[rule], kind);
         (
             place == Place::Foregone,
@@ -154,7 +168,9 @@ fn follow_foundations(rules: &[Owner<'_>], findings: &[Finding<'_>], order: &[us
         let foundation = order.iter().filter(|&&other| {
             let Finding { rule: its_rule, kind, .. } = findings[other];
             let is_plainer = is_generated && !kind.has(Circumstance::Generated) && kind.symptom == finding.kind.symptom;
-            is_plainer || rules[rule].builds_on.contains(&its_rule) && (!names_kinds || is_alike(kind, finding.kind))
+            is_plainer
+                || is_same_mix_up(rules, &findings[other], finding)
+                || rules[rule].builds_on.contains(&its_rule) && (!names_kinds || is_alike(kind, finding.kind))
         });
         let found = foundation.filter_map(|&other| leader(blames, other)).find(|&leader| leader != rule);
         if let (Some(found), true) = (found, rule != finding.rule) {
@@ -198,13 +214,14 @@ mod tests {
         let found = kinds(&found);
         let finding = |(head, kind): (&&str, _)| {
             let (rule, place) = head.split_once(' ').unwrap();
+            let is_intermittent = place == "sometimes";
             let place = match place {
-                "claim" => Place::Claim,
+                "claim" | "sometimes" => Place::Claim,
                 "step" => Place::Step,
                 "foregone" => Place::Foregone,
                 _ => Place::UsedRunner { had_stop: true },
             };
-            Finding { rule: pack.iter().position(|it| it.0 == rule).unwrap(), kind, place }
+            Finding { rule: pack.iter().position(|it| it.0 == rule).unwrap(), kind, place, is_intermittent }
         };
         let rules: Vec<_> = (0..pack.len()).map(owner).collect();
         let words = |blame| match blame {
@@ -255,6 +272,17 @@ mod tests {
             let (findings, expected): (Vec<&str>, Vec<&str>) = rows.iter().copied().unzip();
             assert_eq!(blamed(&PACK, &findings), expected, "{findings:?}");
         }
+    }
+
+    #[test]
+    fn a_race_that_mixes_up_results_is_one_cause() {
+        let pack: [(&str, &[&str], &[usize]); 4] =
+            [("plain", &["damage"], &[]), ("hundred", &[], &[0]), ("code", &["wrong-status"], &[]), ("kill", &[], &[])];
+        let (plain, hundred) = ("plain claim: lost-output failing", "hundred claim: lost-output succeeding");
+        let sometimes = "code sometimes: wrong-status failing";
+        assert_eq!(blamed(&pack, &[plain, hundred, sometimes]), ["cause", "follows plain", "follows plain"]);
+        assert_eq!(blamed(&pack, &[plain, "code claim: wrong-status", "kill sometimes: survivor"]), ["cause"; 3]);
+        assert_eq!(blamed(&pack, &[hundred, sometimes]), ["cause"; 2]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Decides a case from all its attempts, or asks for another. It is a pure function.
 
 use crate::case::{Ending, Miss, Plan, Verdict};
-use crate::model::kind::Symptom;
+use crate::model::kind::{Circumstance, Symptom};
 
 /// The attempts that a miss earns if it does not recur at once.
 const MOST_ATTEMPTS: usize = 5;
@@ -63,7 +63,9 @@ pub fn decide(attempts: &[&Ending], plan: Plan) -> Next {
     if let Some((index, _)) = recurred {
         return decided(index, Certainty::Settled);
     }
-    if let Some((index, _)) = misses().find(|(_, miss)| miss.is_foregone) {
+    // What a stop does to later calls may be left over from an earlier case, and then this one can still be judged.
+    let may_be_inherited = |index: usize, miss: &Miss| !is_fresh(index) && miss.kind.has(Circumstance::AfterStop);
+    if let Some((index, _)) = misses().find(|&(index, miss)| miss.is_foregone && !may_be_inherited(index, miss)) {
         return decided(index, Certainty::Settled);
     }
     let unmet = verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Unmet(_))).count() as u32;
@@ -94,6 +96,7 @@ mod tests {
     use super::Certainty::*;
     use super::*;
     use crate::case::pool::Served;
+    use crate::model::kind::Kind;
 
     /// An attempt from words such as "used wrong": any of `used` and `stalled`, and then the verdict.
     fn attempt(words: &str) -> Ending {
@@ -101,6 +104,10 @@ mod tests {
             "pass" => Verdict::Pass,
             "wrong" => Miss::wrong(Symptom::WrongStatus, "", "").into(),
             "foregone" => Miss { is_foregone: true, ..Miss::late(Symptom::NoReply, "", "") }.into(),
+            "foregone-after-stop" => {
+                let kind: Kind = "wrong-status after-stop".parse().unwrap();
+                Miss { is_foregone: true, ..Miss::wrong(kind, "", "") }.into()
+            }
             "unmet" => Verdict::Unmet(String::new()),
             "error" => Verdict::Error(String::new()),
             "unsupported" => Verdict::Unsupported(String::new()),
@@ -128,6 +135,10 @@ mod tests {
             ("survivor", again(0)),
             ("used foregone", by(0, Settled)),
             ("stalled foregone", again(1)),
+            ("foregone-after-stop", by(0, Settled)),
+            ("used foregone-after-stop", again(0)),
+            ("used foregone-after-stop, foregone-after-stop", by(1, Settled)),
+            ("used foregone-after-stop, pass, pass, pass, pass", by(0, OnlyOnUsedRunner)),
             ("used survivor, survivor", by(1, Settled)),
             ("survivor, pass", again(0)),
             ("survivor, pass, pass, survivor", by(3, Settled)),

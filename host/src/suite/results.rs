@@ -86,7 +86,12 @@ fn conclude_pack(rules: &[(&Selected, &Tally)], settings: &Settings, redactor: &
     let (confirmed, sightings): (Vec<_>, Vec<_>) = found.partition(|(_, found)| found.is_confirmed);
     let findings: Vec<Finding<'_>> = confirmed
         .iter()
-        .map(|(rule, found)| Finding { rule: *rule, kind: &found.miss.kind, place: found.place })
+        .map(|(rule, found)| Finding {
+            rule: *rule,
+            kind: &found.miss.kind,
+            place: found.place,
+            is_intermittent: found.intermittent.is_some(),
+        })
         .collect();
 
     let mut bearings: Vec<(usize, Bearing, &Found)> = Vec::new();

@@ -94,6 +94,10 @@ impl Judge<'_> {
             (Circumstance::Unstarted, self.is_unstarted(call)),
             (Circumstance::Signal, probes.clone().any(|it| matches!(it.last_steps(), Some((Action::Die(_), _))))),
         ]);
+        // A job whose writer is held up rightly reads as running. The trouble is the same as in the foreground.
+        if symptom == Symptom::NeverEnds && is_working && kind.has(Circumstance::Flood) {
+            kind.symptom = Symptom::NoReply;
+        }
         // The cancel that the host sends as a last resort is no part of what happened.
         if self.record.calls[call].stop.is_some_and(|stop| stop.at >= at) {
             kind.circumstances.retain(|it| ![Circumstance::Stopped, Circumstance::Cancel].contains(it));

@@ -125,13 +125,16 @@ impl Probe {
         gets_there.then(|| (last, at.checked_sub(1).map(|before| &self.actions[before].0)))
     }
 
+    /// Whether the flood that it is in the middle of, or else its last output, lacks a final line break.
     pub fn ends_mid_line(&self) -> bool {
-        let is_unterminated = |(action, _): &(Action, _)| match action {
+        let is_unterminated = |action: &Action| match action {
             Action::Write { bytes, .. } => Some(!bytes.ends_with(b"\n")),
             Action::Pour(_, flood) => Some(flood.shape != Shape::Lines),
             _ => None,
         };
-        self.actions.iter().rev().find_map(is_unterminated) == Some(true)
+        let pouring = self.current().filter(|action| matches!(action, Action::Pour(..)));
+        pouring.into_iter().chain(self.actions.iter().rev().map(|(action, _)| action)).find_map(is_unterminated)
+            == Some(true)
     }
 
     pub fn is_chatty(&self) -> bool {
