@@ -58,7 +58,7 @@ fn timeout_not_early() -> Rule {
         // It comes to rest after about four fifths of its time.
         let command = (0..ms * 5 / 6 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
         let call = call(command).by(way).timeout_ms(ms).send().shown_by("full-time");
-        let has_lasted = holds(command.rests());
+        let has_lasted = holds(command.starts()) && holds(command.rests());
         let answer = call.finish();
         only_if(answer.error.is_none(), "the runner does not take this timeout");
         let deadline = answer.timeout_ms.unwrap_or(ms);

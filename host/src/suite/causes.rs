@@ -73,14 +73,20 @@ fn explains(rules: &[Owner<'_>], (of, cause): (usize, &Kind), finding: &Finding<
         || !(is_claim && is_own_subject) && rules[of].owns.iter().any(is_about_both)
 }
 
-/// Whether `cause` differs from a simpler form of `kind` only in how the command was sent, or whether it was stopped
-/// or still running.
+/// Whether `cause` differs from a simpler form of `kind` only in how the command was sent, whether it was stopped
+/// or still running, or whether it succeeded.
 pub(super) fn is_alike(cause: &Kind, kind: &Kind) -> bool {
     // A job that never ends is a call that never returns, and a command that is mangled may start wrongly or not at all.
     let symptom = |kind: &Kind| match kind.symptom {
         Symptom::NeverEnds => Symptom::NoReply,
         Symptom::WrongInput => Symptom::NotStarted,
         symptom => symptom,
+    };
+    // What goes wrong for a command that succeeds and for one that fails has nothing to do with how it ends.
+    let is_either_end = |it: Circumstance| match it {
+        Circumstance::Succeeding => kind.has(Circumstance::Failing),
+        Circumstance::Failing => kind.has(Circumstance::Succeeding),
+        _ => false,
     };
     // A finding that was generated, or has no kind of its own, leaves only the pack's word to go by.
     kind.has(Circumstance::Generated)
@@ -89,7 +95,7 @@ pub(super) fn is_alike(cause: &Kind, kind: &Kind) -> bool {
             && cause
                 .circumstances
                 .difference(&kind.circumstances)
-                .all(|it| it.is_a_way() || *it == Circumstance::Running)
+                .all(|it| it.is_a_way() || *it == Circumstance::Running || is_either_end(*it))
 }
 
 /// Whether `base` shows that even plain commands get wrong results, and `finding` is most likely one more of those. Such
@@ -101,7 +107,7 @@ fn is_same_mix_up(rules: &[Owner<'_>], base: &Finding<'_>, finding: &Finding<'_>
         && base.place == Place::Claim
         && is_wrong_result(base)
         && is_wrong_result(finding)
-        && (finding.is_intermittent || rules[finding.rule].builds_on.contains(&base.rule))
+        && finding.is_intermittent
 }
 
 /// The blame for each of one pack's findings, in their order.
