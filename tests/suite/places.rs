@@ -156,8 +156,16 @@ impl Place {
         commands.filter(|command| !command.is_empty() && !is_servers(command)).map(|it| it.replace('\0', " ")).collect()
     }
 
+    /// What is in the site's /tmp. If the checkout is under this machine's, the tools' mount point is there too.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let is_mount_point =
+            |entry: &fs::DirEntry| Path::new(&self.tools).starts_with(Path::new("/tmp").join(entry.file_name()));
+        let entries = fs::read_dir(self.temp()).unwrap().map(Result::unwrap);
+        entries.filter(|entry| !is_mount_point(entry)).map(|entry| entry.path()).collect()
+    }
+
     pub fn leftovers(&self) -> Vec<String> {
-        let files = fs::read_dir(self.temp()).unwrap().map(|entry| entry.unwrap().path().display().to_string());
+        let files = self.files().into_iter().map(|file| file.display().to_string());
         self.processes().into_iter().chain(files).collect()
     }
 

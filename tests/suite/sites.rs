@@ -133,8 +133,7 @@ fn nothing_is_open_to_others_or_left_at_the_site_when_the_host_is_killed() {
     for place in [container(), Place::ssh()].into_iter().flatten() {
         let sandbox = Sandbox::plain();
         let mut host = run_in_progress(&sandbox, &place);
-        let folders: Vec<_> =
-            std::fs::read_dir(place.temp()).unwrap().map(|it| it.unwrap().metadata().unwrap()).collect();
+        let folders: Vec<_> = place.files().iter().map(|it| it.metadata().unwrap()).collect();
         assert_eq!(folders.iter().map(|it| it.permissions().mode() & 0o777).collect::<Vec<_>>(), [0o700]);
         signal(&host, libc::SIGKILL);
         host.wait().unwrap();
