@@ -79,7 +79,14 @@ fn a_function_that_stops_only_ssh_has_one_cause_with_advice_that_fits() {
     let Some(place) = Place::ssh() else { return };
     let [python, script] = adapter("remote.py");
     let (function, enter) = (format!("{script}:naive"), format!("ENTER={} sh -c", place.via));
-    let rules = only(&["stop-reaches-site", "timeout-fires", "timeout-process-tree", "exit-code", "stdin-not-runners"]);
+    let rules = only(&[
+        "stop-reaches-site",
+        "timeout-fires",
+        "timeout-process-tree",
+        "stop-ends-line",
+        "exit-code",
+        "stdin-not-runners",
+    ]);
     let report = run_at(&place, &[&rules[..], &["--python", &function, "--env", &enter, "--", &python]].concat());
     assert_eq!(report.causes(), ["stop-reaches-site", "stdin-not-runners"], "{}", report.shown);
     report.assert("exit-code", "pass", "held");

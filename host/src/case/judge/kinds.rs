@@ -72,8 +72,15 @@ impl Judge<'_> {
         let has_lost_parent = |probe: &Probe| probe.look.is_some_and(|look| look.has_lost_parent);
         let is_descendant = ancestry.any(|probe| !probe.was_alive(looked) || has_lost_parent(probe));
         let stop = probe.call.and_then(|call| self.record.stop_of(call));
-        let is_given_up = stop
-            .is_some_and(|stop| stop.request.is_none_or(|it| self.record.reply(it).is_some_and(|it| it.at <= looked)));
+        let was_answered = |request| self.record.reply(request).is_some_and(|reply| reply.at <= looked);
+        let has_timed_out = |call: CallId| {
+            let call = &self.record.calls[call];
+            call.fires_at().is_some_and(|deadline| deadline <= looked) && call.awaited.is_some_and(was_answered)
+        };
+        let is_given_up = match stop {
+            Some(stop) => stop.request.is_none_or(was_answered),
+            None => probe.call.is_some_and(has_timed_out),
+        };
         let is_untouched = !is_descendant && self.record.ancestry(id).all(|probe| probe.caught.is_empty());
         self.kind_of_probe(Symptom::Survivor, id).with([
             (Is::Abandoned, self.record.is_elsewhere && is_given_up && is_untouched),
