@@ -10,7 +10,11 @@ use super::{Sandbox, binary, signal};
 /// They name the temp folder, the home and the cache.
 pub const FOLDER_VARIABLES: [&str; 3] = ["TMPDIR", "HOME", "XDG_CACHE_HOME"];
 
-pub fn prepare(_root: &Path) {}
+/// A shell's `&` leaves SIGINT ignored. A host would inherit that, and rightly ignore the tests' Ctrl-C.
+pub fn prepare(_root: &Path) {
+    // SAFETY: the default action runs none of this program's code.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+}
 
 pub fn make_private(path: &Path) {
     fs::set_permissions(path, fs::Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 })).unwrap();
