@@ -123,7 +123,7 @@ impl events::Host for Guest {
 
 impl findings::Host for Guest {
     to_case! {
-        fn missed(miss: findings::Miss) -> ();
+        fn missed(miss: findings::Miss) -> (), await;
         fn advise(likely: String, fix: String) -> ();
         fn shown_by(sign: String, call: Option<u32>, probe: Option<u32>) -> ();
     }

@@ -110,12 +110,13 @@ impl Case {
         })
     }
 
-    pub fn missed(&mut self, miss: findings::Miss) -> Flow {
+    pub async fn missed(&mut self, miss: findings::Miss) -> Flow {
         let mut kind: Kind = self.guests_words(&miss.kind)?.parse().map_err(Verdict::Unsupported)?;
         let mut finding = self.guests_finding(&miss.finding)?;
         if let Some(call) = miss.call {
             let call = self.record.calls.check(call)?;
-            kind.circumstances.extend(self.judge().kind_of_result(kind.symptom, call).circumstances);
+            let found = self.decide(|judge| judge.kind_of_result(kind.symptom, call)).await?;
+            kind.circumstances.extend(found.circumstances);
             finding.observed += &self.record.unread_in(call);
         }
         let role = if miss.step { Role::Precondition } else { Role::Claim };

@@ -159,7 +159,7 @@ impl Judge<'_> {
         if !is_forgotten || call.was_seen_ended || was_let_go || call.awaited.is_none() {
             return Ok(());
         }
-        let kind = self.kind_of_result(Symptom::JobLost, id);
+        let kind = self.kind_of_result(Symptom::JobLost, id)?;
         Err(Miss::wrong(kind, "the job can be read until its end has been", self.record.account_of(id)).into())
     }
 
@@ -185,7 +185,7 @@ impl Judge<'_> {
         }
         if call.refusal().is_some() {
             let (kind, expected) =
-                (self.kind_of_result(Symptom::ErrorReply, id), "a result with the command's output and status");
+                (self.kind_of_result(Symptom::ErrorReply, id)?, "a result with the command's output and status");
             return Err(Miss::wrong(kind, expected, self.record.account_of(id)).into());
         }
         Ok(())
@@ -233,7 +233,7 @@ impl Judge<'_> {
         if fits && said.is_none() && status != CallStatus::Done {
             return Ok(Held::Unsaid("the runner gives no exit code".into()));
         }
-        Ok(Held::unless(!fits, || self.wrong_status(id, format!("`{fitting}`, with exit code {code}"))))
+        if fits { Ok(Held::Yes) } else { self.wrong_status(id, format!("`{fitting}`, with exit code {code}")) }
     }
 
     pub(super) fn has_status(&self, id: CallId, status: Status) -> Ruling<Held> {
@@ -248,12 +248,12 @@ impl Judge<'_> {
             let why = format!("the runner does not say how a command ended{}", self.record.unread_in(id));
             return Err(Verdict::Unsupported(why).into());
         }
-        Ok(Held::unless(said != Some(status), || self.wrong_status(id, format!("the status is `{status}`"))))
+        if said == Some(status) { Ok(Held::Yes) } else { self.wrong_status(id, format!("the status is `{status}`")) }
     }
 
-    fn wrong_status(&self, id: CallId, expected: String) -> Miss {
+    fn wrong_status(&self, id: CallId, expected: String) -> Ruling<Held> {
         let observed = self.record.account_of(id) + &self.record.unread_in(id);
-        Miss::wrong(self.kind_of_result(Symptom::WrongStatus, id), expected, observed)
+        Ok(Held::No(Miss::wrong(self.kind_of_result(Symptom::WrongStatus, id)?, expected, observed)))
     }
 
     pub(super) fn shows(&self, id: CallId, source: Source, text: TextId) -> Ruling<Held> {
@@ -276,7 +276,7 @@ impl Judge<'_> {
             self.poll_until(id, record.active + self.tempo.allowance + patience)?;
         }
         let kind = if record.occurrences(id, Source::Anywhere, text).is_empty() {
-            self.kind_of_lost_text(id, printer, text)
+            self.kind_of_lost_text(id, printer, text)?
         } else {
             self.kind_of_call(Symptom::StrayOutput, id)
         };

@@ -1,6 +1,6 @@
 //! Works out the circumstances of a finding, so that findings can be compared with each other.
 
-use super::Judge;
+use super::{Halt, Judge, Ruling};
 use crate::case::handles::{CallId, ProbeId, TextId};
 use crate::case::record::Probe;
 use crate::model::contract::probes::{Part, Placement};
@@ -8,19 +8,26 @@ use crate::model::contract::types::{Channel, Signal};
 use crate::model::kind::{Circumstance as Is, Kind, Symptom};
 use crate::probe::wire::Action;
 
-/// How a probe's script ended, and what came just before that.
-fn ending_of(probe: &Probe) -> [(Is, bool); 5] {
-    let (last, before) = probe.last_steps().unzip();
-    [
-        (Is::Running, probe.is_alive() && last.is_none()),
-        (Is::Succeeding, last == Some(&Action::Exit(0))),
-        (Is::Failing, matches!(last, Some(Action::Exit(1..)))),
-        (Is::Signal, matches!(last, Some(Action::Die(_)))),
-        (Is::AtExit, matches!(before.flatten(), Some(Action::Write { .. } | Action::Pour(..)))),
-    ]
-}
-
 impl Judge<'_> {
+    /// How a probe's script ended, and what came just before that. The runner's reply can overtake the probe's last words,
+    /// so one that seems to be alive is pinged first, which brings either its answer or its end.
+    fn ending_of(&self, id: ProbeId) -> Ruling<[(Is, bool); 5]> {
+        let probe = &self.record.probes[id];
+        if probe.is_alive()
+            && let Err(not_yet @ (Halt::Do(_) | Halt::Wait { .. })) = self.answers(id, self.asked)
+        {
+            return Err(not_yet);
+        }
+        let (last, before) = probe.last_steps().unzip();
+        Ok([
+            (Is::Running, probe.is_alive() && last.is_none()),
+            (Is::Succeeding, last == Some(&Action::Exit(0))),
+            (Is::Failing, matches!(last, Some(Action::Exit(1..)))),
+            (Is::Signal, matches!(last, Some(Action::Die(_)))),
+            (Is::AtExit, matches!(before.flatten(), Some(Action::Write { .. } | Action::Pour(..)))),
+        ])
+    }
+
     /// How the call was sent and stopped, and what else the case had done.
     pub(super) fn kind_of_call(&self, symptom: Symptom, id: CallId) -> Kind {
         let (record, call) = (self.record, &self.record.calls[id]);
@@ -93,20 +100,21 @@ impl Judge<'_> {
         ])
     }
 
-    pub(super) fn kind_of_lost_text(&self, call: CallId, printer: ProbeId, text: TextId) -> Kind {
-        let printer = &self.record.probes[printer];
-        let mut prints = printer.prints.iter().filter(|(printed, ..)| *printed == text);
-        self.kind_of_call(Symptom::LostOutput, call).with(ending_of(printer)).with([
+    pub(super) fn kind_of_lost_text(&self, call: CallId, printer: ProbeId, text: TextId) -> Ruling<Kind> {
+        let mut prints = self.record.probes[printer].prints.iter().filter(|(printed, ..)| *printed == text);
+        Ok(self.kind_of_call(Symptom::LostOutput, call).with(self.ending_of(printer)?).with([
             (Is::Stderr, prints.clone().any(|&(_, channel, _)| channel == Some(Channel::Stderr))),
             (Is::NoNewline, prints.any(|&(.., part)| part == Part::Bare)),
-        ])
+        ]))
     }
 
     /// For a call's status, and for what a fixture has found out about its result.
-    pub fn kind_of_result(&self, symptom: Symptom, call: CallId) -> Kind {
-        let ending = self.record.probes_of(call).next().into_iter().flat_map(ending_of);
+    pub fn kind_of_result(&self, symptom: Symptom, call: CallId) -> Ruling<Kind> {
+        let ending = self.record.calls[call].probes.first().map(|&first| self.ending_of(first)).transpose()?;
         let kind = self.kind_of_call(symptom, call).with([(Is::Unstarted, self.is_unstarted(call))]);
-        kind.with(ending.filter(|&(which, _)| which != Is::AtExit || symptom == Symptom::LostOutput))
+        Ok(kind.with(
+            ending.into_iter().flatten().filter(|&(which, _)| which != Is::AtExit || symptom == Symptom::LostOutput),
+        ))
     }
 
     pub(super) fn is_unstarted(&self, call: CallId) -> bool {

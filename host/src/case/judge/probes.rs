@@ -207,13 +207,13 @@ impl Judge<'_> {
     }
 
     /// What the runner said when it was asked to stop a survivor, unless it never claimed that it could.
-    fn excuse_or_account(&self, id: ProbeId) -> Result<String, Verdict> {
+    fn excuse_or_account(&self, id: ProbeId) -> Ruling<String> {
         let (record, probe) = (self.record, &self.record.probes[id]);
         let Some((call, request)) = probe.call.and_then(|call| Some((call, record.calls[call].stop?.request?))) else {
             return Ok(String::new());
         };
         if let Some(refused @ Verdict::Unsupported(_)) = self.verdict_on_refusal(request, "the request to stop it") {
-            return Err(refused);
+            return Err(refused.into());
         }
         if record.calls[call].stop.is_some_and(|stop| stop.by != Circumstance::Kill) {
             return Ok(format!("; {}", record.account_of(call)));
@@ -221,7 +221,7 @@ impl Judge<'_> {
         if let Some(refusal) = record.refusal_of(request).filter(|it| it.kind == ErrorKind::UnknownJob) {
             let observed = format!("the runner answered the kill with: {}", record.redacted(&refusal.message));
             let expected = format!("a kill reaches {}, which is still running", probe.name);
-            return Err(Miss::wrong(self.kind_of_result(Symptom::JobLost, call), expected, observed).into());
+            return Err(Miss::wrong(self.kind_of_result(Symptom::JobLost, call)?, expected, observed).into());
         }
         if probe.ignores(Signal::Interrupt) {
             self.needs_real_kill(&format!("{} ignores it", probe.name))?;

@@ -41,6 +41,8 @@ struct Scene {
     /// What it says once the host has ended the probes, if anything.
     after_release: Option<Value>,
     has_lost_shell: bool,
+    /// The probe has exited, and the host hears of that only when it asks.
+    has_exited_unheard: bool,
 }
 
 const CALL: RequestId = RequestId(1);
@@ -70,7 +72,14 @@ impl Scene {
         let call = record.calls.add(Call { deadline, ..Call::new(session, "call".into(), way, start) });
         record.expect_family(probe, Some(call), false);
         record.sent(CALL, if way == Way::Job { Method::Start } else { Method::Run }, About::Call(call), start);
-        Self { record, start, read: outcome("running", Value::Null), after_release: None, has_lost_shell: false }
+        Self {
+            record,
+            start,
+            read: outcome("running", Value::Null),
+            after_release: None,
+            has_lost_shell: false,
+            has_exited_unheard: false,
+        }
     }
 
     fn ids(&self) -> (CallId, ProbeId) {
@@ -105,7 +114,9 @@ impl Scene {
             Errand::Ping(_) => {
                 let look = Look { at, is_suspended: false, has_lost_parent: self.has_lost_shell };
                 self.record.probe_event(probe, ProbeEvent::Pinged(look), at);
-                if self.record.probes[probe].is_alive() {
+                if self.has_exited_unheard {
+                    self.happen(Exits, at);
+                } else if self.record.probes[probe].is_alive() {
                     self.record.probe_event(probe, ProbeEvent::Said(Note::Pong), at);
                 }
             }
@@ -199,8 +210,13 @@ fn a_result_is_judged_by_what_the_runner_itself_said() {
 #[test]
 fn a_finding_is_of_one_kind_whether_or_not_the_reply_overtakes_the_probe() {
     let events = [(10, Up), (20, Replies(outcome("failed", json!({"exitCode": 1}))))];
-    for (first, expected) in [(Action::CloseOutput, "succeeding"), (Action::Pause, "running")] {
-        let mut scene = Scene::new(Way::Foreground, 12_000);
+    let table = [
+        (Action::CloseOutput, false, "succeeding"),
+        (Action::Pause, true, "succeeding"),
+        (Action::Pause, false, "running"),
+    ];
+    for (first, has_exited_unheard, expected) in table {
+        let mut scene = Scene { has_exited_unheard, ..Scene::new(Way::Foreground, 12_000) };
         let (_, probe) = scene.ids();
         scene.record.probes[probe].actions[0].0 = first;
         assert_eq!(scene.expect(EXITS_3, &events), format!("Claim: wrong-status {expected}, at 0 s"));
