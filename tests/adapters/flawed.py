@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../../host/templates/python"))
 from tool import shell  # noqa: E402
@@ -31,6 +32,16 @@ def says_it_in_a_field(command, timeout: float = 30):
 def says_it_in_its_own_words(command, timeout: float = 30):
     result = shell(command, timeout)
     return {"returncode": result["exit_code"], "output": result["output"], "why": "slow" if result["timed_out"] else ""}
+
+
+def starts_slowly(command, timeout: float = 30):
+    """This is no flaw."""
+    time.sleep(0.4)
+    return shell(command, timeout)
+
+
+def starts_slowly_and_rounds_down(command, timeout: float = 30):
+    return starts_slowly(command, int(timeout) or 0.001)
 
 
 def logs(command):

@@ -240,6 +240,15 @@ fn what_cannot_be_measured_or_was_not_said_does_not_pass() {
 }
 
 #[test]
+fn a_slow_start_does_not_hide_a_timeout_that_is_rounded_down() {
+    let rule = "timeout-not-early";
+    python("starts_slowly", &[rule]).assert(rule, "pass", "");
+    let rounded = python("starts_slowly_and_rounds_down", &[rule]);
+    // On a busy machine the start takes so long that the reply does not look early.
+    assert!(["fail", "unsupported"].iter().any(|status| rounded.with(status) == [rule]), "{}", rounded.shown);
+}
+
+#[test]
 fn the_users_umask_decides_nothing() {
     let sandbox = Sandbox::new();
     let mut command =

@@ -47,48 +47,68 @@ fn timeout_fires() -> Rule {
         })
 }
 
-fn timeout_not_early() -> Rule {
+/// Lets a timeout fire, and expects the reply no sooner. Returns the timeout that the runner was really given, and whether
+/// the command was seen to live for most of `ms`, and well past its last whole second.
+fn try_timeout(session: Session, ms: u64) -> (u64, bool) {
     const PAUSE_MS: u64 = 50;
+    let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
+    let life = ms - (ms / 5).min(ms % 1000 / 2);
+    let command = (0..life / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
+    let call = call(command).in_session(session).by(way).timeout_ms(ms).send().shown_by("full-time");
+    let has_lasted = holds(command.starts()) && holds(command.rests());
+    let answer = call.finish();
+    only_if(answer.error.is_none(), "the runner does not take this timeout");
+    let given = answer.timeout_ms.unwrap_or(ms);
+    let is_timed_out = matches!(answer.status, Some(Status::TimedOut | Status::Running));
+    if is_timed_out || holds(command.starts()) {
+        call.check(
+            if is_timed_out { "other" } else { "ended-early" },
+            answer.elapsed_ms >= given * 9 / 10,
+            &format!("the command is given its {given} ms"),
+            &format!("the runner said {answer} after {} ms", answer.elapsed_ms),
+        );
+    }
+    assume(command.starts());
+    (given, has_lasted)
+}
+
+/// A late reply proves nothing by itself, since the time may have gone on starting the command.
+fn expect_full_time(mut ms: u64) {
     // A busy moment must not make the rule `unsupported`. An early timeout fails it in any of the tries.
-    const TRIES: usize = 5;
+    const MOST_SHORT_LIVES: usize = 3;
     // On a busy machine an early kill can land so late that the command seems to have had its time.
     const PROOFS: usize = 2;
-    let is_seen_to_last = |ms: u64| {
-        let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
-        // It comes to rest after about four fifths of its time.
-        let command = (0..ms * 5 / 6 / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
-        let call = call(command).by(way).timeout_ms(ms).send().shown_by("full-time");
-        let has_lasted = holds(command.starts()) && holds(command.rests());
-        let answer = call.finish();
-        only_if(answer.error.is_none(), "the runner does not take this timeout");
-        let deadline = answer.timeout_ms.unwrap_or(ms);
-        let is_deadlines_doing =
-            matches!(answer.status, Some(Status::TimedOut | Status::Running)) || holds(command.starts());
-        if is_deadlines_doing {
-            let observed = format!("the runner said {answer} after {} ms", answer.elapsed_ms);
-            let is_timed_out = matches!(answer.status, Some(Status::TimedOut | Status::Running));
-            call.check(
-                if is_timed_out { "other" } else { "ended-early" },
-                answer.elapsed_ms >= deadline * 9 / 10,
-                &format!("the command is given its {deadline} ms"),
-                &observed,
-            );
+    // Beyond this, a lost part of a second is too small a share of the timeout to be held against the runner.
+    const LONGEST_MS: u64 = 5000;
+    let (runner, mut session) = (declared(), session());
+    let takes_fractions = runner.timeout_scope != TimeoutScope::Fixed && runner.timeout_step_ms < 1000;
+    let (mut proofs, mut short_lives) = (0, 0);
+    while proofs < PROOFS {
+        let is_measurable = short_lives <= MOST_SHORT_LIVES && ms <= LONGEST_MS;
+        only_if(is_measurable, "the runner takes too long to start a command for this to be measured");
+        match try_timeout(session, ms) {
+            // The host lengthens a timeout for a runner that starts slowly, and may hit on a whole number of seconds.
+            (given, _) if takes_fractions && given >= ms + runner.timeout_step_ms.max(1) => {
+                ms += (given - ms).next_multiple_of(1000);
+                if runner.timeout_scope == TimeoutScope::Session {
+                    session.close();
+                    session = Session::open(workspace());
+                }
+            }
+            (_, true) => proofs += 1,
+            (_, false) => short_lives += 1,
         }
-        assume(command.starts());
-        has_lasted
-    };
-    // A late reply proves nothing by itself, since the time may have gone on starting the command.
-    let lasts = move |ms: u64| {
-        let is_measured = (0..TRIES).filter(|_| is_seen_to_last(ms)).take(PROOFS).count() == PROOFS;
-        only_if(is_measured, "the runner takes too long to start a command for this to be measured");
-    };
+    }
+}
+
+fn timeout_not_early() -> Rule {
     must("timeout-not-early", "A command is given all the time that its timeout allows.")
         .revision(2)
         .because("A command that is cut off early looks too slow, and the model asks for ever longer timeouts.")
         .likely("The timeout is rounded down, read in the wrong unit, or capped without a word.")
         .fix("Keep the timeout in milliseconds. If the tool counts in seconds, declare `timeoutStepMs`.")
         .seen_in(&["anthropics/claude-code#34138"])
-        .each(&[("under a second", 700), ("not a whole number of seconds", 1490)], lasts)
+        .each(&[("under a second", 700), ("not a whole number of seconds", 1490)], expect_full_time)
 }
 
 fn timeout_status() -> Rule {
