@@ -18,8 +18,10 @@ fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
     let _turn = heavy();
     let disagreements = side_by_side(2, RUNNERS.iter().filter(|it| it.is_in_ci()).collect(), |runner| {
-        // OpenHands now and then answers a call with the result of the one before, which is for this rule to judge.
-        let rules = [only(&COLUMNS[..4]), only(&["next-call-after-stop"])].concat();
+        // On a busy machine a race can hit every attempt of a single round.
+        let rounds = vec!["--repeat", if runner.mixes_up_results { "2" } else { "1" }];
+        // What a stop does to a later call is for the added rule to judge.
+        let rules = [only(&COLUMNS[..4]), only(&["next-call-after-stop"]), rounds].concat();
         let report = Sandbox::plain().run(&[rules, words(&runner.arguments(&tools))].concat());
         runner.disagreements(&report, &COLUMNS[..4])
     });
