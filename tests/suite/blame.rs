@@ -249,6 +249,12 @@ fn a_slow_start_does_not_hide_a_timeout_that_is_rounded_down() {
 }
 
 #[test]
+fn a_terminal_that_stays_busy_after_a_timeout_still_has_its_timeout_judged() {
+    let (rule, runner) = ("timeout-not-early", adapter("one_terminal.py"));
+    Sandbox::new().run(&with(&["--fixture", rule, "--"], &runner)).assert(rule, "pass", "");
+}
+
+#[test]
 fn the_users_umask_decides_nothing() {
     let sandbox = Sandbox::new();
     let mut command =

@@ -69,6 +69,11 @@ fn try_timeout(session: Session, ms: u64) -> (u64, bool) {
         );
     }
     assume(command.starts());
+    // A single terminal refuses the next command until it has seen this one end. How it reports that is not judged here.
+    if has_lasted && answer.status == Some(Status::Running) && !declared().parallel {
+        command.go_on();
+        holds(call.exits(0));
+    }
     (given, has_lasted)
 }
 
