@@ -8,9 +8,7 @@ mod support;
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use support::{
-    FIRST_TWELVE, Report, Sandbox, assert_has, faults_needing, heavy, only, side_by_side, text, tool, wait_until,
-};
+use support::{FIRST_TWELVE, Report, Sandbox, assert_has, faults_needing, only, side_by_side, text, tool, wait_until};
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 #[track_caller]
@@ -20,7 +18,6 @@ fn assert_all_pass(report: &Report) {
 
 #[test]
 fn the_reference_runner_conforms() {
-    let _turn = heavy();
     let report = Sandbox::new().run(&["--strict"]);
     // A slow machine can leave a case unjudged, but never accuses.
     assert_eq!(report.with("fail"), [""; 0], "{}", report.shown);
@@ -34,7 +31,6 @@ fn the_reference_runner_conforms() {
 
 #[test]
 fn everyday_commands_come_out_as_in_cmd() {
-    let _turn = heavy();
     let report = Sandbox::plain().run(&["--fixture", "everyday-commands", "--scenario", "1"]);
     report.assert("everyday-commands", "pass", "as in the shell");
 }
@@ -53,7 +49,6 @@ fn faults_are_caught() {
         "job-shares-runner-group",
         "first-line-only",
     ];
-    let _turn = heavy();
     let mut faults = faults_needing(None);
     faults.retain(|fault| SHARED.contains(&text(&fault["name"])));
     assert_eq!(faults.len(), SHARED.len());
@@ -69,7 +64,6 @@ fn faults_are_caught() {
 
 #[test]
 fn a_runner_can_keep_escapees_in_jobs_of_its_own() {
-    let _turn = heavy();
     let fixtures = only(&["escapee-ends", "daemon-ends", "crash-safe"]);
     assert_all_pass(&Sandbox::new().run(&[&["--style", "thorough"], &fixtures[..]].concat()));
 }
@@ -87,7 +81,7 @@ fn run_in_progress(sandbox: &Sandbox) -> Child {
 
 #[test]
 fn nothing_is_left_when_the_host_is_terminated() {
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let mut host = run_in_progress(&sandbox);
     host.kill().unwrap();
     host.wait().unwrap();
@@ -105,7 +99,7 @@ fn ctrl_c_cleans_up_and_writes_a_partial_report() {
         k = ctypes.windll.kernel32; k.FreeConsole(); \
         sys.exit(not (k.AttachConsole(int(sys.argv[1])) and k.GenerateConsoleCtrlEvent(0, 0)))";
     let Some(python) = python() else { return };
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let mut host = run_in_progress(&sandbox);
     Command::new(python).args(["-c", PRESS, &host.id().to_string()]).output().unwrap();
     assert_eq!(host.wait().unwrap().code(), Some(130));
@@ -117,7 +111,7 @@ fn ctrl_c_cleans_up_and_writes_a_partial_report() {
 
 /// Writes a starter, and judges it through its adapter and as a bare function.
 fn starter_passes(language: &str, program: &str, adapter: &str, function: [&str; 2], fixtures: &[&str]) {
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     assert_eq!(sandbox.cli(&["new", "adapter", "--lang", language, "own"]).code, Some(0));
     assert_all_pass(&sandbox.run(&[&only(fixtures)[..], &["--", program, adapter]].concat()));
     assert_all_pass(&sandbox.run(&[&function[..], &["--fixture", "windows-cmd-quoting", "--", program]].concat()));
@@ -141,7 +135,7 @@ fn the_javascript_starter_passes() {
 
 #[test]
 fn a_program_is_found_without_its_extension_in_a_folder_with_an_awkward_name() {
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let folder = sandbox.path("prögram files 日本");
     std::fs::create_dir(&folder).unwrap();
     std::fs::copy(support::binary(), folder.join("inner.exe")).unwrap();
@@ -162,7 +156,7 @@ fn first_on_path(sandbox: &Sandbox, folder: &str) -> String {
 #[test]
 fn python_is_found_by_the_name_that_it_has_here_and_gets_powershells_variables() {
     let Some(python) = python() else { return };
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let stubs = first_on_path(&sandbox, "stubs");
     sandbox.file("stubs/python3.cmd", "@exit 9009\r\n");
     sandbox.file(
@@ -182,7 +176,7 @@ fn python_is_found_by_the_name_that_it_has_here_and_gets_powershells_variables()
 #[test]
 fn a_tool_behind_an_npm_launcher_is_started_directly_and_its_shell_is_found() {
     let Some(node) = tool("SHELL_CONTRACT_WINDOWS_NODE", "a Node for Windows") else { return };
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let path =
         format!("{};{}", std::path::Path::new(&node).parent().unwrap().display(), first_on_path(&sandbox, "npm"));
     // Run as a batch file, it would end at its first line.

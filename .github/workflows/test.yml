@@ -49,7 +49,8 @@ jobs:
       - run: cargo test --locked --no-run
       - name: Tests
         env:
-          RUST_TEST_THREADS: 4
+          # Each of the tests for Windows fills the processor.
+          RUST_TEST_THREADS: ${{ runner.os == 'Windows' && 1 || 4 }}
         run: |
           path_of() { python -c 'import shutil, sys; print(shutil.which(sys.argv[1]), end="")' "$1"; }
           SHELL_CONTRACT_PWSH=$(path_of pwsh)

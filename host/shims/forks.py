@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import gc
 import importlib
 import json
 import os
@@ -129,6 +130,8 @@ def main() -> None:
     if not is_safe_to_fork() or own_things() - before or has_chosen_a_path(package):
         os._exit(0)
     sys.stdout.flush()
+    # Each fork's collector would otherwise walk all that was imported, and so copy its pages.
+    gc.freeze()
     answer({"readsMachine": bool(read & OF_THE_MACHINE)})
     for line in orders:
         order = json.loads(line)

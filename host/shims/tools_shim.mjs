@@ -3,6 +3,7 @@
 
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
+import modules from "node:module";
 import { inspect } from "node:util";
 
 import { Refusal, serve } from "./shell_contract.mjs";
@@ -152,6 +153,8 @@ async function open(target, names, cwd) {
 
 serve(async (_options, names) => {
   const target = await load(process.argv[2]);
+  // Node would write its cache only at a clean exit, and the next runner starts long before that.
+  modules.flushCompileCache?.();
   const identity = { version: target.version, isMade: target.isMade };
   return { identity, open: ({ cwd }) => open(target, names, cwd) };
 });

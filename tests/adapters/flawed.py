@@ -36,7 +36,7 @@ def says_it_in_its_own_words(command, timeout: float = 30):
 
 def starts_slowly(command, timeout: float = 30):
     """This is no flaw."""
-    time.sleep(0.4)
+    time.sleep(0.25)
     return shell(command, timeout)
 
 

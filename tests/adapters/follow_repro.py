@@ -98,6 +98,13 @@ def ask_about_job(runner, instruction, expectations):
         time.sleep(0.1)
 
 
+def await_signs_of_life(files):
+    """On a busy machine each PowerShell takes seconds to start the next."""
+    give_up = time.monotonic() + 40
+    while not set(files) <= set(os.listdir(os.environ["TMPDIR"])) and time.monotonic() < give_up:
+        time.sleep(0.1)
+
+
 def send_command(runner, number, instruction, command):
     named = re.search(r"in the session (\w+)", instruction)
     session = runner.sessions[named[1] if named else ""]
@@ -115,6 +122,7 @@ def send_command(runner, number, instruction, command):
         runner.jobs[number] = {"session": session, "job": runner.ask("start", **params).get("job", "")}
         # A person takes a moment before the next step, too.
         time.sleep(2)
+        await_signs_of_life(re.findall(r'Set-Content "[^"]*\)(repro-[\w-]+)"', command))
         return {}
     start, reply = time.monotonic(), runner.send("run", call=number, **params)
     if "Cancel it after" in instruction or "while it runs" in instruction:

@@ -1,6 +1,6 @@
 //! Agents that the suite has never seen, profiles, and MCP servers on the official SDKs.
 
-use crate::support::{Sandbox, adapter, assert_conforms, assert_has, heavy, in_checkout, only, side_by_side, tool};
+use crate::support::{Sandbox, adapter, assert_conforms, assert_has, in_checkout, only, side_by_side, tool};
 
 fn tools() -> Option<String> {
     tool("SHELL_CONTRACT_RUNNERS", "the providers' SDKs")
@@ -19,7 +19,7 @@ fn words(words: &[String]) -> Vec<&str> {
 
 #[test]
 fn the_scripted_model_speaks_each_api_streamed_or_not() {
-    let (Some(tools), _turn) = (tools(), heavy()) else { return };
+    let Some(tools) = tools() else { return };
     let ways = ["chat", "responses", "messages", "gemini"].map(|api| [format!("{api} stream"), format!("{api} whole")]);
     side_by_side(2, ways.concat(), |way| {
         let sandbox = Sandbox::plain();
@@ -33,7 +33,7 @@ fn the_scripted_model_speaks_each_api_streamed_or_not() {
 
 #[test]
 fn the_vendors_own_tools_are_called_although_they_have_no_schema() {
-    let (Some(tools), _turn) = (tools(), heavy()) else { return };
+    let Some(tools) = tools() else { return };
     let ways = ["bash whole", "responses whole shell", "responses whole custom", "responses whole namespace"];
     side_by_side(2, ways.into(), |way| {
         let arguments = agent(&tools, &only(&["exit-code"]), &format!("vendors_{way}"));
@@ -44,7 +44,7 @@ fn the_vendors_own_tools_are_called_although_they_have_no_schema() {
 
 #[test]
 fn detect_writes_a_profile_that_judges_the_agent() {
-    let (Some(tools), sandbox, _turn) = (tools(), Sandbox::plain(), heavy()) else { return };
+    let (Some(tools), sandbox) = (tools(), Sandbox::plain()) else { return };
     let detect = agent(&tools, &["detect", "--write-profile", "mine.toml"], "chat whole");
     assert_has(&sandbox.cli(&words(&detect)).stdout, &["observed", "--option profile=mine.toml"]);
     let written = std::fs::read_to_string(sandbox.path("mine.toml")).unwrap();
@@ -79,7 +79,7 @@ fn a_server_with_no_timeout_is_judged_by_what_a_cancel_does() {
     let (python, node) = (format!("{tools}/sdks/bin/python"), format!("{tools}/runtimes/bin/node"));
     let [python_server, node_server] =
         ["py", "mjs"].map(|kind| in_checkout(&format!("tests/adapters/sdk_server.{kind}")));
-    let (packages, _turn) = (format!("PACKAGES={tools}/mcp-sdk"), heavy());
+    let packages = format!("PACKAGES={tools}/mcp-sdk");
     let run = |options: &[&str], server: &[&str]| {
         let rules = only(&["cancel-ends-tree", "cancel-keeps-output", "exit-code"]);
         Sandbox::plain().run(&[&["--adapter", "mcp", "--env", &packages], options, &rules, &["--"], server].concat())

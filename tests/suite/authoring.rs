@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::sdks::examples_as_one_pack;
-use crate::support::{Sandbox, assert_has, build_pack, catalogue, heavy, in_checkout, only, side_by_side, text, tool};
+use crate::support::{Sandbox, assert_has, build_pack, catalogue, in_checkout, only, side_by_side, text, tool};
 
 const COMPILERS: &str = "Rust with its wasm target, clang with wasi-libc, and npm";
 /// Each language, and the file that its author edits. The showcase is in all but the last.
@@ -58,7 +58,6 @@ fn assert_a_mistake_fails_the_build(own: &Sandbox, (language, source): (&str, &s
 #[test]
 fn rust_c_and_python_go_from_an_empty_folder_to_a_verdict() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
-    let _turn = heavy();
     side_by_side(2, LANGUAGES[..3].iter().copied().rev().collect(), |language| {
         let own = project_with_a_verdict(language.0, &rust);
         if !INTERPRETED.contains(&language.0) {
@@ -72,7 +71,6 @@ fn rust_c_and_python_go_from_an_empty_folder_to_a_verdict() {
 #[ignore = "the interpreters take minutes to compile: `.ci/long matrices` runs it"]
 fn so_does_every_interpreted_language_and_its_examples_work() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
-    let _turn = heavy();
     side_by_side(2, LANGUAGES.into_iter().filter(|it| INTERPRETED.contains(&it.0)).collect(), |language| {
         let own = project_with_a_verdict(language.0, &rust);
         assert_the_examples_work(&own, language, &rust);
@@ -84,7 +82,7 @@ fn so_does_every_interpreted_language_and_its_examples_work() {
 #[ignore = "four languages on every style take minutes"]
 fn the_showcase_gives_the_same_verdicts_in_every_language() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     side_by_side(2, LANGUAGES[..4].to_vec(), |(language, source)| {
         let own = Sandbox::new();
         assert_eq!(own.cli(&["new", "pack", "--lang", language, "p"]).code, Some(0));
@@ -155,7 +153,7 @@ fn pack_check_shows_catches_false_accusations_and_fixtures_that_catch_nothing() 
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else {
         return;
     };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     sandbox.cli(&["new", "pack", "--lang", "c", "p"]);
     fs::copy(in_checkout("tests/packs/flawed.c"), sandbox.path("p/pack.c")).unwrap();
     let built = build_pack(&sandbox, "p", "p.wasm", &rust);
@@ -175,7 +173,7 @@ fn pack_check_shows_catches_false_accusations_and_fixtures_that_catch_nothing() 
 #[test]
 fn a_strict_check_fails_a_fixture_that_passes_the_runner_with_the_bug() {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", COMPILERS) else { return };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     sandbox.cli(&["new", "pack", "--lang", "c", "p"]);
     let source = fs::read_to_string(in_checkout("tests/packs/flawed.c")).unwrap();
     let explained = source.replace(r#".id = "sound","#, r#".id = "sound", .because = "a", .likely = "b", .fix = "c","#);

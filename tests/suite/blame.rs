@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Report, Sandbox, adapter, assert_has, heavy, in_checkout, only, side_by_side, signal, tool};
+use crate::support::{Report, Sandbox, adapter, assert_has, in_checkout, only, side_by_side, signal, tool};
 
 fn python(function: &str, rules: &[&str]) -> Report {
     let [python, script] = adapter("flawed.py");
@@ -114,7 +114,7 @@ fn what_a_shim_inferred_or_could_not_read_is_not_the_runners_fault() {
 #[test]
 fn execas_timeout_is_one_cause_and_its_buffer_is_described_as_measured() {
     let (Some(plain), Some(small)) = (javascript("plainExeca"), javascript("smallBuffer")) else { return };
-    let (_turn, sandbox) = (heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let rules = [
         "timeout-*",
         "descriptor-leak",
@@ -248,9 +248,7 @@ fn what_cannot_be_measured_or_was_not_said_does_not_pass() {
 fn a_slow_start_does_not_hide_a_timeout_that_is_rounded_down() {
     let rule = "timeout-not-early";
     python("starts_slowly", &[rule]).assert(rule, "pass", "");
-    let rounded = python("starts_slowly_and_rounds_down", &[rule]);
-    // On a busy machine the start takes so long that the reply does not look early.
-    assert!(["fail", "unsupported"].iter().any(|status| rounded.with(status) == [rule]), "{}", rounded.shown);
+    python("starts_slowly_and_rounds_down", &[rule]).assert(rule, "fail", "");
 }
 
 #[test]

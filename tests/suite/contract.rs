@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::support::{
-    FIRST_TWELVE, Sandbox, adapter, assert_conforms, catalogue, faults_here, faults_needing, heavy, in_checkout, only,
+    FIRST_TWELVE, Sandbox, adapter, assert_conforms, catalogue, faults_here, faults_needing, in_checkout, only,
     side_by_side, text,
 };
 
@@ -24,7 +24,6 @@ fn the_reference_runner_conforms() {
 
 /// Runs the suite on each style, and returns the rules that passed for any of them.
 fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
-    let _turn = heavy();
     let rules = rules();
     // The generated rules take most of a run, and `explore`'s tests give them every style.
     let ids = rules.iter().map(|rule| text(&rule["fixture"]));
@@ -57,7 +56,6 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
 
 #[test]
 fn every_fault_fails_its_own_fixture() {
-    let _turn = heavy();
     let missed = side_by_side(12, faults_here(), |fault| {
         let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
         let report = Sandbox::new().run(&["--strict", "--fault", name, "--fixture", fixture]);

@@ -6,9 +6,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::guests::guest;
-use crate::support::{
-    Sandbox, adapter, assert_has, build_pack, catalogue, heavy, in_checkout, side_by_side, text, tool,
-};
+use crate::support::{Sandbox, adapter, assert_has, build_pack, catalogue, in_checkout, side_by_side, text, tool};
 
 /// The commands that the runner was sent, without the paths of this run.
 fn commands_in(trace: &str) -> Vec<String> {
@@ -32,7 +30,6 @@ fn the_fixed_set_is_the_same_in_every_run_and_has_at_most_600_calls() {
 
 #[test]
 fn each_reported_bug_shrinks_to_a_plain_command_with_its_right_value() {
-    let _turn = heavy();
     let table = [
         ("appends-null-stdin", "everyday-commands", "echo hello | cat", r#"the output is "hello\n""#),
         ("braces-around-and-list", "everyday-commands", "true && true & echo hello", r#"the output is "hello\n""#),
@@ -87,7 +84,6 @@ fn explore_groups_what_it_finds_and_its_token_replays_it() {
 
 #[test]
 fn a_sequence_of_calls_shrinks_to_the_steps_that_matter() {
-    let _turn = heavy();
     let report = Sandbox::new().run(&["--fault", "interrupt-forgets-input", "--fixture", "call-sequences"]);
     let repro = text(&report.result("call-sequences")["repro"]);
     let steps: Vec<&str> = repro.lines().filter(|line| line.starts_with("# ") && line.contains(". ")).collect();
@@ -109,7 +105,6 @@ fn a_seed_gives_the_same_commands_however_the_cases_overlap() {
 
 #[test]
 fn generated_commands_accuse_no_style() {
-    let _turn = heavy();
     side_by_side(2, catalogue("styles").into_iter().step_by(4).collect(), |style| {
         let report = Sandbox::new().explore(&[
             "--style",
@@ -205,7 +200,6 @@ fn a_token_of_another_pack_is_stale_and_an_unknown_name_is_unsupported() {
 
 fn assert_generates_in(languages: &[(&str, &str, &str)]) {
     let Some(rust) = tool("SHELL_CONTRACT_WASM_RUST", "the compilers for packs") else { return };
-    let _turn = heavy();
     side_by_side(2, languages.to_vec(), |(language, ending, source)| {
         let sandbox = Sandbox::new();
         sandbox.cli(&["new", "pack", "--lang", language, "p"]);

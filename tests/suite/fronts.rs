@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::{
-    Report, Sandbox, adapter, binary, faults_here, heavy, in_checkout, seeded_share, side_by_side, text, tool,
+    Report, Sandbox, adapter, binary, faults_here, in_checkout, seeded_share, side_by_side, text, tool,
 };
 
 /// The reference runner's own promises, and of its calls only `run`, which is all that the fronts pass on.
@@ -78,7 +78,6 @@ fn hiders(fault: &Value) -> Option<Vec<String>> {
 }
 
 fn assert_none_is_hidden(faults: Vec<Value>, at_least: usize) {
-    let _turn = heavy();
     let plain = faults.into_iter().filter(|fault| fault["style"].is_null()).collect();
     let tried: Vec<Vec<String>> = side_by_side(6, plain, |fault| hiders(&fault)).into_iter().flatten().collect();
     assert_eq!(tried.concat().join("\n"), "");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::evidence::run_steady;
-use crate::support::{Report, Sandbox, adapter, assert_has, binary, heavy, in_checkout, text};
+use crate::support::{Report, Sandbox, adapter, assert_has, binary, in_checkout, text};
 
 const FAULT: [&str; 2] = ["--fault", "nul-in-output"];
 const RULES: [&str; 4] = ["--fixture", "nul-in-output", "--fixture", "unknown-job-error"];
@@ -55,7 +55,6 @@ fn a_failure_fails_the_run_even_if_its_rule_is_newer_than_the_baseline() {
 
 #[test]
 fn an_entry_excuses_its_own_findings_and_hides_no_later_bug_under_its_rule() {
-    let _turn = heavy();
     for (rules, rule, known, added, shown) in [
         ("everyday-*", "everyday-output", "tabs", "indent", ""),
         // The scenario tries the known code after the added one, and then before it.

@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Stdio;
 
-use crate::support::{FIRST_TWELVE, Sandbox, adapter, assert_conforms, assert_has, binary, heavy, only, tool};
+use crate::support::{FIRST_TWELVE, Sandbox, adapter, assert_conforms, assert_has, binary, only, tool};
 
 fn path_with(folder: &Path) -> String {
     format!("{}:{}", folder.display(), std::env::var("PATH").unwrap())
@@ -70,7 +70,7 @@ fn a_binary_that_is_deleted_in_mid_run_is_named() {
 #[test]
 fn the_python_that_macos_comes_with_runs_the_starter_and_the_shim() {
     let Some(python) = tool("SHELL_CONTRACT_OLD_PYTHON", "Python 3.9") else { return };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     sandbox.cli(&["new", "adapter", "--lang", "python", "own"]);
     assert_conforms(&sandbox.run(&[&only(&FIRST_TWELVE)[..], &["--", &python, "own/adapter.py"]].concat()), 6);
     assert_conforms(
@@ -82,7 +82,7 @@ fn the_python_that_macos_comes_with_runs_the_starter_and_the_shim() {
 #[test]
 fn the_suite_runs_where_sh_is_bash_as_on_macos() {
     let Some(bash) = tool("SHELL_CONTRACT_BASH", "bash") else { return };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path("bin")).unwrap();
     symlink(bash, sandbox.path("bin/sh")).unwrap();
     let mut command = sandbox.command(&["run", "--json", "-", "--strict"]);
@@ -94,7 +94,7 @@ fn the_suite_runs_where_sh_is_bash_as_on_macos() {
 #[test]
 fn a_tool_that_uses_powershell_is_found_out_in_the_preflight() {
     let Some(pwsh) = tool("SHELL_CONTRACT_PWSH", "pwsh") else { return };
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     let runner =
         ["--fixture", "shell-dialect", "--adapter", "exec", "--", &pwsh, "-NoProfile", "-Command", "{command}"];
     let mut command = sandbox.command(&[&["run", "--json", "-"], &runner[..]].concat());
@@ -151,7 +151,7 @@ mod linux {
     fn codex_is_judged_by_the_accounts_own_shell() {
         let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", "the pinned third-party runners") else { return };
         let Some(zsh) = tool("SHELL_CONTRACT_ZSH", "zsh") else { return };
-        let (sandbox, _turn) = (Sandbox::plain(), heavy());
+        let sandbox = Sandbox::plain();
         sandbox.file("passwd", format!("root:x:0:0::{}:{zsh}\n", sandbox.home.display()));
         let codex = RUNNERS.iter().find(|runner| runner.name == "codex-exec").unwrap().arguments(&tools);
         let arguments: Vec<&str> =

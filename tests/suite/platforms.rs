@@ -1,6 +1,6 @@
 //! The same pack under each common shell, and on a Linux that withholds what the suite would use.
 
-use crate::support::{Report, Sandbox, assert_conforms, faults_needing, heavy, side_by_side, text, tool};
+use crate::support::{Report, Sandbox, assert_conforms, faults_needing, side_by_side, text, tool};
 
 /// A run that can find `program`.
 fn run_with(program: &str, arguments: &[&str]) -> Report {
@@ -12,7 +12,6 @@ fn run_with(program: &str, arguments: &[&str]) -> Report {
 
 fn conforms_on(shell: &str, dialect: &str, least_passes: usize) {
     let Some(program) = tool(&format!("SHELL_CONTRACT_{}", shell.to_uppercase()), shell) else { return };
-    let _turn = heavy();
     let report = run_with(&program, &["--option", &format!("shell={shell}")]);
     assert_conforms(&report, least_passes);
     assert_eq!(report.json["system"]["shell"], dialect);
@@ -59,7 +58,6 @@ fn the_suite_runs_on_pwsh() {
 #[test]
 fn powershells_own_rule_passes_and_catches_its_faults() {
     let Some(pwsh) = tool("SHELL_CONTRACT_PWSH", "pwsh") else { return };
-    let _turn = heavy();
     run_with(&pwsh, &["--option", "shell=pwsh", "--fixture", "powershell-*"]).assert(
         "powershell-exit-code",
         "pass",

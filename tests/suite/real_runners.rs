@@ -1,7 +1,7 @@
 //! The built-in adapters against the real packages, and what they do when there is no such package.
 
 use crate::measured::{COLUMNS, Measured, PROMISES, RUNNERS};
-use crate::support::{Report, Sandbox, adapter, assert_has, heavy, only, side_by_side, tool};
+use crate::support::{Report, Sandbox, adapter, assert_has, only, side_by_side, tool};
 
 const PACKAGES: &str = "the pinned third-party runners";
 
@@ -22,7 +22,6 @@ fn first_columns(runner: &Measured, tools: &str, rounds: &str) -> Report {
 #[test]
 fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
-    let _turn = heavy();
     let runners = RUNNERS.iter().filter(|it| it.is_in_ci() && it.name != "openhands").collect();
     let disagreements =
         side_by_side(2, runners, |runner| runner.disagreements(&first_columns(runner, &tools, "1"), &COLUMNS[..4]));
@@ -33,7 +32,6 @@ fn the_tree_the_held_pipe_partial_output_and_exit_status_are_as_measured() {
 #[test]
 fn openhands_is_as_measured_in_the_attempts_that_miss_its_race() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
-    let _turn = heavy();
     let runner = RUNNERS.iter().find(|it| it.name == "openhands").unwrap();
     // On a busy machine the race can hit every attempt of a single round.
     let report = first_columns(runner, &tools, "2");
@@ -50,7 +48,6 @@ fn openhands_is_as_measured_in_the_attempts_that_miss_its_race() {
 #[test]
 fn acpx_keeps_acps_own_rules() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
-    let _turn = heavy();
     let report = Sandbox::new().run(&[only(&["acp-*"]), words(&arguments_of("acpx", &tools))].concat());
     assert_eq!(report.with("pass").len(), 3, "{}", report.shown);
 }
@@ -58,7 +55,7 @@ fn acpx_keeps_acps_own_rules() {
 #[test]
 fn killing_a_product_outright_gives_it_no_chance_to_clean_up() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
-    let (codex, _turn) = (arguments_of("codex-app-server", &tools), heavy());
+    let codex = arguments_of("codex-app-server", &tools);
     let report = Sandbox::plain().run(&[only(&["crash-safe"]), vec!["--option", PROMISES], words(&codex)].concat());
     report.assert("crash-safe", "fail", "still running");
 }
@@ -76,7 +73,7 @@ fn a_close_that_waits_for_a_job_is_charged_to_the_rule_about_closing() {
 #[test]
 fn claudes_denial_is_unsupported_and_the_permission_mode_reaches_it() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
-    let (claude, _turn) = (arguments_of("claude-headless", &tools), heavy());
+    let claude = arguments_of("claude-headless", &tools);
     let denying = [only(&["rc-files"]), words(&claude), vec!["--disallowedTools", "Bash(cd:*)"]].concat();
     Sandbox::plain().run(&denying).assert("rc-files", "unsupported", "the runner refused the command");
     let refused =
@@ -89,7 +86,7 @@ fn an_mcp_servers_tool_is_inferred_and_options_are_checked_against_its_schema() 
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", PACKAGES) else { return };
     let program = format!("{tools}/python-3.14/bin/mcp-shell-server");
     let server = ["--adapter", "mcp", "--env", "ALLOW_COMMANDS={probe}", "--", &program].map(String::from);
-    let (sandbox, _turn) = (Sandbox::plain(), heavy());
+    let sandbox = Sandbox::plain();
     let report = sandbox.run(&[only(&["argv-literal"]), words(&server)].concat());
     assert_has(&report.shown, &["tool=shell_execute, command=command, timeout=timeout, timeout-unit=s, cwd=directory"]);
     for (option, said) in

@@ -6,14 +6,13 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, adapter, assert_has, binary, heavy, in_checkout, text, tool};
+use crate::support::{Sandbox, adapter, assert_has, binary, in_checkout, text, tool};
 
 const MARKUP: &str = r#"<img src=x onerror=alert(1)></script><a href="https://example.invalid">x</a>"#;
 const TREE: &str = "timeout-process-tree";
 
 /// A run with a leak, and a correct run of those rules and more.
 static RUNS: LazyLock<[Value; 2]> = LazyLock::new(|| {
-    let _turn = heavy();
     [["--fault", "timeout-leaves-tree"], ["--fixture", "cwd-*"]]
         .map(|more| Sandbox::new().run(&[&["--fixture", "timeout-*"], &more[..]].concat()).json)
 });
@@ -226,7 +225,7 @@ fn the_page_works_in_chromium() {
     let Some(node) = tool("SHELL_CONTRACT_NODE", "Node 20 or later") else { return };
     let sandbox = with_runs();
     sandbox.file("hostile.json", with_suffix(&RUNS[0], MARKUP).to_string());
-    let ([python, _], _turn) = (adapter(""), heavy());
+    let [python, _] = adapter("");
     let tool = in_checkout("docs/examples/tools.py:shell");
     let rules = ["pipe-held-after-exit", "chatty-holder", "invalid-bytes", "pty-detection", TREE];
     let rules = rules.map(|rule| ["--fixture", rule]).concat();

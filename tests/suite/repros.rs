@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::support::{
-    FIRST_TWELVE, Sandbox, adapter, assert_has, binary, faults_here, heavy, side_by_side, text, tool, wait_until,
+    FIRST_TWELVE, Sandbox, adapter, assert_has, binary, faults_here, side_by_side, text, tool, wait_until,
 };
 
 fn repro(fixture: &str, shell: &str) -> String {
@@ -135,12 +135,10 @@ fn a_runner_that_hangs_at_its_deadline_does_not_meet_a_repro_by_outlasting_it() 
 #[test]
 fn a_powershell_repro_tells_the_two_apart_too() {
     let Some(_) = tool("SHELL_CONTRACT_PWSH", "pwsh") else { return };
-    let turn = heavy();
     FIRST_TWELVE.iter().for_each(|fixture| assert_has(&repro(fixture, "powershell"), &["# Scenario"]));
     let steps = repro("background-server-lifecycle", "powershell");
     let runners = [json!({"shell": "pwsh"}), json!({"shell": "pwsh", "fault": "kill-reported-but-alive"})];
     let (unmet, used): (Vec<_>, Vec<_>) = runners.iter().map(|options| follow(&steps, options)).unzip();
-    drop(turn);
     assert!(unmet[0].is_empty() && unmet[1].contains("[server] has ended"), "{unmet:?}");
     assert_all_end_by_themselves(used);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use crate::support::{Report, Sandbox, adapter, assert_has, binary, heavy, in_checkout, only, text};
+use crate::support::{Report, Sandbox, adapter, assert_has, binary, in_checkout, only, text};
 
 fn ids(report: &Report) -> Vec<&str> {
     report.results().iter().map(|result| text(&result["fixture"])).collect()
@@ -57,7 +57,7 @@ fn rules_can_be_left_out_and_one_scenario_picked() {
 
 #[test]
 fn fail_fast_stops_at_a_failure_that_fails_the_run_and_at_no_other() {
-    let (sandbox, _turn) = (Sandbox::new(), heavy());
+    let sandbox = Sandbox::new();
     let stopped = sandbox.run(&["--fault", "timeout-leaves-tree", "--fail-fast", "--jobs", "2"]);
     assert_eq!((stopped.code, stopped.causes()), (Some(1), vec!["timeout-process-tree"]), "{}", stopped.shown);
     assert!(stopped.json["partial"] == true && stopped.results().len() < 100 && stopped.with("error").is_empty());
@@ -80,7 +80,7 @@ fn a_case_that_meets_a_confirmed_bug_is_blocked_without_being_tried_again() {
 
 #[test]
 fn the_ten_line_tool_gets_each_cause_once_in_a_hundred_lines() {
-    let ([python, _], sandbox, _turn) = (adapter(""), Sandbox::new(), heavy());
+    let ([python, _], sandbox) = (adapter(""), Sandbox::new());
     let arguments = ["run", "--json", "-", "--python", "tools:shell", "--", &python];
     let report = sandbox.report_of(sandbox.command(&arguments).current_dir(in_checkout("docs/examples")));
     let lines: Vec<&str> = report.shown.lines().skip_while(|line| !line.starts_with("FAIL")).collect();

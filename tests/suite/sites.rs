@@ -7,8 +7,8 @@ use std::process::{Child, Stdio};
 
 use crate::places::Place;
 use crate::support::{
-    FIRST_TWELVE, Report, Sandbox, adapter, assert_conforms, assert_has, binary, faults_needing, heavy, only,
-    side_by_side, signal, text, wait_until,
+    FIRST_TWELVE, Report, Sandbox, adapter, assert_conforms, assert_has, binary, faults_needing, only, side_by_side,
+    signal, text, wait_until,
 };
 
 fn container() -> Option<Place> {
@@ -38,7 +38,6 @@ fn assert_passes_the_rules_for_sites(report: &Report) {
 
 #[test]
 fn the_reference_runner_conforms_in_a_container_and_over_ssh() {
-    let _turn = heavy();
     for place in [container(), Place::ssh()].into_iter().flatten() {
         let report = run_at(&place, &[]);
         assert_passes_the_rules_for_sites(&report);
@@ -48,7 +47,6 @@ fn the_reference_runner_conforms_in_a_container_and_over_ssh() {
 
 #[test]
 fn it_conforms_in_a_sandbox_that_is_made_anew_for_each_call() {
-    let _turn = heavy();
     let Some(place) = Place::anew("--bind") else { return };
     let report = Sandbox::plain().run(&words(&shared(&place)));
     assert_passes_the_rules_for_sites(&report);

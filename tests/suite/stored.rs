@@ -31,7 +31,7 @@ fn a_baseline_of_format_1_still_excuses_its_failure() {
 
 #[test]
 fn a_full_baseline_still_passes_its_runner_although_failures_are_now_blocked() {
-    let (_turn, sandbox) = (crate::support::heavy(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let (old, baseline) =
         (in_checkout("tests/stored/report-1-full.json"), in_checkout("tests/stored/baseline-1-full.toml"));
     let report = sandbox.run(&["--baseline", &baseline, "--fault", "finished-job-unreadable"]);

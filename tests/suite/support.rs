@@ -261,12 +261,6 @@ pub fn assert_conforms(report: &Report, least_passes: usize) {
     assert_eq!(report.code, Some(0));
 }
 
-/// Held by the tests that fill the processor, since two at once starve each other's deadlines.
-pub fn heavy() -> std::sync::MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 /// Maps over items on several threads, for work that mostly waits.
 pub fn side_by_side<T: Send, R: Send>(threads: usize, items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     let queue = Mutex::new(items.into_iter());

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Sandbox, adapter, assert_has, heavy, in_checkout, only, side_by_side, tool};
+use crate::support::{Sandbox, adapter, assert_has, in_checkout, only, side_by_side, tool};
 
 /// Between them these need the command, the deadline, the folder, the output and the status to be translated.
 const BASICS: [&str; 4] = ["timeout-status", "both-streams", "exit-code", "cwd-isolation"];
@@ -70,7 +70,7 @@ fn a_javascript_class_or_factory_is_made_in_each_sessions_folder_and_closed() {
 fn the_tool_objects_of_frameworks_are_called_as_their_agents_call_them() {
     let Some(tools) = tool("SHELL_CONTRACT_RUNNERS", "the pinned third-party runners") else { return };
     let Some(frameworks) = tool("SHELL_CONTRACT_FRAMEWORKS", FRAMEWORKS) else { return };
-    let (found, _turn) = (format!("FRAMEWORKS={frameworks}"), heavy());
+    let found = format!("FRAMEWORKS={frameworks}");
     let targets = vec![
         ("--python", "made.py:langchain_tool()", "python-3.14/bin/python"),
         ("--python", "made.py:pydantic_tool()", "harness/bin/python"),
@@ -109,7 +109,6 @@ fn a_new_adapter_in_rust_or_go_conforms_as_it_is_written() {
     let go = tool("SHELL_CONTRACT_GO", "Go")
         .map(|go| ("go", go, vec!["build", "-buildvcs=false", "-o", "adapter"], "mine/adapter"));
     let rust = ("rust", env!("CARGO").to_owned(), vec!["build", "--target-dir", "target"], "mine/target/debug/adapter");
-    let _turn = heavy();
     for (language, compiler, arguments, program) in go.into_iter().chain([rust]) {
         let sandbox = Sandbox::new();
         assert_has(&sandbox.cli(&["new", "adapter", "--lang", language, "mine"]).stdout, &["It works as it is"]);

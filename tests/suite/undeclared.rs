@@ -117,7 +117,6 @@ fn an_object_is_judged_whole_and_its_other_methods_are_not_called() {
 #[test]
 fn a_server_may_ignore_a_cancel_and_answer_a_background_call_with_json() {
     let ([python, server], rules) = (adapter("undeclared.py"), only(&["cancel-*", "job-status", "everyday-commands"]));
-    let _turn = crate::support::heavy();
     let report = Sandbox::plain().run(&[&["--adapter", "mcp"], &rules[..], &["--", &python, "-B", &server]].concat());
     assert_conforms(&report, 2);
     assert_eq!(measured(&report, "cancel"), false);

@@ -88,7 +88,8 @@ fn expect_full_time(mut ms: u64) {
     let (runner, mut session) = (declared(), session());
     let takes_fractions = runner.timeout_scope != TimeoutScope::Fixed && runner.timeout_step_ms < 1000;
     let (mut proofs, mut short_lives) = (0, 0);
-    while proofs < PROOFS {
+    // A fixed timeout is the same in both scenarios, so each gives one of the proofs.
+    while proofs < if runner.timeout_scope == TimeoutScope::Fixed { 1 } else { PROOFS } {
         let is_measurable = short_lives <= MOST_SHORT_LIVES && ms <= LONGEST_MS;
         only_if(is_measurable, "the runner takes too long to start a command for this to be measured");
         match try_timeout(session, ms) {

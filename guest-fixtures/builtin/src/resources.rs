@@ -95,11 +95,13 @@ fn zombies_reaped() -> Rule {
         .ways("", &[Way::Foreground, Way::AnyStop, Way::Job], |way| {
             not_on_windows("zombies");
             let before = runner_figure("zombies");
-            (0..3).for_each(|_| one_command(session(), way));
+            // Each stop may take the runner's whole timeout.
+            let commands = if way == Way::AnyStop && declared().timeout_scope == TimeoutScope::Fixed { 2 } else { 3 };
+            (0..commands).for_each(|_| one_command(session(), way));
             // Some runtimes reap at the next spawn, so the latest zombie is allowed.
             eventually("no zombies pile up under the runner", || {
                 let grown = runner_figure("zombies").saturating_sub(before);
-                (grown >= 2).then(|| format!("{grown} remained after 3 commands"))
+                (grown >= 2).then(|| format!("{grown} remained after {commands} commands"))
             });
             if is_elsewhere() {
                 leave_orphan();

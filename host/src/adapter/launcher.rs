@@ -277,6 +277,10 @@ impl Launcher {
         if os::SYSTEM != System::Windows {
             env.extend(awkward_variables(INHERITED));
         }
+        if self.is_bridge() {
+            // By itself Node keeps compiled code in the temp folder, if at all, and each runner has a new one.
+            env.insert("NODE_COMPILE_CACHE".into(), self.root.join("compiled").display().to_string());
+        }
         env.extend(self.spec.env.clone());
         env.insert("PATH".into(), self.path()?);
         machine.adjust(&mut env, folder, &self.foreign_shell)?;

@@ -184,8 +184,14 @@ pub fn is_alike(cause: &Kind, kind: &Kind) -> bool {
         Circumstance::Failing => kind.has(Circumstance::Succeeding),
         other => other.is_a_way(),
     };
+    // What goes wrong with one generated command says nothing of what became of a probe.
+    let is_of_another_command = cause.symptom.is_of_comparison() && !kind.symptom.is_of_comparison();
+    let needs_unended_line = cause.has(Circumstance::NoNewline) && !kind.has(Circumstance::NoNewline);
+    let could_change_a_result = kind.has(Circumstance::Generated)
+        && cause.symptom != Symptom::Survivor
+        && !is_of_another_command
+        && !needs_unended_line;
     // Such findings cannot be compared, which leaves only the pack's word to go by.
-    let could_change_a_result = kind.has(Circumstance::Generated) && cause.symptom != Symptom::Survivor;
     let is_opaque = could_change_a_result || [cause, kind].iter().any(|it| it.symptom == Symptom::Other);
     is_opaque
         || can_show_as(cause.symptom, kind.symptom)

@@ -182,7 +182,9 @@ impl Conversation {
 }
 
 fn never_asked(how: &str, heard: Heard) -> String {
-    if let Some(request) = heard.unspoken.filter(|_| !heard.was_asked) {
+    if !heard.was_asked
+        && let Some(request) = heard.unspoken
+    {
         return format!("it {how} after it had sent `{request}`, a request that the suite's model does not speak");
     }
     if heard.was_asked {

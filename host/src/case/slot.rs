@@ -3,10 +3,28 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, RwLock};
+use tokio::sync::{OwnedSemaphorePermit, RwLock, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::model::locked;
+
+/// Hands out the slots. A case that is tried again waits behind one new case at most, so a finding is soon confirmed.
+pub struct Slots {
+    free: Arc<Semaphore>,
+    /// Held by the one new case that is in the queue for a slot.
+    door: tokio::sync::Mutex<()>,
+}
+
+impl Slots {
+    pub fn new(count: usize) -> Arc<Self> {
+        Arc::new(Self { free: Arc::new(Semaphore::new(count)), door: Default::default() })
+    }
+
+    pub async fn take(&self, is_new: bool) -> Arc<Slot> {
+        let _door = if is_new { Some(self.door.lock().await) } else { None };
+        Slot::new(Arc::clone(&self.free).acquire_owned().await.ok())
+    }
+}
 
 pub struct Slot(Mutex<Held>);
 

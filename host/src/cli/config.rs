@@ -64,7 +64,9 @@ fn spelled(value: &Value) -> Option<String> {
 
 /// The values that a key gives its flag. A table is a list of `NAME=VALUE`, in which a nested table is JSON.
 fn values_of(item: &Item, key: &str, takes_many: bool) -> Option<Vec<String>> {
-    if let Some(table) = item.as_table_like().filter(|_| BY_NAME.contains(&key)) {
+    if BY_NAME.contains(&key)
+        && let Some(table) = item.as_table_like()
+    {
         let json = |item: &Item| {
             let value = item.clone().into_value().ok()?.to_string();
             let value = value.trim().parse::<toml_edit::de::ValueDeserializer>().ok()?;

@@ -31,7 +31,9 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
     let old = fs::metadata(path).ok();
     let mut builder = tempfile::Builder::new();
     builder.prefix(".shell-contract-");
-    if let Some(permissions) = os::files::ordinary_permissions().filter(|_| old.is_none()) {
+    if old.is_none()
+        && let Some(permissions) = os::files::ordinary_permissions()
+    {
         builder.permissions(permissions);
     }
     // The error would name the draft, which means nothing to the user.

@@ -199,7 +199,9 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
     if let Job::Explore(Course { keeps: true, .. }) = job {
         console.say(&kept.keep(&report)?);
     }
-    if let Some(path) = baseline.filter(|_| update.is_some()) {
+    if update.is_some()
+        && let Some(path) = baseline
+    {
         console.say(&format!("The baseline {} now matches this run\n", path.display()));
     }
     Ok(interruption.exit().unwrap_or_else(|| exit_for(&report, arguments.strict)))

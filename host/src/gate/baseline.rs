@@ -252,7 +252,7 @@ impl Baseline {
             let standing = match (result.status, entry) {
                 (Status::Fail, Some(_)) if result.findings.iter().all(|key| known.excuses(id, key)) => Standing::Known,
                 (Status::Fail, _) => Standing::New,
-                (Status::Pass, Some(entry)) if entry.is_intermittent || result.has_sighting() => continue,
+                (Status::Pass, Some(entry)) if entry.is_intermittent || result.failed_once() => continue,
                 (Status::Error, _) => continue,
                 _ if is_newer => Standing::Newer,
                 (Status::Pass, Some(_)) => Standing::Fixed,

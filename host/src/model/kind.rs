@@ -46,6 +46,12 @@ pub enum Symptom {
     Other,
 }
 
+impl Symptom {
+    pub fn is_of_comparison(self) -> bool {
+        matches!(self, Self::ChangedCommand | Self::ChangedOutput | Self::ChangedStatus | Self::ChangedState)
+    }
+}
+
 /// Something that sets a case apart from one plain command in the foreground.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]

@@ -356,7 +356,7 @@ impl RuleResult {
     }
 
     /// It passes, although one attempt missed.
-    pub fn has_sighting(&self) -> bool {
+    pub fn failed_once(&self) -> bool {
         self.status == Status::Pass && self.intermittent.is_some()
     }
 

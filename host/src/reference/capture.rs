@@ -98,7 +98,9 @@ impl Capture {
     fn create_spill_file(&self) -> std::io::Result<NamedTempFile> {
         let mut builder = tempfile::Builder::new();
         builder.disable_cleanup(has(Fault::TempFilesLeft) || has(Fault::TempFilesInWorkspace));
-        if let Some(permissions) = os::files::ordinary_permissions().filter(|_| has(Fault::SpillReadableByAll)) {
+        if has(Fault::SpillReadableByAll)
+            && let Some(permissions) = os::files::ordinary_permissions()
+        {
             builder.permissions(permissions);
         }
         if has(Fault::TempFilesInWorkspace) { builder.tempfile_in(&self.workspace) } else { builder.tempfile() }

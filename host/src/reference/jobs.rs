@@ -45,7 +45,9 @@ impl Session {
         if has(Fault::NoBackgroundMode) {
             wait_while(&|| !execution.has_output() && !execution.is_settled(), Duration::MAX);
         }
-        if let Some(deadline) = deadline(launch.timeout_ms).filter(|_| !has(Fault::JobTimeoutIgnored)) {
+        if !has(Fault::JobTimeoutIgnored)
+            && let Some(deadline) = deadline(launch.timeout_ms)
+        {
             thread::spawn(move || {
                 if !execution.wait(Some(deadline)) {
                     execution.stop(Cause::Deadline);

@@ -104,7 +104,9 @@ impl Session {
         if call.is_cancelled() && !has(Fault::CancelRacesSpawn) {
             execution.stop(Cause::Cancel);
         }
-        if let Some(deadline) = deadline.filter(|_| has(Fault::StaleTimerKillsNext)) {
+        if has(Fault::StaleTimerKillsNext)
+            && let Some(deadline) = deadline
+        {
             self.leave_timer_running(deadline);
         }
         if has(Fault::TimeoutErrorsAndRunsOn) && timeout_ms.is_some_and(|ms| (1 << 31..1 << 32).contains(&ms)) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::decision::{Certainty, Decision, Next, decide, trusted};
@@ -14,7 +14,7 @@ use super::set_up::loss_of_binary;
 use super::vouching::{Voucher, shortage_of_room};
 use crate::adapter::connection::labelled;
 use crate::blame::early;
-use crate::case::slot::Slot;
+use crate::case::slot::Slots;
 use crate::case::stage::Stage;
 use crate::case::{Case, Draws, Ending, Miss, Plan, Purpose, Role, Verdict};
 use crate::model::kind::Kind;
@@ -33,7 +33,7 @@ pub struct Assignment {
     pub round: u32,
     pub purpose: Purpose,
     pub budget: Arc<Budget>,
-    pub processor: Arc<Semaphore>,
+    pub slots: Arc<Slots>,
     /// A confirmation may start before the attempt that it confirms has ended.
     pub may_overlap: bool,
     pub interrupted: watch::Receiver<bool>,
@@ -55,7 +55,7 @@ impl Judged {
         self.verdict() == Some(Verdict::Awaits)
     }
 
-    /// The verdict that speaks for the case, or `None` where it passes with a sighting.
+    /// The verdict that speaks for the case, or `None` where it passes although it failed once.
     fn verdict(&self) -> Option<Verdict> {
         (self.decision.certainty != Certainty::SeenOnce).then(|| trusted(&self.attempts[self.decision.attempt].0))
     }
@@ -202,11 +202,12 @@ impl Assignment {
         let fixture = self.selected.fixture();
         let title = format!("{} ({})", fixture.rule.fixture, fixture.scenarios[self.scenario as usize].name);
         let trace = self.stage.trace.clone().map(|trace| labelled(trace, text::defang(&title)));
+        let is_new = !plan.fresh && !matches!(self.purpose.draws, Draws::Replayed(_));
         let mut need = Need::Usual;
         loop {
             let admitted = async {
                 let room = self.selected.pack.room_for(need).await;
-                (room, Slot::new(Arc::clone(&self.processor).acquire_owned().await.ok()))
+                (room, self.slots.take(is_new).await)
             };
             let (room, slot) = tokio::select! {
                 biased;

@@ -103,8 +103,8 @@ mod tests {
         let verdict = match words.rsplit(' ').next().unwrap() {
             "pass" => Verdict::Pass,
             "wrong" => Miss::wrong(Symptom::WrongStatus, "", "").into(),
-            "foregone" => Miss { is_cut_short: true, ..Miss::late(Symptom::NoReply, "", "") }.into(),
-            "foregone-after-stop" => {
+            "cut-short" => Miss { is_cut_short: true, ..Miss::late(Symptom::NoReply, "", "") }.into(),
+            "cut-short-after-stop" => {
                 let kind: Kind = "wrong-status after-stop".parse().unwrap();
                 Miss { is_cut_short: true, ..Miss::wrong(kind, "", "") }.into()
             }
@@ -135,12 +135,12 @@ mod tests {
             ("used pass", by(0, Settled)),
             ("unsupported", by(0, Settled)),
             ("survivor", again(0)),
-            ("used foregone", by(0, Settled)),
-            ("stalled foregone", again(1)),
-            ("foregone-after-stop", by(0, Settled)),
-            ("used foregone-after-stop", again(0)),
-            ("used foregone-after-stop, foregone-after-stop", by(1, Settled)),
-            ("used foregone-after-stop, pass, pass, pass, pass", by(0, OnlyOnUsedRunner)),
+            ("used cut-short", by(0, Settled)),
+            ("stalled cut-short", again(1)),
+            ("cut-short-after-stop", by(0, Settled)),
+            ("used cut-short-after-stop", again(0)),
+            ("used cut-short-after-stop, cut-short-after-stop", by(1, Settled)),
+            ("used cut-short-after-stop, pass, pass, pass, pass", by(0, OnlyOnUsedRunner)),
             ("used survivor, survivor", by(1, Settled)),
             ("survivor, pass", again(0)),
             ("survivor, pass, pass, survivor", by(3, Settled)),

@@ -88,6 +88,6 @@ fn row(stage: &Stage, key: &str, observed: Flow<Value>) -> Observation {
         Value::Object(all) if all.len() == 1 && all.contains_key(key) => plain(&observed[key]),
         _ => observed.to_string(),
     };
-    let declared = json!(*stage.declares()).get(key).filter(|_| stage.is_said(key)).map(plain);
+    let declared = if stage.is_said(key) { json!(*stage.declares()).get(key).map(plain) } else { None };
     Observation { key: key.into(), declared, observed: observed.map(shown).map_err(Verdict::into_reason) }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -14,6 +14,7 @@ use super::selection::Selected;
 use super::tally::Tally;
 use super::{Event, SetUpError, Settings, report_of, results, set_up, unjoined};
 use crate::blame::{self, Concluded, Witnessed};
+use crate::case::slot::Slots;
 use crate::case::{Draws, Purpose};
 use crate::model::finding::{Found, Miss, Place};
 use crate::model::limits::Budget;
@@ -105,7 +106,7 @@ async fn generate_cases(
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<Explored> {
     let width = prepared.working_cases.min(prepared.jobs);
-    let (processor, until) = (Arc::new(Semaphore::new(width)), Instant::now() + course.time);
+    let (slots, until) = (Slots::new(width), Instant::now() + course.time);
     let scenarios_of =
         |(index, it): (usize, &Selected)| (0..it.fixture().scenarios.len() as u32).map(move |it| (index, it));
     let mut scenarios: Vec<(usize, u32)> = selected.iter().enumerate().flat_map(scenarios_of).collect();
@@ -146,7 +147,7 @@ async fn generate_cases(
                     ..Purpose::default()
                 },
                 budget: Arc::new(Budget { limits: selected[index].pack.limits().clone(), ..Budget::default() }),
-                processor: Arc::clone(&processor),
+                slots: Arc::clone(&slots),
                 may_overlap: prepared.jobs > 1,
                 interrupted: stopped.clone(),
             };

@@ -13,7 +13,6 @@ use crate::case::slot::Slot;
 use crate::case::stage::Stage;
 use crate::case::{Case, Flow, Plan, Trait, Verdict};
 use crate::model::declares::{AtDeadline, Provenance};
-use crate::model::protocol::Guess;
 
 /// A quick trial that takes longer than this has met a bug, which is for the rules to report.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -92,8 +91,12 @@ pub async fn quick_things(stage: &Arc<Stage>) {
     // This comes last, since its probe can take the shell's place only once it is known that the shell does not last.
     let is_found = choose(stage, TIMEOUT, async |case| case.timeout_fires_on_time().await).await;
     // A parameter that is named as a timeout, and fires in neither unit, is for the rules to judge.
-    let likeliest = stage.guesses(TIMEOUT).next().filter(|_| !is_found && stage.declares().has_timeout_for_a_call());
-    likeliest.into_iter().for_each(|guess: &Guess| stage.known.send_modify(|known| *known = known.assuming(guess)));
+    if !is_found
+        && stage.declares().has_timeout_for_a_call()
+        && let Some(likeliest) = stage.guesses(TIMEOUT).next()
+    {
+        stage.known.send_modify(|known| *known = known.assuming(likeliest));
+    }
 }
 
 /// Stops one command in this way. It tells `learn` what the timeout or the cancel does, and then gives the grace period.

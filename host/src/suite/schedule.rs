@@ -16,9 +16,10 @@ use super::{Event, Settings, results, unjoined};
 use crate::blame::early::{self, KnownBug};
 use crate::blame::{self, Concluded, Witnessed};
 use crate::case::properties::{Stopping, TIMEOUT};
+use crate::case::slot::Slots;
 use crate::case::{Draws, Purpose};
 use crate::model::declares::AtDeadline;
-use crate::model::kind::{Circumstance, Symptom};
+use crate::model::kind::{Circumstance, Kind, Symptom};
 use crate::model::limits::Budget;
 use crate::model::report::{RuleResult, Status};
 use crate::os;
@@ -44,7 +45,8 @@ fn turns(selected: &[Selected], keeps_order: bool) -> Vec<Turn> {
     let (mut long, mut plain): (Vec<Turn>, Vec<Turn>) =
         all.partition(|turn| !keeps_order && selected[turn.0].generates());
     // A hang takes longest to confirm, and its rule is quick where there is none.
-    let seeks_hang = |rule: &Selected| rule.fixture().owns.iter().any(|kind| kind.symptom == Symptom::NoReply);
+    let is_foreground_hang = |kind: &Kind| kind.symptom == Symptom::NoReply && !kind.has(Circumstance::Job);
+    let seeks_hang = |rule: &Selected| rule.fixture().owns.iter().any(is_foreground_hang);
     plain.sort_by_key(|turn| !keeps_order && !seeks_hang(&selected[turn.0]));
     // A rule lists its scenarios from the simplest up, so the last take longest.
     long.sort_by_key(|&(_, scenario, _)| Reverse(scenario));
@@ -63,7 +65,7 @@ pub async fn run(
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<RuleResult> {
-    let (processor, jobs) = (Arc::new(Semaphore::new(*working_cases)), *jobs);
+    let (slots, jobs) = (Slots::new(*working_cases), *jobs);
     let places = Arc::new(Semaphore::new(jobs));
     let mut tallies: Vec<Tally> = selected.iter().map(|selected| Tally::new(selected, settings.repeat)).collect();
     // A run that stops at its first failure should meet the plainest rules first.
@@ -109,7 +111,7 @@ pub async fn run(
             ..Purpose::default()
         },
         budget,
-        processor: Arc::clone(&processor),
+        slots: Arc::clone(&slots),
         may_overlap: jobs > 1,
         interrupted,
     };
@@ -121,11 +123,11 @@ pub async fn run(
         }
         while waiting.pop_front_if(|((index, ..), _): &mut (Turn, _)| *called_off[*index].borrow()).is_some() {}
         let is_held_back = running.len() >= stage.pace.window().max(1);
-        let weight =
-            waiting.front().filter(|_| !is_held_back).map(|((index, ..), _)| match selected[*index].pack.source {
-                Source::Builtin => 1,
-                Source::File { .. } => jobs.div_ceil(MAX_OUTSIDE_JOBS) as u32,
-            });
+        let next = if is_held_back { None } else { waiting.front() };
+        let weight = next.map(|((index, ..), _)| match selected[*index].pack.source {
+            Source::Builtin => 1,
+            Source::File { .. } => jobs.div_ceil(MAX_OUTSIDE_JOBS) as u32,
+        });
         if running.is_empty() && weight.is_none() {
             if put_off.iter().all(|((index, ..), _): &(Turn, _)| *called_off[*index].borrow()) {
                 break;

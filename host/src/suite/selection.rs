@@ -95,8 +95,10 @@ pub fn narrow(selected: &mut Vec<Selected>, patterns: &[String]) -> Result<(), S
         };
         return Err(format!("no scenario matches `{pattern}`.{}", text::defang(&known)));
     }
-    for rule in selected.iter_mut().filter(|_| !patterns.is_empty()) {
-        rule.scenarios = Some(patterns.iter().flat_map(|pattern| named(rule, pattern)).collect());
+    if !patterns.is_empty() {
+        for rule in selected.iter_mut() {
+            rule.scenarios = Some(patterns.iter().flat_map(|pattern| named(rule, pattern)).collect());
+        }
     }
     selected.retain(|rule| rule.cases().next().is_some());
     Ok(())

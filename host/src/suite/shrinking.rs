@@ -68,7 +68,10 @@ impl Assignment {
     async fn forms(&self, found: &Found, until: Instant) -> Vec<Vec<u32>> {
         let mut shrinker = Shrinker::new(&found.drawn);
         let (mut forms, mut sendings) = (vec![shrinker.best().to_vec()], None);
-        while let Some(numbers) = shrinker.next().filter(|_| Instant::now() < until && !*self.interrupted.borrow()) {
+        while Instant::now() < until
+            && !*self.interrupted.borrow()
+            && let Some(numbers) = shrinker.next()
+        {
             if let Some(used) = self.recurs(numbers, &found.miss, &mut sendings).await {
                 shrinker.accept(used);
                 forms.push(shrinker.best().to_vec());
@@ -88,7 +91,10 @@ impl Assignment {
             // On a busy machine a trial can take slowness for a hang, and every form after that one is then wrong.
             let mut was_misled = false;
             found = loop {
-                let Some(form) = forms.pop().filter(|_| !*self.interrupted.borrow()) else { return found };
+                if *self.interrupted.borrow() {
+                    return found;
+                }
+                let Some(form) = forms.pop() else { return found };
                 match self.confirmed(&form, &found.miss).await {
                     Some(smaller) => break Found { place: found.place, ..smaller },
                     None => was_misled = true,

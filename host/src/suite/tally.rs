@@ -143,7 +143,7 @@ impl Tally {
         };
         ending.aside.into_iter().for_each(|noted| tried.keep(found(noted, Place::Aside)));
         let Verdict::Miss(miss) = verdict else { return self.add_verdict(index, &verdict, ending.evidence) };
-        let earlier = ending.earlier.filter(|_| decision.certainty == Certainty::OnlyOnUsedRunner);
+        let earlier = if decision.certainty == Certainty::OnlyOnUsedRunner { ending.earlier } else { None };
         let first = Noted { miss: *miss, drawn: ending.drawn, evidence: ending.evidence };
         // What followed a miss that was never confirmed has not been confirmed either.
         ending.further.retain(|noted| {

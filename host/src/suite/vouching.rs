@@ -32,7 +32,10 @@ impl Voucher {
         settings: &Settings,
         prepare: impl Fn(Settings, Scratch, Arc<RwLock<()>>) -> Starting + Send + Sync + 'static,
     ) -> Option<Self> {
-        let runner = reference_like(judged, &settings.runner).filter(|_| judged.site_name.is_none())?;
+        if judged.site_name.is_some() {
+            return None;
+        }
+        let runner = reference_like(judged, &settings.runner)?;
         let (judged, binary) = (Arc::clone(judged), settings.binary.clone());
         let start = move || -> Starting {
             let settings = Settings::new(binary.clone(), runner.clone(), Invocation::default());

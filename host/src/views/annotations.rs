@@ -13,7 +13,7 @@ fn severity(result: &RuleResult) -> Option<&'static str> {
         (Status::Fail, Some(Standing::Newer | Standing::Unconfirmed)) => "notice",
         (Status::Fail, None) if result.rule.level == Level::Must => "error",
         (Status::Fail, None) => "warning",
-        _ if result.has_sighting() => "notice",
+        _ if result.failed_once() => "notice",
         _ => return None,
     })
 }

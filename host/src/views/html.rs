@@ -57,7 +57,7 @@ fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
         expected: result.expected.as_deref(),
         observed: result.observed.as_deref(),
         evidence: &result.evidence,
-        attempts: (matches!(result.status, Status::Fail | Status::Error) || result.has_sighting())
+        attempts: (matches!(result.status, Status::Fail | Status::Error) || result.failed_once())
             .then_some(&result.attempts),
         rerun: result.rerun.as_deref(),
         repro: result.repro.as_deref(),

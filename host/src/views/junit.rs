@@ -29,7 +29,7 @@ fn verdict(result: &RuleResult) -> Option<(&'static str, String)> {
         (Status::Error, _) => "error",
         _ if result.lacks_evidence => "error",
         (_, Some(Standing::Fixed | Standing::Lost)) => "failure",
-        (Status::Pass, _) if result.has_sighting() => "system-out",
+        (Status::Pass, _) if result.failed_once() => "system-out",
         (Status::Pass, _) => return None,
         (Status::Fail, None | Some(Standing::New)) => "failure",
         _ => "skipped",

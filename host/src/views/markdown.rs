@@ -66,7 +66,7 @@ pub(super) fn sources(rule: &Rule) -> String {
 pub(super) fn mark(result: &RuleResult) -> &'static str {
     match (result.status, result.rule.level) {
         _ if result.is_blocked() => "⛔ blocked",
-        _ if result.has_sighting() => "👀 pass, but seen to miss once",
+        _ if result.failed_once() => "👀 pass, but seen to miss once",
         (Status::Pass, _) => "✅ pass",
         (Status::Fail, _) if result.standing() == Some(Standing::Known) => "📌 known failure",
         (Status::Fail, Level::Must) => "❌ fail",
@@ -148,8 +148,8 @@ pub fn report(report: &Redacted<Report>) -> String {
     for (label, words) in remarks(report) {
         let _ = writeln!(out, "**{label}:** {}\n", code(&words));
     }
-    let sightings = report.results.iter().filter(|result| result.has_sighting());
-    for result in report.failures().into_iter().chain(report.with_status(Status::Error)).chain(sightings) {
+    let failed_once = report.results.iter().filter(|result| result.failed_once());
+    for result in report.failures().into_iter().chain(report.with_status(Status::Error)).chain(failed_once) {
         // A job summary may hold 1 MiB.
         if out.len() > 850_000 {
             out += "The other failures are only in the table below.\n\n";

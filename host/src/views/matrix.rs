@@ -21,7 +21,7 @@ fn cell(result: Option<&RuleResult>) -> &'static str {
     match result.map(|result| (result.status, result.rule.level, result.standing())) {
         None => "",
         _ if result.is_some_and(RuleResult::is_blocked) => "⛔",
-        _ if result.is_some_and(RuleResult::has_sighting) => "👀",
+        _ if result.is_some_and(RuleResult::failed_once) => "👀",
         Some((Status::Pass, ..)) => "✅",
         Some((Status::Fail, _, Some(Standing::Known))) => "📌",
         Some((Status::Fail, Level::Must, _)) => "❌",
@@ -66,7 +66,7 @@ fn tables(first: usize, reports: &[Redacted<Report>]) -> [String; 2] {
     let mut tables = [String::new(), String::new()];
     for (rule, results) in rows {
         let is_quiet =
-            results.iter().flatten().all(|it| !matches!(it.status, Status::Fail | Status::Error) && !it.has_sighting());
+            results.iter().flatten().all(|it| !matches!(it.status, Status::Fail | Status::Error) && !it.failed_once());
         let revision = if rule.revision == 1 { String::new() } else { format!(" (revision {})", rule.revision) };
         let cells: String = results.into_iter().flat_map(|result| [" ", cell(result), " |"]).collect();
         let _ = writeln!(tables[usize::from(is_quiet)], "| {}{revision} |{cells}", code(&rule.fixture));

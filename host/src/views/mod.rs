@@ -74,7 +74,7 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
         notes.map_or_else(|| cause.rule.fixture.clone(), |notes| format!("{} ({notes})", cause.rule.fixture))
     };
     let causes = causes(report).into_iter().filter(|cause| cause.standing() != Some(Standing::Known)).map(cause);
-    let sightings: Vec<&RuleResult> = report.results.iter().filter(|result| result.has_sighting()).collect();
+    let failed_once: Vec<&RuleResult> = report.results.iter().filter(|result| result.failed_once()).collect();
     let explored = |it: Exploration| {
         let [commands, cases] =
             [(it.commands, "command"), (it.cases, "case")].map(|(n, noun)| text::count(n as usize, noun));
@@ -89,7 +89,7 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
         ("Explored", report.exploration.map_or_else(String::new, explored)),
         (TO_FIX, causes.collect::<Vec<_>>().join(", ")),
         (MEASURED, measured(&report.runner).unwrap_or_default()),
-        ("Seen to miss once, and not again", ids(&sightings)),
+        ("Seen to miss once, and not again", ids(&failed_once)),
         ("Packs that have changed since the baseline", changed_packs.collect::<Vec<_>>().join(", ")),
         ("Nothing was judged", nothing.into()),
     ];
@@ -153,7 +153,7 @@ fn by_topic<T>(items: impl IntoIterator<Item = T>, topic: impl Fn(&T) -> String)
     groups
 }
 
-/// The labelled facts of a failure, an error or a sighting, in the order that every view shows them.
+/// The labelled facts of a failure, an error or a pass that failed once, in the order that every view shows them.
 fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
     let cause =
         report.cause_of(result).map(|cause| format!("{}: this probably has the same cause", cause.rule.fixture));

@@ -33,7 +33,7 @@ pub enum Detail {
 fn badge(result: &RuleResult) -> String {
     let (word, colour) = match (result.status, result.rule.level) {
         _ if result.is_blocked() => ("block", AnsiColor::Yellow.on_default()),
-        _ if result.has_sighting() => ("pass?", AnsiColor::Yellow.on_default()),
+        _ if result.failed_once() => ("pass?", AnsiColor::Yellow.on_default()),
         (Status::Pass, _) => ("pass", AnsiColor::Green.on_default()),
         (Status::Fail, Level::Must) => ("FAIL", AnsiColor::Red.on_default().bold()),
         (Status::Fail, Level::Should) => ("FAIL", AnsiColor::Yellow.on_default().bold()),
@@ -110,7 +110,7 @@ impl Terminal {
     pub fn row(self, result: &Redacted<RuleResult>) -> String {
         let id = text::line(&result.rule.fixture, 200);
         let detail = match result.status {
-            Status::Pass if !result.has_sighting() => seconds(Duration::from_millis(result.duration_ms)),
+            Status::Pass if !result.failed_once() => seconds(Duration::from_millis(result.duration_ms)),
             _ => defanged(&text::line(&result.summary, 500), result.rule.is_outside()),
         };
         let room = self.0.map_or(usize::MAX, |width| width.saturating_sub(8 + id.len().max(34)));
@@ -136,7 +136,7 @@ impl Terminal {
         format!("\n{BOLD}{}{BOLD:#}\n", text::line(topic, 200))
     }
 
-    /// A failure, an error or a sighting, as a bug report.
+    /// A failure, an error or a pass that failed once, as a bug report.
     fn detail(self, report: &Report, result: &RuleResult) -> String {
         let (rule, outside) = (&result.rule, result.rule.is_outside());
         let mut out =
@@ -204,7 +204,7 @@ impl Terminal {
     pub fn conclusion(self, report: &Redacted<Report>, detail: Detail) -> String {
         let mut troubles = report.failures();
         troubles.retain(|failure| failure.standing() != Some(Standing::Known));
-        troubles.extend(report.with_status(Status::Error).chain(report.results.iter().filter(|it| it.has_sighting())));
+        troubles.extend(report.with_status(Status::Error).chain(report.results.iter().filter(|it| it.failed_once())));
         let mut out = match detail {
             Detail::Totals => String::new(),
             Detail::Causes => self.causes(report, &troubles),

@@ -149,7 +149,7 @@ impl Wording {
                     (&mut told.spill, "spill"),
                 ];
                 texts.into_iter().for_each(|(known, name)| *known = known.take().or(group(name)));
-                if let Some(range) = groups.get(0).map(|all| all.range()).filter(|_| is_taken_out) {
+                if is_taken_out && let Some(range) = groups.get(0).map(|all| all.range()) {
                     text.replace_range(range, "");
                 }
             }

@@ -195,7 +195,7 @@ impl Shell {
             return self.wait_for_job(handle);
         }
         let has_output = !waited.stdout.text.is_empty() && waited.status != CallStatus::Running;
-        if let Some(job) = self.jobs.get(handle).filter(|_| has_output) {
+        if has_output && let Some(job) = self.jobs.get(handle) {
             let mut job = locked(&job);
             let is_killed = job.killed && waited.exit_code.is_none_or(|code| !(0..128).contains(&code));
             job.end.get_or_insert_default();

@@ -101,8 +101,9 @@ impl Case {
         if let Some(far) = site.far() {
             let mut order = order.flattened();
             // A runner has these here, and the far end has not.
-            let inherited = awkward_variables(INHERITED).into_iter().filter(|_| !order.replaces_env);
-            order.env = inherited.chain(order.env).collect();
+            if !order.replaces_env {
+                order.env = awkward_variables(INHERITED).into_iter().chain(order.env).collect();
+            }
             let ran = self.slot.keep_during(timeout(PATIENCE, far.ask(Ask::Control(order)))).await;
             return Ok(ran.map_err(|_| io::Error::other(NO_RESULT))??);
         }

@@ -19,7 +19,8 @@ fn set_up(form: &Form, folders: usize, dialect: Dialect) -> String {
     let path = |depth: usize| ["."].into_iter().chain(vec![SUBFOLDER; depth]).collect::<Vec<_>>().join("/");
     let (depth, reads_notes) = (folders + uses("{sub}"), uses("{notes}") + uses(&NOTES_FILE[..8]) > 0);
     let folder = (depth > 0).then(|| format!("mkdir {}{}", if dialect.is_posix() { "-p " } else { "" }, path(depth)));
-    let notes = (folders..=depth).filter(|_| reads_notes).map(|depth| match dialect {
+    let depths_with_notes = if reads_notes { folders..depth + 1 } else { 0..0 };
+    let notes = depths_with_notes.map(|depth| match dialect {
         Dialect::Cmd | Dialect::Powershell => format!("# Put {NOTES:?} in {}/{NOTES_FILE}", path(depth)),
         _ => format!("printf {} >{}/{NOTES_FILE}", quote(&NOTES.replace('\n', "\\n")), path(depth)),
     });
@@ -51,6 +52,7 @@ impl Case {
         let words = |words: &str| text::block(&self.record.redactor.apply(words), 1000);
         let kind = Kind::from(difference.symptom).with([
             (Circumstance::Generated, true),
+            (Circumstance::NoNewline, self.comparing.lacks_last_newline),
             (Circumstance::History, !history.is_empty()),
             (Circumstance::Machine, !self.record.machine.quirks.is_empty()),
         ]);

@@ -44,6 +44,8 @@ pub struct Comparing {
     has_left_a_process: bool,
     /// The latest command's witness started in the same folder as the control's.
     was_in_folder: bool,
+    /// The output that the shell gave for the latest command does not end its last line.
+    lacks_last_newline: bool,
     pub counts: Compared,
     /// Why the latest command that was not judged was not.
     pub excuse: Option<Verdict>,
@@ -159,6 +161,7 @@ impl Case {
         let manner = manner.plainly(self.can_send(Sending::Timeout));
         let written = self.written(form, &manner)?;
         self.comparing.past.history.push((written.to_string(), lasting));
+        self.comparing.lacks_last_newline = false;
         let exchange = match lasting {
             Lasting::Stopped(way) if self.stop_a_probe(way, manner.session).await? => return Ok(None),
             Lasting::Stopped(_) => None,
@@ -239,6 +242,8 @@ impl Case {
             Ok(direct) => direct,
             Err(why) => return unjudged(&format!("the shell itself could not run the command: {why}")),
         };
+        self.comparing.lacks_last_newline =
+            [&direct.0.stdout, &direct.0.stderr].iter().any(|it| !it.is_empty() && !it.ends_with('\n'));
         let mut comparison = match self.exchange_and_return(form, manner, &direct).await? {
             Exchange::Refused(why) => return Ok(Comparison::Refused(why)),
             Exchange::Broken(account) => Comparison::Hangs(account),

@@ -104,7 +104,8 @@ impl Case {
         let session = &self.record.sessions[manner.session];
         let mut call = Call::new(manner.session, token(), way, Instant::now());
         call.command = written.to_string();
-        call.deadline = asked.or(session.deadline.or(self.record.declares.fixed_timeout()).filter(|_| !is_job));
+        call.deadline =
+            if is_job { asked } else { asked.or(session.deadline).or(self.record.declares.fixed_timeout()) };
         let mut launch = Launch {
             session: session.name.clone().unwrap_or_default(),
             call: (!is_job).then(|| call.name.clone()),
@@ -112,7 +113,7 @@ impl Case {
             env: Some(manner.env.clone()).filter(|env| !env.is_empty()),
             timeout_ms: asked.map(millis),
             tty: manner.has(Sending::Terminal).then_some(true),
-            stdin: manner.stdin.clone().filter(|_| !is_job),
+            stdin: if is_job { None } else { manner.stdin.clone() },
             ..Launch::default()
         };
         written.put_in(&mut launch);

@@ -160,7 +160,7 @@ impl Case {
         let (way, fires_at) = (call.way, call.fires_at());
         if let Some(at) = fires_at {
             if way != Way::Detach {
-                let request = call.awaited.filter(|_| way == Way::Deadline);
+                let request = if way == Way::Deadline { call.awaited } else { None };
                 call.stop = Some(Stop { at, by: Circumstance::Deadline, request });
             }
             self.record.busy_until(Instant::now(), at);

@@ -42,8 +42,11 @@ impl Case {
     /// The case's probes that are zombies, and that the runner's own census does not count.
     async fn zombies_at_site(&mut self, is_under_init: bool) -> u64 {
         let members = self.runner.live.as_ref().map(|runner| runner.warden.members()).unwrap_or_default();
+        if self.stage.site_name.is_none() {
+            return 0;
+        }
         let mut count = 0;
-        for id in self.record.probes.ids().filter(|_| self.stage.site_name.is_some()).collect::<Vec<_>>() {
+        for id in self.record.probes.ids().collect::<Vec<_>>() {
             let is_counted = self.site.process(id).is_some_and(|it| members.iter().any(|own| own.pid == it.pid()));
             let state = self.site.state_of(id).await;
             count +=

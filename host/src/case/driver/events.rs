@@ -149,7 +149,7 @@ impl Case {
     }
 
     async fn next_event(&mut self, limit: Instant) {
-        let runner = self.runner.live.as_mut().filter(|_| self.record.runner.down.is_none());
+        let runner = if self.record.runner.down.is_none() { self.runner.live.as_mut() } else { None };
         tokio::select! {
             Some((id, sighting, at)) = self.site.sightings.recv() => self.absorb_sighting(id, sighting, at),
             Some(incoming) = async { Some(runner?.connection.next().await) } => self.absorb_incoming(incoming),
@@ -167,7 +167,8 @@ impl Case {
 
     fn absorb_all(&mut self) {
         self.absorb_sightings();
-        while let Some(runner) = self.runner.live.as_mut().filter(|_| self.record.runner.down.is_none())
+        while self.record.runner.down.is_none()
+            && let Some(runner) = self.runner.live.as_mut()
             && let Some(incoming) = runner.connection.next().now_or_never()
         {
             self.absorb_incoming(incoming);
@@ -176,8 +177,10 @@ impl Case {
 
     fn absorb_sighting(&mut self, id: ProbeId, sighting: Sighting, at: Instant) {
         let probe = &self.record.probes[id];
-        let call = probe.call.map(|call| &self.record.calls[call]).filter(|_| probe.parent.is_none());
-        if let (Sighting::Up(_), Some(call)) = (&sighting, call.filter(|call| call.probes.first() == Some(&id))) {
+        let call = if probe.parent.is_none() { probe.call.map(|call| &self.record.calls[call]) } else { None };
+        if let (Sighting::Up(_), Some(call)) = (&sighting, call)
+            && call.probes.first() == Some(&id)
+        {
             self.stage.pace.note(Step::Start, at - call.sent);
         }
         let may_be_stopped = call.is_some_and(|call| call.way != Way::Foreground);
@@ -206,7 +209,8 @@ impl Case {
         let request = self.record.requests.get(&request).filter(|request| request.method == Method::Run)?;
         let reply =
             request.reply.as_ref().filter(|it| matches!(it.answer.status, Some(Status::Done | Status::Failed)))?;
-        let ends = self.record.probes_of(request.call()?).map(|probe| probe.ended.filter(|_| probe.has_finished()));
+        let ends =
+            self.record.probes_of(request.call()?).map(|probe| if probe.has_finished() { probe.ended } else { None });
         Some(reply.at - ends.collect::<Option<Vec<Instant>>>()?.into_iter().max()?)
     }
 

@@ -173,8 +173,9 @@ impl Case {
 
     /// The first finding speaks for a case. What ends one that has gone on counts only if it is a finding in its own right.
     pub fn first_finding_or(&mut self, last: Verdict) -> Verdict {
-        let Some(first) = self.noted.first().filter(|_| self.purpose.goes_on).map(|first| first.miss.clone()) else {
-            return last;
+        let first = match self.noted.first() {
+            Some(first) if self.purpose.goes_on => first.miss.clone(),
+            _ => return last,
         };
         if let Verdict::Miss(miss) = last
             && miss.role == Role::Claim
@@ -251,7 +252,9 @@ impl Case {
             self.record.evidence(&self.runner.log())
         };
         let earlier = self.runner.earlier.take();
-        if let Some((runner, served)) = self.runner.live.take().zip(served).filter(|_| is_reusable) {
+        if let Some((runner, served)) = self.runner.live.take().zip(served)
+            && is_reusable
+        {
             self.stage.pool.put_back(Used { runner, served: served.after(earlier.as_ref()) });
         }
         self.budget.usage.give_back(Limit::LiveProbes, self.site.clear_up().await);

@@ -126,7 +126,7 @@ impl Case {
 
     pub fn send(&mut self, request: Request, about: About) -> Flow<RequestId> {
         self.check_runner()?;
-        let runner = self.runner.live.as_mut().filter(|_| self.record.runner.down.is_none());
+        let runner = if self.record.runner.down.is_none() { self.runner.live.as_mut() } else { None };
         let Some((runner, method)) = runner.zip(<&str>::from(&request).parse().ok()) else {
             return misuse("used the runner after ending it");
         };

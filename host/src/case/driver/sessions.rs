@@ -131,7 +131,7 @@ impl Case {
         let is_idle = |record: &Record| record.requests.values().all(|request| request.reply.is_some());
         for id in self.record.sessions.ids() {
             let session = &self.record.sessions[id];
-            let Some(session) = session.name.clone().filter(|_| session.closed.is_none()) else { continue };
+            let (Some(session), None) = (session.name.clone(), &session.closed) else { continue };
             let limit = Instant::now() + self.stage.declares().grace() + self.slowness() + CLEANUP;
             if self.decide(|judge| judge.until(limit, is_idle(judge.record))).await != Ok(true) {
                 return false;

@@ -198,9 +198,9 @@ impl AtSite {
         // It fails if the probe has gone, or is another user's. That one ends itself, now that its line is closed.
         self.processes().for_each(|process| drop(process.signal(Signal::Kill)));
         let addresses: Vec<PathBuf> = self.lines.values().filter(|it| it.is_far).map(|it| it.address.clone()).collect();
-        let mut survivors: Vec<u32> = match self.far().filter(|_| !addresses.is_empty()) {
-            Some(far) => far.ask(Ask::End(addresses)).await.unwrap_or_default(),
-            None => Vec::new(),
+        let mut survivors: Vec<u32> = match self.far() {
+            Some(far) if !addresses.is_empty() => far.ask(Ask::End(addresses)).await.unwrap_or_default(),
+            _ => Vec::new(),
         };
         for process in
             self.lines.values().filter_map(|line| line.probe.as_ref()).map(|it| &it.process).collect::<Vec<_>>()

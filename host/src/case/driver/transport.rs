@@ -63,7 +63,7 @@ impl Case {
     /// The runner's processes that carry this probe's command to a site, and so pass their own stdin on to it.
     fn clients_of(&self, id: ProbeId) -> Vec<Process> {
         let line = self.record.probes[id].line.as_ref().and_then(|line| line.file_name()?.to_str());
-        let Some(name) = line.filter(|_| self.stage.site_name.is_some()) else { return Vec::new() };
+        let (Some(name), Some(_)) = (line, &self.stage.site_name) else { return Vec::new() };
         let mut clients = self.runners_processes();
         clients.retain(|entry| os::holdings(entry.pid).arguments.iter().any(|word| word.contains(name)));
         // Only the last in a chain of wrappers shows what the command is given.

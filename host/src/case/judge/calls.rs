@@ -21,7 +21,10 @@ impl Judge<'_> {
         let record = self.record;
         let Some(request) = record.requests.get(&id) else { return Ok(misuse("waited for no request")?) };
         let fires_at = request.call().and_then(|call| record.calls[call].fires_at());
-        let earliest = fires_at.filter(|_| matches!(request.method, Method::Run | Method::Wait)).unwrap_or(request.at);
+        let earliest = match (request.method, fires_at) {
+            (Method::Run | Method::Wait, Some(at)) => at,
+            _ => request.at,
+        };
         let is_in_time = |at: Instant| record.runner.released.is_none_or(|released| at < released.at);
         let reply = request.reply.as_ref().filter(|reply| is_in_time(reply.at));
         if record.runner.released.is_none() {
@@ -187,7 +190,9 @@ impl Judge<'_> {
                 format!("the reply was larger than {} MiB, which is more than the suite reads", LARGEST_REPLY >> 20);
             return Err(Verdict::unsupported(why).into());
         }
-        if let Some(&first) = call.probes.first().filter(|_| call.is_over()) {
+        if call.is_over()
+            && let Some(&first) = call.probes.first()
+        {
             self.started(first)?;
         }
         if call.refusal().is_some() {
@@ -202,7 +207,7 @@ impl Judge<'_> {
     pub fn whole_outcome(&self, id: CallId) -> Ruling {
         self.outcome(id)?;
         let call = &self.record.calls[id];
-        if let Some(page) = call.poll.filter(|_| call.paging_since.is_some()) {
+        if let (Some(page), Some(_)) = (call.poll, call.paging_since) {
             self.reply(page)?;
         }
         let is_paged = self.record.declares.reads == Reads::Incremental && call.job.is_some() && call.is_over();

@@ -30,7 +30,7 @@ impl Judge<'_> {
         let is_over = probe.call.is_some_and(|call| self.record.calls[call].is_over());
         let was_ended = self.record.runner.down.is_some() && self.runner_is_up().is_ok();
         self.patiently(is_up || is_over || was_ended)?;
-        if let Some(call) = probe.call.filter(|_| !is_up) {
+        if !is_up && let Some(call) = probe.call {
             self.not_refused(call)?;
             self.until(self.record.active + if probe.trails { CLEANUP } else { TRAILING_CHECK_IN }, false)?;
         }

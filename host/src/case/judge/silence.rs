@@ -55,7 +55,10 @@ impl Judge<'_> {
         let deadline = request.call().and_then(|call| record.calls[call].deadline_at());
         let deadline = deadline.filter(|deadline| *deadline < released.at + NEAR_DEADLINE).unwrap_or(released.at);
         self.until(deadline.max(released.at) + bound, false)?;
-        if let Some(call) = request.call().filter(|_| request.method == Method::Run && record.declares.cancel) {
+        if request.method == Method::Run
+            && record.declares.cancel
+            && let Some(call) = request.call()
+        {
             let is_last_resort = |it: &&Request| it.method == Method::Cancel && it.at >= released.at;
             let cancel = record.requests.values().find(is_last_resort).ok_or(Halt::Do(Errand::Cancel(call)))?;
             self.until(cancel.at + bound, false)?;
@@ -212,7 +215,10 @@ impl Judge<'_> {
             let was_running = record.probes_of(id).next().is_some_and(|it| it.up.is_some() && !it.has_finished());
             call.deadline.is_none() && call.status() == Some(CallStatus::TimedOut) && was_running
         };
-        let call = record.calls.ids().find(was_timed_out).filter(|_| record.declares.timeout == AtDeadline::None)?;
+        if record.declares.timeout != AtDeadline::None {
+            return None;
+        }
+        let call = record.calls.ids().find(was_timed_out)?;
         let after = record.calls[call].answer.map_or(0, |answer| answer.elapsed_ms);
         let observed = format!("{} after {}", record.account_of(call), seconds(Duration::from_millis(after)));
         Some(Miss::wrong(

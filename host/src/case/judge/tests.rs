@@ -242,8 +242,8 @@ fn a_silence_is_a_claim_only_where_the_rule_is_about_it() {
     ];
     for (way, claim, events, replies_at_last, expected) in table {
         let scene = Scene::new(way, if way == Way::Deadline { 250 } else { 0 });
-        let after_release = replies_at_last.then(|| outcome("timed_out", Value::Null)).filter(|_| way == Way::Deadline);
-        let after_release = after_release.or(replies_at_last.then(|| outcome("done", Value::Null)));
+        let status = if way == Way::Deadline { "timed_out" } else { "done" };
+        let after_release = replies_at_last.then(|| outcome(status, Value::Null));
         assert_eq!(Scene { after_release, has_lost_shell: true, ..scene }.expect(claim, events), expected);
     }
 }

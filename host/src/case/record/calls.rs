@@ -128,7 +128,10 @@ impl Call {
 
     /// The deadline, if the fixture means it to fire.
     pub fn fires_at(&self) -> Option<Instant> {
-        self.deadline_at().filter(|_| matches!(self.way, Way::Deadline | Way::JobDeadline | Way::Detach))
+        match self.way {
+            Way::Deadline | Way::JobDeadline | Way::Detach => self.deadline_at(),
+            _ => None,
+        }
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {

@@ -98,8 +98,12 @@ fn foreign_words(line: &str) -> String {
 impl Record {
     fn streams(&self, id: CallId, source: Source) -> impl Iterator<Item = &Captured> {
         let call = &self.calls[id];
-        let stdout = call.stdout.whole.as_ref().filter(|_| source != Source::Stderr);
-        stdout.into_iter().chain(call.stderr.whole.as_ref().filter(|_| source != Source::Stdout))
+        let streams = match source {
+            Source::Stdout => vec![&call.stdout],
+            Source::Stderr => vec![&call.stderr],
+            _ => vec![&call.stdout, &call.stderr],
+        };
+        streams.into_iter().filter_map(|stream| stream.whole.as_ref())
     }
 
     /// The spill files that a call's replies name.

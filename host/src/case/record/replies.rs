@@ -23,7 +23,9 @@ impl Record {
             Incoming::Oversized => self.overflowed(now).err().map(Down::Protocol),
             Incoming::Down(down) => Some(down),
         };
-        if let Some(down) = problem.filter(|_| self.runner.down.is_none()) {
+        if self.runner.down.is_none()
+            && let Some(down) = problem
+        {
             self.timeline.note(now, Happening::Exit, "runner", down.to_string());
             self.runner.down = Some(down);
         }
@@ -33,7 +35,7 @@ impl Record {
     fn overflowed(&mut self, at: Instant) -> Result<(), String> {
         let flooded = self.probes.iter().map(|probe| probe.flood_bytes).sum::<u64>() > LARGEST_REPLY as u64;
         let oldest = self.requests.values_mut().find(|request| request.reply.is_none());
-        let Some((call, request)) = oldest.filter(|_| flooded).and_then(|it| Some((it.call()?, it))) else {
+        let (Some((call, request)), true) = (oldest.and_then(|it| Some((it.call()?, it))), flooded) else {
             return Err("it sent a reply far longer than anything that the command printed".into());
         };
         request.reply = Some(Reply { at, answer: NO_ANSWER, refusal: None });
@@ -53,7 +55,9 @@ impl Record {
             (About::Call(call), result) => self.call_replied(call, (id, method), result, &mut answer, at)?,
             (About::Session(_), Err(refusal)) => Some(refused(&refusal)),
         };
-        if let Some(news) = news.filter(|_| method != Method::List) {
+        if method != Method::List
+            && let Some(news) = news
+        {
             self.touch(at);
             self.timeline.note(at, Happening::Reply, "runner", format!("{news} to `{method}`"));
         }

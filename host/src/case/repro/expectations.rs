@@ -176,7 +176,7 @@ impl Writer<'_> {
             Claim::StartsIn(it) => {
                 let call = self.show(probe(it.probe)?, "pwd -P", Some("\"$PWD\""))?;
                 let folder = material.folders.get(it.folder).ok()?;
-                let name = folder.inside.file_name().filter(|_| folder.inside.iter().count() > 1);
+                let name = if folder.inside.iter().count() > 1 { folder.inside.file_name() } else { None };
                 let own = || "the output names the project's folder".into();
                 self.expect_of(call, name.map_or_else(own, |name| has(&name.to_string_lossy())));
             }

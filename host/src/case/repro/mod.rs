@@ -87,7 +87,9 @@ pub fn write(record: &Record, style: Style, miss: Option<&Miss>) -> Option<Strin
         return None;
     }
     let mut out = record.machine.plain_steps() + &writer.folders_to_make() + &writer.numbered();
-    if let Some(miss) = miss.filter(|_| style.has_packs_words) {
+    if style.has_packs_words
+        && let Some(miss) = miss
+    {
         out += &format!("# The suite expected: {}\n", text::line(&miss.expected, 400));
     }
     let prints_halves = record.probes.iter().flat_map(|probe| &probe.prints).any(|print| print.2 == Part::FirstHalf);
