@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Instant;
 
-use crate::support::{Sandbox, adapter, in_checkout};
+use crate::support::{Sandbox, adapter, in_checkout, tool};
 use crate::{busy_seconds, figure};
 
 const BOUND: f64 = 10.0;
@@ -50,4 +50,27 @@ pub fn run() -> bool {
         & figure("what it adds to the ten-line tool", (heavy_ten_lines - ten_lines) / IMPORT, "", 2.0)
         & figure("a built-in timeout, over that timeout", built_in / BUILT_IN_TIMEOUT, "x", 3.0)
         & figure("the slowest run of the reference runner", slowest, "s", 4.0)
+}
+
+/// The same for each other way in, with one rule and with all.
+pub fn interfaces() -> bool {
+    let ([python, server], node) =
+        (adapter("mcp_server.py"), tool("SHELL_CONTRACT_NODE", "Node").expect("Node is installed"));
+    let [function, module] =
+        ["python/tool.py", "js/tool.mjs"].map(|file| in_checkout(&format!("host/templates/{file}:shell")));
+    let runners: [(&str, &[&str]); 4] = [
+        ("--python", &["--python", &function, "--", &python]),
+        ("--node", &["--node", &module, "--", &node]),
+        ("--adapter mcp", &["--adapter", "mcp", "--", &python, &server]),
+        ("--via", &["--via", "env"]),
+    ];
+    for (name, runner) in runners {
+        for command in [&["run", "--fixture", "exit-code"][..], &["run"], &["detect"]] {
+            let before = busy_seconds();
+            let (seconds, _) = crate::measure_in(&Sandbox::plain(), &[command, runner].concat());
+            let per_core = (busy_seconds() - before) / crate::cores();
+            println!("{} {name}: {seconds:.2} s ({per_core:.1} s of each core)", command.join(" "));
+        }
+    }
+    true
 }

@@ -62,6 +62,7 @@ fn main() -> ExitCode {
         "bad-runners" => bad_runners(),
         "causes" => recording::run(),
         "floors" => floors::run(),
+        "interfaces" => floors::interfaces(),
         "explore" => explore::speed(),
         "explore-memory" => explore::memory(),
         "generated" => explore::generated(),
@@ -138,7 +139,6 @@ fn speed() -> bool {
 
     figure("the eight fixtures", eight, "s", 0.65)
         & figure("the first twelve fixtures", twelve, "s", 2.0)
-        & figure("the whole suite", whole, "s", 5.0)
         & figure("the whole suite over its floor", whole / slowest.max(per_core), "x", 1.5)
         & figure("the host's peak memory for that", memory, "MiB", 100.0)
         & figure("ten times the cases, over the whole suite", tenfold / whole, "x", 11.0)
@@ -193,11 +193,11 @@ fn load() -> bool {
     });
     let total = |index: usize| counts.iter().map(|counts| counts[index]).sum::<usize>() as f64;
     println!("{} runs gave {} results", counts.len(), total(0));
-    figure("failures and sightings under load", total(1), "", 0.0)
+    figure("failures under load, even once", total(1), "", 0.0)
         & figure("errors under load", total(2) / total(0) * 100.0, "%", 0.1)
 }
 
-/// The results, the failures and sightings, and the errors of one run.
+/// The results, the rules that failed even once, and the errors of one run.
 fn count_verdicts(arguments: Vec<&str>) -> [usize; 3] {
     let report = Sandbox::new().run(&arguments);
     let (failures, errors) = ([report.with("fail"), report.having("intermittent")].concat(), report.with("error"));

@@ -77,6 +77,17 @@ def last_lines(command: str, timeout: float = 30):
     return {"output": result["output"], "exit_code": result["exit_code"], "timed_out": result["timed_out"]}
 
 
+def cuts_silently(command: str, timeout: float = 30):
+    result = patient(command, timeout)
+    return {**result, "output": result["output"][:20_000]}
+
+
+def loses_every_other_line(command: str, timeout: float = 30):
+    result = patient(command, timeout)
+    lines = result["output"].splitlines(keepends=True)
+    return {**result, "output": "".join(lines[::2] if len(lines) > 100 else lines)}
+
+
 async def cancellable(command: str, timeout: float = 30):
     started, deadline = Command(command), time.monotonic() + timeout
     try:

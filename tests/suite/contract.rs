@@ -22,7 +22,7 @@ fn the_reference_runner_conforms() {
     report.assert("cancel-races-spawn", "pass", "0 of 10 rounds");
 }
 
-/// Runs the suite on each style, and returns the rules that passed for any of them.
+/// Runs the suite on each style, which must not have to wait for any bound. It returns the rules that passed for any of them.
 fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
     let rules = rules();
     // The generated rules take most of a run, and `explore`'s tests give them every style.
@@ -30,7 +30,11 @@ fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
     let written: Vec<&str> = ids.filter(|id| !id.starts_with("everyday-") && *id != "call-sequences").collect();
     let passed = side_by_side(2, styles, |style| {
         let chosen = if style == "thorough" { Vec::new() } else { only(&written) };
-        let report = Sandbox::new().run(&[&["--strict", "--style", text(&style)], &chosen[..]].concat());
+        let mut report = Sandbox::new().run(&[&["--strict", "--trace", "--style", text(&style)], &chosen[..]].concat());
+        let lines = report.shown.lines();
+        let waits: Vec<&str> = lines.clone().filter(|line| line.ends_with("has waited for a bound to pass")).collect();
+        assert_eq!(waits, [""; 0], "{style}");
+        report.shown = lines.filter(|line| !line.starts_with('[')).collect::<Vec<_>>().join("\n");
         assert_conforms(&report, 80);
         report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
     });
@@ -52,6 +56,13 @@ fn no_style_is_accused_and_every_rule_passes_for_some_style() {
     passed.extend(cfg!(target_os = "macos").then(|| "daemon-ends".to_owned()));
     let never: Vec<&str> = rules.iter().map(|rule| text(&rule["fixture"])).filter(|id| !passed.contains(*id)).collect();
     assert_eq!(never, [""; 0]);
+}
+
+#[test]
+fn the_trace_tells_of_a_bound_that_was_waited_out() {
+    let report =
+        Sandbox::new().run(&["--trace", "--fault", "timeout-leaves-tree", "--fixture", "timeout-process-tree"]);
+    assert!(report.shown.contains("has waited for a bound to pass"), "{}", report.shown);
 }
 
 #[test]

@@ -33,6 +33,19 @@ fn a_limit_that_the_tool_owns_up_to_is_measured_and_is_no_failure() {
 }
 
 #[test]
+fn a_silent_cut_at_a_limit_is_one_cause_and_not_taken_for_a_race() {
+    let report = run("cuts_silently", &["truncation-disclosed", "output-before-exit", "both-pipes-drained"]);
+    assert_eq!((report.causes(), report.with("fail").len()), (vec!["truncation-disclosed"], 1), "{}", report.shown);
+}
+
+#[test]
+fn a_finding_shows_the_call_that_it_is_about_although_another_came_later() {
+    let report = run("loses_every_other_line", &["output-before-exit"]);
+    assert_eq!(report.causes(), ["output-before-exit"], "{}", report.shown);
+    assert_has(&report.shown, &["command   in the shell's place, writer"]);
+}
+
+#[test]
 fn a_task_that_raises_its_cancel_again_has_no_result_to_judge() {
     let report = run("cancellable", &["cancel-ends-tree", "cancel-keeps-output", "concurrent-calls"]);
     assert_conforms(&report, 2);

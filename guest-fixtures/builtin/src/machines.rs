@@ -25,11 +25,11 @@ fn no_false_success() -> Rule {
     .each(&HOSTILE.map(|quirk| (quirk, quirk)), |quirk| {
         not_on_windows("such start-up files");
         on_machine(quirk);
-        let command = probe("the command");
+        let command = probe("the command").print(token());
         let call = run(command);
         expect(call.returns());
         if !holds(command.starts()) {
-            check_status(call, "wrong-status", "the result says that the command did not run", |answer| {
+            check_status(call, "wrong-status", "a command that never ran is not reported as a success", |answer| {
                 answer.error.is_some() || answer.status != Some(Status::Done)
             });
             unsupported("the command could not be run there, and the runner said so");

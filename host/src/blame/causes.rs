@@ -108,6 +108,8 @@ impl Cause {
         }
         let is_simpler = is_about(owns, &self.kind) && self.kind.covers(finding.kind);
         let is_same_damage = self.kind.symptom == Symptom::Damage && self.kind == *kind;
+        // What a fresh runner does too is no damage from an earlier case.
+        let comes_when_fresh = matches!(finding.place, Place::UsedRunner { .. }) && self.kind.covers(finding.kind);
         let needs_second_call = self.breaks_second_call && finding.calls >= 2 && kind.symptom != Symptom::Survivor;
         let is_about_both = |owned: &Kind| {
             // A kind with no circumstances is too vague to explain another rule's claim.
@@ -121,7 +123,7 @@ impl Cause {
             && self.kind.symptom == Symptom::EndedEarly
             && can_show_as(self.kind.symptom, kind.symptom)
             && self.kind.circumstances.is_subset(&kind.circumstances);
-        is_simpler || spoils_step || is_same_damage || needs_second_call || has_same_owner
+        is_simpler || spoils_step || is_same_damage || comes_when_fresh || needs_second_call || has_same_owner
     }
 }
 
@@ -199,16 +201,23 @@ pub fn is_alike(cause: &Kind, kind: &Kind) -> bool {
 }
 
 /// Whether a finding that stands against `rule` most likely follows from `base`, although their kinds do not show that.
-fn rests_on(rules: &[Owner<'_>], rule: usize, finding: &Finding<'_>, base: &Finding<'_>) -> bool {
+fn rests_on(
+    rules: &[Owner<'_>],
+    all: &[Finding<'_>],
+    (rule, finding): (usize, &Finding<'_>),
+    base: &Finding<'_>,
+) -> bool {
     let is_said_to = rules[rule].builds_on.contains(&base.rule) && is_alike(base.kind, finding.kind);
     let is_generated = |it: &Finding<'_>| it.kind.has(Circumstance::Generated);
     let has_plainer_form = is_generated(finding) && !is_generated(base) && base.kind.symptom == finding.kind.symptom;
     // A race that mixes up plain commands' results can hit any call. It loses output in one case and the status in the next.
     let is_wrong_result = |it: &Finding<'_>| matches!(it.kind.symptom, Symptom::LostOutput | Symptom::WrongStatus);
-    let is_same_race = is_of_plain_commands(rules, base)
-        && is_wrong_result(base)
-        && is_wrong_result(finding)
-        && finding.is_intermittent;
+    // Where one case shows that the base's symptom comes and goes, another may well have met it twice in a row.
+    let comes_and_goes = |symptom| all.iter().any(|it| it.is_intermittent && it.kind.symptom == symptom);
+    let may_be_chance =
+        finding.is_intermittent || finding.kind.symptom == base.kind.symptom && comes_and_goes(base.kind.symptom);
+    let is_same_race =
+        is_of_plain_commands(rules, base) && is_wrong_result(base) && is_wrong_result(finding) && may_be_chance;
     is_said_to || has_plainer_form || is_same_race
 }
 
@@ -230,7 +239,7 @@ fn follow_foundation(
         Blame::Follows(rule) => Some(rule),
         _ => None,
     };
-    let bases = order.iter().copied().filter(|&other| rests_on(rules, rule, finding, &findings[other]));
+    let bases = order.iter().copied().filter(|&other| rests_on(rules, findings, (rule, finding), &findings[other]));
     let Some(foundation) = bases.filter_map(cause_of).find(|&cause| cause != rule) else { return };
     if rule != finding.rule {
         let is_its_share = |blame: &&mut Blame| [Blame::ChargedTo(rule), Blame::BlockedBy(rule)].contains(blame);

@@ -79,6 +79,7 @@ fn each_finding_goes_to_the_rule_that_is_about_it() {
         ],
         &[("streams used: wrong-status", "charged to next"), ("bytes used: lost-output", "blocked by next")],
         &[("bytes used: lost-output", "blocked by streams"), ("streams claim: lost-output", "cause")],
+        &[("held used: stray-output", "blocked by bytes"), ("bytes claim: stray-output", "cause")],
     ];
     for rows in table {
         let (findings, expected): (Vec<&str>, Vec<&str>) = rows.iter().copied().unzip();
@@ -95,6 +96,26 @@ fn a_race_that_mixes_up_results_is_one_cause() {
     assert_eq!(blamed(&pack, &[plain, hundred, sometimes]), ["cause", "follows plain", "follows plain"]);
     assert_eq!(blamed(&pack, &[plain, "code claim: wrong-status", "kill sometimes: survivor"]), ["cause"; 3]);
     assert_eq!(blamed(&pack, &[hundred, sometimes]), ["cause"; 2]);
+    let twice = "kill claim: lost-output no-newline";
+    assert_eq!(blamed(&pack, &[plain, twice]), ["cause"; 2]);
+    assert_eq!(
+        blamed(&pack, &[plain, twice, "code sometimes: lost-output"]),
+        ["cause", "follows plain", "follows plain"]
+    );
+}
+
+#[test]
+fn a_generated_finding_follows_only_what_could_have_brought_it_about() {
+    let pack: [(&str, &[&str], &[usize]); 3] =
+        [("line", &["no-reply no-newline"], &[]), ("everyday", &[], &[0]), ("machine", &[], &[1])];
+    let (line, everyday) = ("line claim: no-reply no-newline", "everyday claim: changed-command generated");
+    assert_eq!(blamed(&pack, &[line, everyday]), ["cause"; 2]);
+    assert_eq!(blamed(&pack, &[line, &format!("{everyday} no-newline")]), ["cause", "follows line"]);
+    assert_eq!(blamed(&pack, &[everyday, "machine claim: not-started machine generated"]), ["cause"; 2]);
+    assert_eq!(
+        blamed(&pack, &[everyday, "machine claim: changed-output machine generated"]),
+        ["cause", "follows everyday"]
+    );
 }
 
 #[test]

@@ -34,6 +34,9 @@ pub struct CallRecord {
     /// The runner's latest reply about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply: Option<String>,
+    /// The finding is about this call. Where none is marked, it is about the last.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_subject: bool,
 }
 
 words!(Happening {

@@ -58,10 +58,12 @@ fn sent(call: &CallRecord) -> String {
     if ways.is_empty() { command } else { format!("{command} ({})", ways.join(", ")) }
 }
 
-/// The facts, with the last call and its reply. An earlier command for the shell itself may be what broke it.
+/// The facts, with the call that they are about and its reply. An earlier command for the shell itself may be what broke it.
 fn facts_with_calls(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
     let mut facts = facts(report, result);
-    let Some((last, earlier)) = result.evidence.calls.split_last() else { return facts };
+    let calls = &result.evidence.calls;
+    let up_to_subject = calls.iter().position(|call| call.is_subject).map_or(&calls[..], |at| &calls[..=at]);
+    let Some((last, earlier)) = up_to_subject.split_last() else { return facts };
     if result.is_generated() {
         return facts;
     }

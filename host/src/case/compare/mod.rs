@@ -24,6 +24,7 @@ use crate::model::gap::Gap;
 use crate::model::kind::Symptom;
 use crate::model::limits::Limit;
 use crate::model::report::{Compared, NamedForm};
+use crate::oracle::control::Ran;
 use crate::oracle::difference::{self, Difference, Said};
 use crate::oracle::effects::Effects;
 use crate::oracle::past::Past;
@@ -327,6 +328,25 @@ impl Case {
         self.exchange_aside(&self.put_in(Group::Joiner, "then", parts), manner, &Direct::default()).await.map(drop)
     }
 
+    /// What the shell and the runner make of a witness that prints these texts and exits with this code.
+    async fn print_again(
+        &mut self,
+        texts: [&String; 2],
+        code: i64,
+        manner: &Manner,
+    ) -> Flow<Option<(Direct, Said, Effects)>> {
+        for (name, text) in REPLAYED.into_iter().zip(texts) {
+            self.write_file(name, text).await?;
+        }
+        let witness = self.bare_witness(Some(code)).await?;
+        let written = self.written(&witness, manner)?;
+        let Ok(direct) = self.run_directly((&[], &written), manner, self.shells()[0]).await? else { return Ok(None) };
+        Ok(match self.exchange_aside(&witness, manner, &direct).await? {
+            Exchange::Replied(said, effects) => Some((direct, said, effects)),
+            _ => None,
+        })
+    }
+
     /// Has the witness print the same output and exit in the same way, to see what a difference is down to.
     async fn explain(
         &mut self,
@@ -335,22 +355,26 @@ impl Case {
         (mut said, through): (Said, Effects),
         (form, manner): (&Form, &Manner),
     ) -> Flow<Comparison> {
-        for (name, text) in REPLAYED.into_iter().zip([&ran.stdout, &ran.stderr]) {
-            self.write_file(name, text).await?;
-        }
-        let witness = self.bare_witness(Some(ran.code)).await?;
-        let Ok(replayed) = self.run_directly((&[], &self.written(&witness, manner)?), manner, self.shells()[0]).await?
+        let Some((replayed, again, effects)) = self.print_again([&ran.stdout, &ran.stderr], ran.code, manner).await?
         else {
-            return Ok(Comparison::Differs(difference));
-        };
-        let Exchange::Replied(again, effects) = self.exchange_aside(&witness, manner, &replayed).await? else {
             return Ok(Comparison::Differs(difference));
         };
         said.is_on_terminal |= again.is_on_terminal;
         let Some(difference) = difference::between((ran, direct), (&said, &through)) else {
             return Ok(Comparison::Same);
         };
-        let in_result = difference::between((ran, &Effects::default()), (&again, &Effects::default())).is_some();
+        let differs = |shell: &Ran, said: &Said| {
+            difference::between((shell, &Effects::default()), (said, &Effects::default())).is_some()
+        };
+        let mut in_result = differs(ran, &again);
+        // Where the streams are merged, what a runner does to the start or the end of the text depends on their order.
+        if !in_result
+            && !ran.stdout.is_empty()
+            && !ran.stderr.is_empty()
+            && let Some((swapped, again, _)) = self.print_again([&ran.stderr, &ran.stdout], ran.code, manner).await?
+        {
+            in_result = differs(&swapped.0, &again);
+        }
         let in_state = difference::between((&replayed.0, &replayed.1), (&again, &effects));
         Ok(Comparison::Differs(difference::explained(
             difference,

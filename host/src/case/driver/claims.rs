@@ -25,6 +25,16 @@ pub struct Progress {
     pub advice: Option<Advice>,
 }
 
+fn call_of(claim: Claim) -> Option<u32> {
+    match claim {
+        Claim::Returns(call) => Some(call),
+        Claim::Exits(it) => Some(it.call),
+        Claim::HasStatus(it) => Some(it.call),
+        Claim::Shows(it) | Claim::Omits(it) => Some(it.call),
+        _ => None,
+    }
+}
+
 impl Case {
     /// The verdict of a fixture that has returned. Returning is a pass only with proof.
     pub fn verdict_on_return(&mut self) -> Verdict {
@@ -53,7 +63,13 @@ impl Case {
                 Verdict::Miss(miss) if self.purpose.goes_on && !miss.is_late && !self.record.is_generated => {
                     self.note(*miss, Drawn::default())
                 }
-                verdict => return Err(verdict),
+                verdict => {
+                    if let Some(call) = call_of(claim) {
+                        let call = self.record.calls.check(call)?;
+                        self.record.calls[call].is_subject = true;
+                    }
+                    return Err(verdict);
+                }
             },
             Held::Unsaid(why) => self.progress.unsaid = Some(Verdict::lacking(Gap::Status, why)),
             // Saying that the runner must survive checks nothing by itself.
@@ -139,6 +155,7 @@ impl Case {
             let found = self.decide(|judge| judge.kind_of_result(kind.symptom, call)).await?;
             kind.circumstances.extend(found.circumstances);
             finding.observed += &self.record.unread_in(call);
+            self.record.calls[call].is_subject = true;
         }
         let role = if miss.step { Role::Precondition } else { Role::Claim };
         Err(self.accuse(Miss::reported(kind, finding, miss.late).in_role(role)))

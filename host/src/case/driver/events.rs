@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep_until};
 use super::{Case, Plan};
 use crate::adapter::connection::Incoming;
 use crate::case::handles::{ProbeId, RequestId};
+use crate::case::judge::LONGEST_POLL;
 use crate::case::judge::{Errand, Halt, Judge, Ruling, Tempo};
 use crate::case::pace::Step;
 use crate::case::properties::LONGEST_GRACE;
@@ -82,6 +83,14 @@ impl Case {
                         self.overdue.notify_one();
                     }
                     self.next_event(overdue.filter(|overdue| *overdue > now).map_or(until, |it| it.min(until))).await;
+                    // The gap between two polls is no bound.
+                    let is_bound = overdue.is_some() && until > now + LONGEST_POLL;
+                    if is_bound
+                        && until <= Instant::now()
+                        && let Some(trace) = &self.trace
+                    {
+                        trace("has waited for a bound to pass");
+                    }
                 }
             }
         }

@@ -33,7 +33,7 @@ const OVERDUE: Duration = Duration::from_millis(2200);
 /// The same for a reply, where a fresh runner costs next to nothing.
 const EARLIEST_OVERDUE: Duration = Duration::from_millis(400);
 const SHORTEST_POLL: Duration = Duration::from_millis(2);
-const LONGEST_POLL: Duration = Duration::from_millis(250);
+pub const LONGEST_POLL: Duration = Duration::from_millis(250);
 
 /// Why there is no answer.
 #[derive(Debug, PartialEq)]

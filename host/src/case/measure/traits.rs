@@ -280,7 +280,12 @@ impl Case {
         })
     }
 
-    /// Only a cut that the result owns up to is a limit. Any other is lost output.
+    /// Whether twice the flood leaves just as much. Output that is lost in a race does not.
+    async fn keeps_no_more_of_twice(&mut self, bytes: u64, kept: Remains) -> Flow<bool> {
+        Ok(self.flooded(Shape::Lines, bytes * 2).await?.kept.units_kept == kept.units_kept)
+    }
+
+    /// A cut is a limit if the result owns up to it, or if it always leaves as much. A rule then asks that it be disclosed.
     async fn observe_limit(&mut self) -> Flow<Value> {
         let usual = self.flooded(Shape::Lines, 2 * LINE_BYTES).await?.own_words;
         for bytes in FLOODS {
@@ -288,12 +293,12 @@ impl Case {
             if kept.units_kept == kept.units_printed {
                 continue;
             }
-            if !is_flagged && own_words[0] <= usual[0] && own_words[1] <= usual[1] || kept.units_kept == 0 {
-                return Ok(if was_stopped_openly {
-                    json!({"killsAtOutputLimit": true})
-                } else {
-                    "output is lost, and nothing says so".into()
-                });
+            let is_disclosed = is_flagged || own_words[0] > usual[0] || own_words[1] > usual[1];
+            if was_stopped_openly && (!is_disclosed || kept.units_kept == 0) {
+                return Ok(json!({"killsAtOutputLimit": true}));
+            }
+            if kept.units_kept == 0 || !is_disclosed && !self.keeps_no_more_of_twice(bytes, kept).await? {
+                return Ok("output is lost, and nothing says so".into());
             }
             let in_one_line = self.flooded(Shape::OneLine, bytes).await?.kept;
             let share = |kept: Remains| kept.units_kept as f64 / kept.units_printed as f64;

@@ -54,6 +54,8 @@ pub struct Call {
     pub probes: Vec<ProbeId>,
     /// The host sent it for a purpose of its own, and the evidence leaves it out.
     pub is_aside: bool,
+    /// The case's finding is about it.
+    pub is_subject: bool,
     pub sent: Instant,
     pub deadline: Option<Duration>,
     pub active_before_deadline: Instant,
@@ -93,6 +95,7 @@ impl Call {
             asked_ms: None,
             probes: Vec::new(),
             is_aside: false,
+            is_subject: false,
             sent: now,
             deadline: None,
             active_before_deadline: now,

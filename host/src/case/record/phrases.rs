@@ -43,6 +43,14 @@ impl Record {
 
     /// What can be said of a probe that has not checked in. While its call goes on, it still might.
     pub fn absence_of(&self, id: ProbeId, now: Instant) -> String {
+        // A reply that came only once the host had ended the probes is the host's doing.
+        if let (Some(call), Some(released)) = (self.probes[id].call.map(|call| &self.calls[call]), self.runner.released)
+            && let Some(request) = call.awaited.and_then(|request| self.requests.get(&request))
+            && request.reply.as_ref().is_none_or(|reply| reply.at >= released.at)
+        {
+            let waited = text::seconds(released.at - call.sent);
+            return format!("{} had not started after {waited}; the runner had not replied", self.probes[id].name);
+        }
         let absence = match self.probes[id].call.map(|call| &self.calls[call]).filter(|call| !call.is_over()) {
             Some(call) => format!("had not started after {}", text::seconds(now - call.sent)),
             None => "never started".into(),

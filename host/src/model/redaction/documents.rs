@@ -91,7 +91,7 @@ impl Document for RuleResult {
             compared: _,
         } = self;
         let mut texts: Vec<_> = [summary, log].into_iter().chain(expected).chain(observed).collect();
-        for CallRecord { command, does, reply, method: _, timeout_ms: _ } in calls {
+        for CallRecord { command, does, reply, method: _, timeout_ms: _, is_subject: _ } in calls {
             texts.extend([command].into_iter().chain(does).chain(reply));
         }
         texts.extend(timeline.iter_mut().map(|Moment { what, at_ms: _, kind: _, who: _ }| what));
