@@ -209,7 +209,10 @@ fn mangled(text: String, order: &Order<'_>) -> String {
         }
         Some(Fault::PowershellQuotesDoubled) if text.starts_with("Write") => text.replace('\'', "''"),
         Some(Fault::CmdCaretsDropped) => text.replace('^', ""),
-        Some(Fault::LastStageDropped) => text.replace(" | head -n2", ""),
+        Some(Fault::LastStageDropped) => match text.rsplit_once(" | head -n") {
+            Some((rest, count)) if count.parse::<u32>().is_ok() => rest.into(),
+            _ => text,
+        },
         Some(Fault::EnvValuesUnquoted) => {
             let variables = order.session_env.iter().chain(order.launch.env.iter().flatten());
             variables.map(|(name, value)| format!("export {name}=\"{value}\"\n")).collect::<String>() + &text

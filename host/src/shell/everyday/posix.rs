@@ -51,8 +51,9 @@ pub const STATEMENTS: &[Entry] = &[
     words("ls", &["ls", "-1dp", "{notes}", "{sub}"]),
     words("seq", &["seq", "120"]),
     shell("tail", Pipeline, "seq 9 | sort -r | tail -n 2 | xargs"),
-    shell("short-head", Pipeline, "seq 1 5 | head -n2"),
-    shell("merged-tail", Pipeline, "seq 5 2>&1 | tail -3"),
+    // Lines that a filter should have dropped would pass for the runner's own, unless they hold the plain word.
+    shell("short-head", Pipeline, "printf 'hello %s\\n' 1 2 3 4 5 | head -n2"),
+    shell("merged-tail", Pipeline, "printf 'hello %s\\n' 1 2 3 4 5 2>&1 | tail -3"),
     shell("filters", Pipeline, "seq 12 | grep 1 | cut -c1 | uniq | wc -l | tr -d ' '"),
     bash("process-substitution", Command, "cat <(echo hello)"),
     bash("pipe-status", List, "false | true; echo \"${PIPESTATUS[0]}\""),
@@ -78,6 +79,7 @@ pub const STATEMENTS: &[Entry] = &[
     bash("empty-stage", Pipeline, "echo hello | bash -c 'cat | grep absent | wc -l'"),
     words("grep-folder", &["grep", "-rl", "beta", "{sub}"]),
     shell("shown-state", List, "pwd -P; printf '[%s]\\n' \"${SC_PAST-none}\"").that(ShowsState),
+    shell("matching-lines", Pipeline, "printf 'hello %s\\n' one two | grep two"),
 ];
 
 /// Each runs its part, so that nothing inside goes untried.
