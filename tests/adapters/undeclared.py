@@ -11,6 +11,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -75,6 +76,17 @@ def last_lines(command: str, timeout: float = 30):
     if len(lines) > 200:
         result["output"] = "(only the last 200 lines follow)\n" + "".join(lines[-200:])
     return {"output": result["output"], "exit_code": result["exit_code"], "timed_out": result["timed_out"]}
+
+
+def reads_start_up_files(command: str, timeout: float = 30):
+    """Commands get the user's functions and options, and one that never ran is an error."""
+    with tempfile.TemporaryDirectory() as folder:
+        here, mark, text = map(shlex.quote, [os.getcwd(), f"{folder}/mark", command])
+        script = f". ~/.bashrc >/dev/null 2>&1 </dev/null; trap - EXIT; builtin cd {here}; : >{mark}; eval {text}"
+        result = correct(f"exec /bin/bash -c {shlex.quote(script)}", timeout)
+        if not os.listdir(folder):
+            raise RuntimeError("the shell did not get as far as the command")
+        return result
 
 
 def cuts_silently(command: str, timeout: float = 30):

@@ -46,6 +46,12 @@ fn a_finding_shows_the_call_that_it_is_about_although_another_came_later() {
 }
 
 #[test]
+fn a_tool_that_takes_care_may_read_the_start_up_files() {
+    let rules = ["user-machines", "no-false-success", "rc-files", "cwd-beats-rc", "prompt-change"];
+    assert_conforms(&run("reads_start_up_files", &rules), 5);
+}
+
+#[test]
 fn a_task_that_raises_its_cancel_again_has_no_result_to_judge() {
     let report = run("cancellable", &["cancel-ends-tree", "cancel-keeps-output", "concurrent-calls"]);
     assert_conforms(&report, 2);
