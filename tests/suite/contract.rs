@@ -32,8 +32,15 @@ fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
         let chosen = if style == "thorough" { Vec::new() } else { only(&written) };
         let mut report = Sandbox::new().run(&[&["--strict", "--trace", "--style", text(&style)], &chosen[..]].concat());
         let lines = report.shown.lines();
-        let waits: Vec<&str> = lines.clone().filter(|line| line.ends_with("has waited for a bound to pass")).collect();
-        assert_eq!(waits, [""; 0], "{style}");
+        let waits = lines.clone().filter(|line| line.ends_with("has waited for a bound to pass"));
+        let rules: BTreeSet<&str> = waits.filter_map(|line| line.strip_prefix('[')?.split(' ').next()).collect();
+        // Only a wait shows whether Ctrl-C reaches a process that need not heed it.
+        let expected: &[&str] = if style == "ctrl-c-only" {
+            &["kill-after-leader-exit", "kill-escalates", "kill-escalates-to-children"]
+        } else {
+            &[]
+        };
+        assert_eq!(Vec::from_iter(rules), expected, "{style}");
         report.shown = lines.filter(|line| !line.starts_with('[')).collect::<Vec<_>>().join("\n");
         assert_conforms(&report, 80);
         report.with("pass").into_iter().map(str::to_owned).collect::<Vec<_>>()
