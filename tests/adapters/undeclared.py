@@ -94,6 +94,11 @@ def cuts_silently(command: str, timeout: float = 30):
     return {**result, "output": result["output"][:20_000]}
 
 
+def cuts_silently_and_late(command: str, timeout: float = 30):
+    result = patient(command, timeout)
+    return {**result, "output": result["output"][:1_800_000]}
+
+
 def loses_every_other_line(command: str, timeout: float = 30):
     result = patient(command, timeout)
     lines = result["output"].splitlines(keepends=True)

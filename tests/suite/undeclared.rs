@@ -36,6 +36,7 @@ fn a_limit_that_the_tool_owns_up_to_is_measured_and_is_no_failure() {
 fn a_silent_cut_at_a_limit_is_one_cause_and_not_taken_for_a_race() {
     let report = run("cuts_silently", &["truncation-disclosed", "output-before-exit", "both-pipes-drained"]);
     assert_eq!((report.causes(), report.with("fail").len()), (vec!["truncation-disclosed"], 1), "{}", report.shown);
+    run("cuts_silently_and_late", &["truncation-disclosed"]).assert("truncation-disclosed", "fail", "nothing said so");
 }
 
 #[test]

@@ -130,7 +130,10 @@ pub fn within_limit(wanted: u64) -> u64 {
 
 /// Enough to pass the limit, declared or not, several times.
 pub fn past_limit() -> u64 {
-    let limit = output_limit().filter(|_| is_limit_promised()).unwrap_or(512 * KIB);
+    let limit = match output_limit() {
+        Some(promised) if is_limit_promised() => promised,
+        measured => measured.unwrap_or(0).max(512 * KIB),
+    };
     only_if(limit <= 4 * MIB, "the runner's output limit is too large to pass in a test");
     (limit * 3).max(16 * KIB) / LINE * LINE
 }
