@@ -186,13 +186,11 @@ pub fn is_alike(cause: &Kind, kind: &Kind) -> bool {
         Circumstance::Failing => kind.has(Circumstance::Succeeding),
         other => other.is_a_way(),
     };
-    // What goes wrong with one generated command says nothing of what became of a probe.
-    let is_of_another_command = cause.symptom.is_of_comparison() && !kind.symptom.is_of_comparison();
     let needs_unended_line = cause.has(Circumstance::NoNewline) && !kind.has(Circumstance::NoNewline);
-    let could_change_a_result = kind.has(Circumstance::Generated)
-        && cause.symptom != Symptom::Survivor
-        && !is_of_another_command
-        && !needs_unended_line;
+    // A generated command shows only that its result differed, or never came. What became of a probe is known exactly.
+    let is_vague = kind.symptom.is_of_comparison() || matches!(kind.symptom, Symptom::NoReply | Symptom::NeverEnds);
+    let could_change_a_result =
+        kind.has(Circumstance::Generated) && is_vague && cause.symptom != Symptom::Survivor && !needs_unended_line;
     // Such findings cannot be compared, which leaves only the pack's word to go by.
     let is_opaque = could_change_a_result || [cause, kind].iter().any(|it| it.symptom == Symptom::Other);
     is_opaque

@@ -107,11 +107,14 @@ fn a_race_that_mixes_up_results_is_one_cause() {
 #[test]
 fn a_generated_finding_follows_only_what_could_have_brought_it_about() {
     let pack: [(&str, &[&str], &[usize]); 3] =
-        [("line", &["no-reply no-newline"], &[]), ("everyday", &[], &[0]), ("machine", &[], &[1])];
+        [("line", &["no-reply no-newline"], &[]), ("everyday", &[], &[0]), ("machine", &[], &[0, 1])];
     let (line, everyday) = ("line claim: no-reply no-newline", "everyday claim: changed-command generated");
     assert_eq!(blamed(&pack, &[line, everyday]), ["cause"; 2]);
     assert_eq!(blamed(&pack, &[line, &format!("{everyday} no-newline")]), ["cause", "follows line"]);
     assert_eq!(blamed(&pack, &[everyday, "machine claim: not-started machine generated"]), ["cause"; 2]);
+    let folder = "line claim: wrong-folder machine";
+    assert_eq!(blamed(&pack, &[folder, "machine claim: not-started machine generated"]), ["cause"; 2]);
+    assert_eq!(blamed(&pack, &[folder, "machine step: never-ends job machine generated"]), ["cause", "follows line"]);
     assert_eq!(
         blamed(&pack, &[everyday, "machine claim: changed-output machine generated"]),
         ["cause", "follows everyday"]
