@@ -33,11 +33,7 @@ fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
         let mut report = Sandbox::new().run(&[&["--strict", "--trace", "--style", text(&style)], &chosen[..]].concat());
         let lines = report.shown.lines();
         let waits = lines.clone().filter(|line| line.ends_with("has waited for a bound to pass"));
-        let mut rules: BTreeSet<&str> = waits.filter_map(|line| line.strip_prefix('[')?.split(' ').next()).collect();
-        // On a busy machine a job's deadline can come before its processes are up, and that attempt is void.
-        rules.retain(|rule| {
-            report.result(rule)["attempts"].as_array().unwrap().iter().all(|it| it["status"] != "error")
-        });
+        let rules: BTreeSet<&str> = waits.filter_map(|line| line.strip_prefix('[')?.split(' ').next()).collect();
         // Only a wait shows whether Ctrl-C reaches a process that need not heed it.
         let expected: &[&str] = if style == "ctrl-c-only" {
             &["kill-after-leader-exit", "kill-escalates", "kill-escalates-to-children"]

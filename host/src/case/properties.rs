@@ -65,6 +65,11 @@ impl Properties {
         is_awaited(Stopping::Deadline, TIMEOUT) || is_awaited(Stopping::Cancel, CANCEL)
     }
 
+    /// How many of the two are still unknown.
+    pub fn unknown_stops(&self) -> usize {
+        [TIMEOUT, CANCEL].into_iter().filter(|key| self.is_unknown(key)).count()
+    }
+
     /// The wait for a timeout that may not exist holds up no other stop.
     pub fn is_measuring_grace(&self) -> bool {
         self.wanted.difference(&self.measured).any(|way| *way != Stopping::Deadline || !self.is_unknown(TIMEOUT))

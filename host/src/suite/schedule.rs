@@ -83,6 +83,7 @@ pub async fn run(
     let mut waiting: VecDeque<_> = (0..settings.repeat).flat_map(pass).collect();
     // These need something that is still being measured.
     let (mut put_off, mut known, mut has_said_why) = (Vec::new(), stage.known.subscribe(), false);
+    let mut unknown_stops = stage.properties().unknown_stops();
     let is_any_about = |what| selected.iter().flat_map(|rule| &rule.fixture().owns).any(|kind| kind.has(what));
     if is_any_about(Circumstance::Deadline) && stage.properties().is_unknown(TIMEOUT) {
         stage.want(Stopping::Deadline);
@@ -118,7 +119,10 @@ pub async fn run(
     let (mut running, mut interruption) = (JoinSet::new(), interrupted.clone());
     let (mut is_interrupted, mut has_stopped, mut announced) = (false, false, HashSet::new());
     loop {
-        if !known.borrow_and_update().keeps_cases_waiting() || is_interrupted {
+        let properties = known.borrow_and_update().clone();
+        // A case that waited for the timeout need not wait for the cancel too.
+        let has_learned = std::mem::replace(&mut unknown_stops, properties.unknown_stops()) > unknown_stops;
+        if has_learned || !properties.keeps_cases_waiting() || is_interrupted {
             put_off.drain(..).rev().for_each(|turn| waiting.push_front(turn));
         }
         while waiting.pop_front_if(|((index, ..), _): &mut (Turn, _)| *called_off[*index].borrow()).is_some() {}

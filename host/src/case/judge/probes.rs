@@ -57,8 +57,19 @@ impl Judge<'_> {
     }
 
     pub fn started(&self, id: ProbeId) -> Ruling {
+        let probe = &self.record.probes[id];
+        // No reply would tell that a job's deadline has ended it unstarted.
+        if let Some(call) = probe.call.map(|call| &self.record.calls[call])
+            && let Some(deadline) = call.fires_at()
+            && call.is_job()
+            && call.stop.is_none()
+            && !self.tempo.is_last_stretch
+            && !self.until(deadline, probe.up.is_some() || call.is_over())?
+        {
+            Err(Verdict::Unmet(format!("the deadline came before {} had started", probe.name)))?;
+        }
         // Once the host has ended the probes, only the reply is left to wait for.
-        if self.record.runner.released.is_none() && self.does_start(id)? || self.record.probes[id].up.is_some() {
+        if self.record.runner.released.is_none() && self.does_start(id)? || probe.up.is_some() {
             return Ok(());
         }
         Err(self.not_started(id)?.into())

@@ -71,7 +71,8 @@ impl Scene {
         let deadline = (deadline_ms > 0).then(|| Duration::from_millis(deadline_ms));
         let call = record.calls.add(Call { deadline, ..Call::new(session, "call".into(), way, start) });
         record.expect_family(probe, Some(call), false);
-        record.sent(CALL, if way == Way::Job { Method::Start } else { Method::Run }, About::Call(call), start);
+        let method = if record.calls[call].is_job() { Method::Start } else { Method::Run };
+        record.sent(CALL, method, About::Call(call), start);
         Self {
             record,
             start,
@@ -265,6 +266,14 @@ fn a_job_is_read_until_its_bound() {
 fn a_deadline_that_was_not_meant_to_fire_accuses_no_one() {
     let events = [(10, Up), (900, IsEnded), (905, says("timed_out"))];
     assert_eq!(Scene::new(Way::Foreground, 900).expect(SHOWS, &events), "Unmet, at 0 s");
+}
+
+#[test]
+fn a_job_that_its_deadline_overtakes_is_not_waited_for() {
+    let started = (5, Replies(json!({"job": "job"})));
+    let overtaken = Scene::new(Way::JobDeadline, 250).expect(Claim::Rests(0), std::slice::from_ref(&started));
+    assert_eq!(overtaken, "Unmet, at 0 s");
+    assert_eq!(Scene::new(Way::JobDeadline, 250).expect(Claim::Starts(0), &[started, (200, Up)]), "holds, at 0 s");
 }
 
 #[test]
