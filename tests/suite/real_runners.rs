@@ -108,6 +108,15 @@ fn an_mcp_server_may_page_its_tools_ask_questions_and_answer_in_fields() {
 }
 
 #[test]
+fn a_server_that_dies_of_a_missing_timeout_fails_the_rule_about_that() {
+    let [python, server] = adapter("mcp_server.py");
+    let rules = only(&["timeout-omitted", "everyday-commands"]);
+    let report = Sandbox::new().run(&[&["--adapter", "mcp"], &rules[..], &["--", &python, &server]].concat());
+    report.assert("timeout-omitted", "fail", "exited with code 1");
+    assert_eq!(report.causes(), ["timeout-omitted"], "{}", report.shown);
+}
+
+#[test]
 fn a_missing_or_foreign_product_is_exit_2_with_the_version_that_works() {
     let sandbox = Sandbox::new();
     let known = [

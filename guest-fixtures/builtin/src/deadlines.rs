@@ -160,6 +160,7 @@ fn refused_again(ms: u64, ms_for_each: u64) -> Vec<Probe> {
 }
 
 fn odd_timeout_is_no_instant_kill(ms: u64) {
+    expect(runner_survives());
     let command = probe("the command").pause().pause();
     let answer = call(command).timeout_ms(ms).send().shown_by("no-timeout").finish();
     // A tool that answers in prose alone refuses in prose too, and that reads as `Ended`.
@@ -294,8 +295,10 @@ fn job_timeout() -> Rule {
 fn timeout_omitted() -> Rule {
     must("timeout-omitted", "A call with no timeout gets the default, and not that of an earlier call.")
         .because("One quick check would otherwise cut short every build that follows it.")
-        .likely("A call's timeout is stored on the session or the tool, and never put back.")
-        .fix("Keep the timeout with the call.")
+        .likely(
+            "A call's timeout is stored on the session and never put back, or the runner counts on being given one.",
+        )
+        .fix("Keep the timeout with the call, and give it a default.")
         .builds_on(&["no-spurious-signals", "timeout-spares-later-call"])
         .scenario("a short timeout, then none", || {
             only_if(declared().timeout_scope == TimeoutScope::Call, "the runner has no deadline for each call");
@@ -303,6 +306,7 @@ fn timeout_omitted() -> Rule {
             if first.status == Some(Status::TimedOut) {
                 unmet("the first command was not done before its deadline");
             }
+            expect(runner_survives());
             let later = probe("the later command").idle();
             call(later).without_timeout().send();
             assume(later.starts());
