@@ -66,6 +66,8 @@ fn engine(limits: &Limits) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.wasm_features(WasmFeatures::all().difference(wanted), false).wasm_features(wanted, true);
     config.epoch_interruption(true).max_wasm_stack(stack).async_stack_size(stack + (1 << 20));
+    // A guest computes next to nothing, so the time to compile it counts for more than its speed.
+    config.cranelift_opt_level(wasmtime::OptLevel::None);
     Engine::new(&config)
 }
 
