@@ -317,3 +317,8 @@ def serve():
 
 if __name__ == "__main__":
     serve()
+
+
+def trims_the_start(command: str, timeout: float = 30):
+    result = patient(command, timeout)
+    return {**result, "output": result["output"].lstrip()}

@@ -40,6 +40,12 @@ fn a_silent_cut_at_a_limit_is_one_cause_and_not_taken_for_a_race() {
 }
 
 #[test]
+fn a_tool_that_trims_its_merged_output_is_not_said_to_change_commands() {
+    let report = run("trims_the_start", &["everyday-commands", "everyday-output"]);
+    assert_eq!(report.causes(), ["everyday-output"], "{}", report.shown);
+}
+
+#[test]
 fn a_finding_shows_the_call_that_it_is_about_although_another_came_later() {
     let report = run("loses_every_other_line", &["output-before-exit"]);
     assert_eq!(report.causes(), ["output-before-exit"], "{}", report.shown);
