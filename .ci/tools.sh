@@ -11,7 +11,7 @@ with_runtimes() {
     PATH=$tools/runtimes/bin:$PATH "$@"
 }
 
-# The third-party runners, at the versions in docs/results.md.
+# The third-party runners that the tests drive, at the versions in docs/results.md.
 runners() {
     runtimes
     venv harness pydantic-ai-harness==0.81.0 pydantic-ai-slim==2.81.0
@@ -21,20 +21,25 @@ runners() {
     # Its own requirements would bring in a browser and an older SDK.
     "$tools/openhands/bin/pip" install --quiet --no-deps openhands-tools==1.58.2
     with_runtimes npm_packages products @openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 acpx@0.19.1 \
-        @earendil-works/pi-coding-agent@1.10.0 opencode-ai@1.19.5 @wonderwhy-er/desktop-commander@0.3.5 execa@10.2.1
+        @earendil-works/pi-coding-agent@1.10.0 execa@10.2.1
     export SHELL_CONTRACT_RUNNERS=$tools
 }
 
-# agents [all]: the agent CLIs that have a profile, of which the tests drive the first two, and the official SDKs.
+# The other products, which are slow to start. Only `.ci/long` drives them.
 agents() {
     runtimes
-    with_runtimes npm_packages agents @moonshot-ai/kimi-code@2.1.0 @continuedev/cli@1.5.47
+    with_runtimes npm_packages agents @moonshot-ai/kimi-code@2.1.0 @continuedev/cli@1.5.47 opencode-ai@1.19.5 \
+        @wonderwhy-er/desktop-commander@0.3.5
+    with_runtimes npm_packages more-agents @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 @github/copilot@1.0.102 cline@3.0.76
+    with_runtimes venv vibe mistral-vibe==3.0.2
+}
+
+# The official SDKs of the models' providers and of MCP.
+sdks() {
+    runtimes
     with_runtimes venv sdks openai==3.76.1 anthropic==2.25.0 google-genai==3.12.0 mcp==2.4.1
     with_runtimes npm_packages mcp-sdk @modelcontextprotocol/server@2.6.0 zod@4
     export SHELL_CONTRACT_RUNNERS=$tools
-    [ $# = 0 ] && return
-    with_runtimes npm_packages more-agents @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 @github/copilot@1.0.102 cline@3.0.76
-    with_runtimes venv vibe mistral-vibe==3.0.2
 }
 
 # What checks the reports: two schema validators, the JUnit schema that pytest keeps, and a browser.
@@ -95,7 +100,7 @@ frameworks() {
 test_tools() {
     command -v ps >/dev/null || debian procps
     runners
-    agents
+    sdks
     report_checkers
     guest_compilers
     shells

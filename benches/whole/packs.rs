@@ -1,4 +1,6 @@
-//! A one-fixture pack in each language: its first run, and later ones. And the pack that takes the most memory.
+//! A one-fixture pack in each language: its build, its first run, and later ones. And the pack that takes the most memory.
+
+use std::time::Instant;
 
 use crate::guests::{ARRANGE, Guest, RUN_IDLE_PROBE, guest, times};
 use crate::support::{Sandbox, build_pack, tool};
@@ -9,7 +11,12 @@ pub fn run() -> bool {
     let times = ["rust", "c", "python", "js", "ts"].map(|language| {
         let sandbox = Sandbox::cold();
         sandbox.cli(&["new", "pack", "--lang", language, "project"]);
-        assert_eq!(build_pack(&sandbox, "project", "pack.wasm", &rust).code, Some(0));
+        let build = || {
+            let start = Instant::now();
+            assert_eq!(build_pack(&sandbox, "project", "pack.wasm", &rust).code, Some(0));
+            start.elapsed().as_secs_f64()
+        };
+        println!("{language:<8} first build {:.1} s, next build {:.1} s", build(), build());
         let run = || measure_in(&sandbox, &["run", "--pack", "pack.wasm"]);
         let (cold, warm) = (run().0, of_five(run).0 * 1000.0);
         println!("{language:<8} cold {cold:.2} s, warm {warm:.0} ms");

@@ -16,11 +16,14 @@ const HEADING: &str = "# Results
 The whole suite against real runners, on Linux with two cores, as root. A runner's name is what `--adapter` takes, with its
 options. A cause is a failure that no other failure explains. `shell-contract explain RULE` says what a rule demands, and a
 run on that runner shows the evidence. [built-in-adapters.md](built-in-adapters.md) says which of a product's tools is driven.
-The times are upper limits, since runs share the machine.
+Each run had the machine to itself. \"Processor\" is the processor time that it used, in seconds of each core.
 
-| Runner | Version | Seconds | Passed | `must` causes | `should` causes |
-|---|---|--:|--:|---|---|
+| Runner | Version | Seconds | Processor | Passed | `must` causes | `should` causes |
+|---|---|--:|--:|--:|---|---|
 ";
+
+/// A field that is added to each kept report.
+const PROCESSOR: &str = "secondsOfEachCore";
 
 pub fn kept_file(tools: &str, runner: &Measured, run: &str) -> PathBuf {
     let folder = Path::new(tools).with_file_name("results");
@@ -31,7 +34,9 @@ pub fn kept_file(tools: &str, runner: &Measured, run: &str) -> PathBuf {
 /// The kept report of one run, which is made first if it is missing and `arguments` say how.
 fn report_of(file: &Path, arguments: Option<&[&str]>) -> Option<Report> {
     if let Some(arguments) = arguments.filter(|_| !file.exists()) {
-        let report = Sandbox::plain().run(arguments);
+        let (sandbox, before) = (Sandbox::plain(), crate::busy_seconds());
+        let mut report = sandbox.run(arguments);
+        report.json[PROCESSOR] = ((crate::busy_seconds() - before) / crate::cores()).into();
         fs::write(file, report.json.to_string()).unwrap();
     }
     Some(Report { code: None, json: serde_json::from_slice(&fs::read(file).ok()?).unwrap(), shown: String::new() })
@@ -55,8 +60,9 @@ fn row(runner: &Measured, report: &Report) -> String {
         causes.map(|cause| format!("`{cause}`")).collect::<Vec<_>>().join(", ")
     };
     let (seconds, passed) = (report.json["durationMs"].as_u64().unwrap() / 1000, report.with("pass").len());
-    let (adapter, version) = (runner.adapter(), &runner.version);
-    format!("| `{adapter}` | {version} | {seconds} | {passed} | {} | {} |\n", causes("must"), causes("should"))
+    let (adapter, version, processor) = (runner.adapter(), &runner.version, report.json[PROCESSOR].as_f64().unwrap());
+    let [must, should] = ["must", "should"].map(causes);
+    format!("| `{adapter}` | {version} | {seconds} | {processor:.0} | {passed} | {must} | {should} |\n")
 }
 
 pub fn run() -> bool {

@@ -57,7 +57,7 @@ pub static RUNNERS: LazyLock<Vec<Measured>> = LazyLock::new(|| {
 impl Measured {
     /// `.ci/run` installs it.
     pub fn is_in_ci(&self) -> bool {
-        !["@/more-agents/", "@/vibe/", "@/openpi"].iter().any(|folder| self.arguments.contains(folder))
+        !["@/agents/", "@/more-agents/", "@/vibe/", "@/openpi"].iter().any(|folder| self.arguments.contains(folder))
     }
 
     /// What follows `--adapter`, up to the product's own command.
