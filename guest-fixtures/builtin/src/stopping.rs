@@ -258,22 +258,26 @@ fn daemon_ends() -> Rule {
         })
 }
 
+fn rest_of_line_never_runs(way: Way) {
+    let (first, rest) = (probe("the first program").idle(), probe("the rest of the line").idle());
+    let call = call(first.then(rest)).by(way).send();
+    assume(first.rests());
+    if way == Way::Cancel {
+        call.cancel();
+    }
+    call.finish();
+    assume(first.ends());
+    linger(300);
+    expect(rest.never_starts());
+}
+
 fn stop_ends_line() -> Rule {
     must("stop-ends-line", "Once a command has been stopped, the rest of its line does not run.")
         .because("In `make test; make deploy`, the second half must not start when the first is cut off.")
         .likely("Only the running program is ended, or it is ended before the shell, which goes on to the next.")
         .fix("Signal the shell together with its group. In a shell that stays, drop what is left of the command.")
         .builds_on(&["timeout-process-tree", "timeout-fires", "cancel-ends-tree"])
-        .ways("", &[Way::Deadline, Way::Cancel], |way| {
-            let (first, rest) = (probe("the first program").idle(), probe("the rest of the line").idle());
-            let call = call(first.then(rest)).by(way).send();
-            assume(first.rests());
-            if way == Way::Cancel {
-                call.cancel();
-            }
-            call.finish();
-            assume(first.ends());
-            linger(300);
-            expect(rest.never_starts());
-        })
+        // A shell that is signalled just after its child only sometimes gets as far as the next command.
+        .race("at a deadline", 4, |_| rest_of_line_never_runs(Way::Deadline))
+        .race("on a cancel", 4, |_| rest_of_line_never_runs(Way::Cancel))
 }
