@@ -63,7 +63,9 @@ impl JobTool {
         let usual = |role: &str, kind: &str| {
             self.tool.usual(role, |it| it.may_be(kind) || kind == "number" && it.is("integer"))
         };
-        let wait = usual("timeout", "number").and_then(|it| Timeout::of(it.clone(), None).ok());
+        let wait = usual("timeout", "number")
+            .or(roles::pause_of(&self.tool))
+            .and_then(|it| Timeout::of(it.clone(), None).ok());
         let mut given: Vec<_> = self.handle.iter().map(|parameter| (parameter, handle.clone())).collect();
         let ms = (role == Role::Read || !self.fixed.is_empty()).then_some(1);
         given.extend(wait.iter().map(|wait| (&wait.parameter, wait.value(ms))));

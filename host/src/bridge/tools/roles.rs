@@ -80,7 +80,8 @@ impl Role {
         };
         let handle = handle_of(tool).filter(|_| self.is_about_one_job());
         let text = tool.usual("text", |it| it.may_be("string")).filter(|_| self == Self::Write);
-        let is_given = |it: &Parameter| [handle, text].iter().flatten().any(|given| given.path == it.path);
+        let pause = pause_of(tool).filter(|_| self == Self::Read);
+        let is_given = |it: &Parameter| [handle, text, pause].iter().flatten().any(|given| given.path == it.path);
         let has_what_it_needs = match self {
             Self::Write => handle.is_some() && text.is_some(),
             Self::EndInput => handle.is_some() && tool.has_word(&["stdin", "input"]),
@@ -106,6 +107,11 @@ pub fn can_be_made_up(parameter: &Parameter) -> bool {
 pub fn handle_of(tool: &Tool) -> Option<&Parameter> {
     let is_id = |it: &&Parameter| it.is_required && plain(it.name()).ends_with("id");
     tool.usual("handle", |_| true).or_else(|| tool.parameters.iter().find(is_id))
+}
+
+/// How long a tool that reads a job waits before it does so.
+pub fn pause_of(tool: &Tool) -> Option<&Parameter> {
+    tool.usual("pause", |it| it.is_required && (it.may_be("number") || it.is("integer")))
 }
 
 pub fn command_of(tool: &Tool) -> Option<&Parameter> {
