@@ -244,11 +244,11 @@ impl Bridge for Engine {
         if is_plain_python {
             sources.remove("parallel");
         }
-        // A profile for this very product says all that is promised, apart from a shell that depends on the machine.
+        // A profile for this very product says all that is promised, apart from what must be known to drive it.
         if profile.known.is_some() && self.front != Front::Library {
-            sources
-                .retain(|key, source| *source == Provenance::Unknown && ["shell", "timeout"].contains(&key.as_str()));
-            declares.reads = Reads::Incremental;
+            sources.retain(|key, source| {
+                *source == Provenance::Unknown && ["shell", "timeout", "reads"].contains(&key.as_str())
+            });
             declares.shell = if declares.shell.takes_text() { Default::default() } else { declares.shell };
             sources.extend(declares.shell.takes_text().then(|| ("shell".into(), Provenance::Unknown)));
         }
