@@ -101,6 +101,11 @@ impl Timeout {
         }
     }
 
+    /// Where a number must be given and its unit is not known, 1 is short in either.
+    pub fn least(&self) -> Value {
+        if self.in_seconds.is_none() && self.parameter.is_required { 1.into() } else { self.value(Some(1)) }
+    }
+
     pub fn value(&self, ms: Option<u64>) -> Value {
         match (ms, self.in_seconds) {
             (Some(ms), Some(false)) => ms.into(),

@@ -67,8 +67,8 @@ impl JobTool {
             .or(roles::pause_of(&self.tool))
             .and_then(|it| Timeout::of(it.clone(), None).ok());
         let mut given: Vec<_> = self.handle.iter().map(|parameter| (parameter, handle.clone())).collect();
-        let ms = (role == Role::Read || !self.fixed.is_empty()).then_some(1);
-        given.extend(wait.iter().map(|wait| (&wait.parameter, wait.value(ms))));
+        let is_brief = role == Role::Read || !self.fixed.is_empty();
+        given.extend(wait.iter().map(|wait| (&wait.parameter, if is_brief { wait.least() } else { wait.value(None) })));
         given.extend(usual("block", "boolean").filter(|_| role == Role::Read).map(|it| (it, false.into())));
         let kind_of = |value: &Value| if value.is_boolean() { "boolean" } else { "string" };
         given.extend(more.iter().filter_map(|(role, value)| Some((usual(role, kind_of(value))?, value.clone()))));

@@ -50,14 +50,16 @@ fn what_a_call_requires_gets_a_value_that_makes_sense() {
 #[test]
 fn a_tool_that_must_be_told_how_long_to_pause_still_reads_jobs() {
     let id = json!({"type": "string"});
-    let delay = json!({"type": "number", "description": "In seconds"});
-    let tools = [
-        tool("bash", json!({"command": id, "background": {"type": "boolean"}}), &["command"]),
-        tool("read_bash", json!({"shellId": id, "delay": delay}), &["shellId", "delay"]),
-        tool("stop_bash", json!({"shellId": id}), &["shellId"]),
-    ];
-    let arguments = mapped(&tools).unwrap().jobs[&Role::Read].arguments(Role::Read, "7".into(), &[]);
-    assert_eq!(arguments, json!({"shellId": "7", "delay": 0.001}));
+    for (description, least) in [("In seconds", json!(0.001)), ("", json!(1))] {
+        let delay = json!({"type": "number", "description": description});
+        let tools = [
+            tool("bash", json!({"command": id, "background": {"type": "boolean"}}), &["command"]),
+            tool("read_bash", json!({"shellId": id, "delay": delay}), &["shellId", "delay"]),
+            tool("stop_bash", json!({"shellId": id}), &["shellId"]),
+        ];
+        let arguments = mapped(&tools).unwrap().jobs[&Role::Read].arguments(Role::Read, "7".into(), &[]);
+        assert_eq!(arguments, json!({"shellId": "7", "delay": least}));
+    }
 }
 
 #[test]
