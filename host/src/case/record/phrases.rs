@@ -73,7 +73,9 @@ impl Record {
             Some(Ok(outcome)) => {
                 let code = outcome.exit_code.map_or_else(String::new, |code| format!(", exit code {code}"));
                 let signal = outcome.signal.as_ref().map(|signal| format!(", signal {}", self.redacted(signal)));
-                format!("the runner said `{}`{code}{}", outcome.status, signal.unwrap_or_default())
+                // Some tools mark only a failure, so a code that was read from their text may not be in it.
+                let verb = if outcome.from_text { "'s reply reads as" } else { " said" };
+                format!("the runner{verb} `{}`{code}{}", outcome.status, signal.unwrap_or_default())
             }
         }
     }
