@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import struct
 import subprocess
 import sys
 
@@ -26,6 +27,8 @@ def call(arguments):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     if MODE == "inherits-stdin":
         del pipes["stdin"]
+    if MODE == "narrow-timer":
+        struct.pack("i", arguments["timeoutMs"])
     shell = subprocess.Popen(arguments["cmd"], shell=True, cwd=arguments["workingDir"], start_new_session=True, **pipes)
     try:
         output, timed_out = shell.communicate(timeout=arguments["timeoutMs"] / 1000), False

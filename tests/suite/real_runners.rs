@@ -117,6 +117,14 @@ fn a_server_that_dies_of_a_missing_timeout_fails_the_rule_about_that() {
 }
 
 #[test]
+fn so_does_one_that_dies_of_a_huge_timeout_before_the_command_has_started() {
+    let [python, server] = adapter("mcp_server.py");
+    let report =
+        Sandbox::new().run(&["--adapter", "mcp", "--fixture", "timeout-huge", "--", &python, &server, "narrow-timer"]);
+    report.assert("timeout-huge", "fail", "exited with code 1");
+}
+
+#[test]
 fn a_missing_or_foreign_product_is_exit_2_with_the_version_that_works() {
     let sandbox = Sandbox::new();
     let known = [

@@ -206,7 +206,7 @@ fn timeout_zero() -> Rule {
 fn timeout_huge() -> Rule {
     must("timeout-huge", "A huge timeout is honoured, capped or refused. It never kills at once.")
         .because("Models pass a huge number to mean that there is no limit.")
-        .revision(2)
+        .revision(3)
         .likely("The timer holds 32 bits, and overflows.")
         .fix("Cap the value before it reaches the timer.")
         .seen_in(&["earendil-works/pi#6181"])
@@ -214,6 +214,14 @@ fn timeout_huge() -> Rule {
             &[("just over 31 bits", 2_147_484_000), ("just over 32 bits", (1 << 32) + 1)],
             odd_timeout_is_no_instant_kill,
         )
+        // A runner's death counts only in a case where it has been seen to work.
+        .scenario("after a plain call", || {
+            only_if(declared().timeout_scope == TimeoutScope::Call, "the runner has no deadline for each call");
+            let first = probe("the first command");
+            run(first).finish();
+            assume(first.starts());
+            odd_timeout_is_no_instant_kill((1 << 32) + 1);
+        })
 }
 
 fn timeout_under_flood() -> Rule {

@@ -189,10 +189,15 @@ fn byte_counts() -> Rule {
         )
 }
 
+/// A limit that was only measured is no promise.
+fn promised_limit(limit: Option<u64>, what: &str) -> u64 {
+    promised(if is_limit_promised() { limit } else { None }, what)
+}
+
 fn output_limit_kept() -> Rule {
     let within =
         |limit: Option<u64>, unit: &str, shape: Shape, per_unit: u64, measure: fn(Size) -> u64, notice: u64| {
-            let limit = promised(limit.filter(|_| is_limit_promised()), &format!("a limit in {unit}"));
+            let limit = promised_limit(limit, &format!("a limit in {unit}"));
             only_if(
                 limit.saturating_mul(per_unit) <= 4 * MIB,
                 "the runner's output limit is too large to pass in a test",
@@ -232,9 +237,7 @@ fn small_output_whole() -> Rule {
         .seen_in(&["yvgude/lean-ctx#992"])
         .builds_on(&["output-before-exit", "both-pipes-drained"])
         .scenario("three quarters of the limit", || {
-            let limit =
-                promised(output_limit().filter(|_| is_limit_promised()), "an output limit (`outputLimitBytes`)")
-                    .min(4 * MIB);
+            let limit = promised_limit(output_limit(), "an output limit (`outputLimitBytes`)").min(4 * MIB);
             let (call, lines) = overflow(Shape::Lines, limit * 3 / 4 / LINE * LINE);
             expect_whole(call, Way::Foreground, Stdout, lines);
             check(call.size(Source::Stdout).truncated != Some(true), "it is not marked as truncated", "it was");
@@ -290,7 +293,9 @@ fn giant_line() -> Rule {
         expect(call.returns());
         let size = overflowed(call, writer).shown_by("some-output").size(Source::Stdout);
         check(call.remains(line).units_kept > 0 || size.spilled, "a part of the line is returned", "none of it was");
-        if let Some(limit) = declared().output_limit_bytes.or(declared().output_limit_chars).filter(|_| is_limit_promised()) {
+        if let Some(limit) = declared().output_limit_bytes.or(declared().output_limit_chars)
+            && is_limit_promised()
+        {
             check(
                 size.chars <= limit + 1024,
                 &format!("at most {limit} characters, and a short notice"),

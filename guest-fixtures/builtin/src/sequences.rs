@@ -150,7 +150,7 @@ impl Model {
     }
 
     fn write(&mut self, back: usize) {
-        let Some(job) = self.job(back).filter(|_| declared().input) else { return };
+        let (Some(job), true) = (self.job(back), declared().input) else { return };
         let line = token();
         if job.call.write(line).error != Some(ErrorKind::Unsupported) && job.is_live {
             expect(job.probe.reads(line));
@@ -162,7 +162,7 @@ impl Model {
     }
 
     fn interrupt(&mut self, back: usize) {
-        let Some(job) = self.job(back).filter(|_| declared().interrupt) else { return };
+        let (Some(job), true) = (self.job(back), declared().interrupt) else { return };
         job.call.interrupt();
         expect(job.probe.ends());
         job.is_live = false;
@@ -179,6 +179,8 @@ impl Model {
         self.cancel(0);
         self.session.close();
         let ended = std::mem::replace(self, Self::new()).commands;
-        ended.iter().filter(|_| !declared().jobs_outlive_session).for_each(|it| expect(it.probe.ends()));
+        if !declared().jobs_outlive_session {
+            ended.iter().for_each(|it| expect(it.probe.ends()));
+        }
     }
 }
