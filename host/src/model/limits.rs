@@ -189,3 +189,9 @@ pub struct Budget {
     pub limits: Limits,
     pub usage: Usage,
 }
+
+impl Budget {
+    pub fn unspent(limits: &Limits) -> std::sync::Arc<Self> {
+        Self { limits: limits.clone(), ..Self::default() }.into()
+    }
+}

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::decision::{Certainty, Decision, Next, decide, trusted};
 use super::selection::Selected;
-use super::set_up::loss_of_binary;
+use super::set_up::{Prepared, loss_of_binary};
 use super::vouching::{Voucher, shortage_of_room};
 use crate::adapter::connection::labelled;
 use crate::blame::early;
@@ -18,7 +18,6 @@ use crate::case::slot::Slots;
 use crate::case::stage::Stage;
 use crate::case::{Case, Draws, Ending, Miss, Plan, Purpose, Role, Verdict};
 use crate::model::kind::Kind;
-
 use crate::model::limits::Budget;
 use crate::model::text;
 use crate::wasm::{Instance, Need, Source};
@@ -68,6 +67,22 @@ impl Judged {
 }
 
 impl Assignment {
+    /// The first round of a scenario, with a budget of its own.
+    pub fn new(prepared: &Prepared, rule: &Selected, scenario: u32, interrupted: watch::Receiver<bool>) -> Self {
+        Self {
+            stage: Arc::clone(&prepared.stage),
+            voucher: prepared.voucher.clone(),
+            selected: rule.clone(),
+            scenario,
+            round: 0,
+            purpose: Purpose { sought: rule.fixture().owns.clone(), ..Purpose::default() },
+            budget: Budget::unspent(rule.pack.limits()),
+            slots: Arc::clone(&prepared.slots),
+            may_overlap: prepared.jobs > 1,
+            interrupted,
+        }
+    }
+
     /// `None` if the run was interrupted.
     pub async fn judge(self) -> Option<Judged> {
         let judged = self.attempts().await?;
@@ -107,7 +122,7 @@ impl Assignment {
         };
         let draws = Draws::Replayed(judged.attempts[judged.decision.attempt].0.drawn.numbers[..].into());
         let purpose = Purpose { draws, ..Purpose::default() };
-        let budget = Arc::new(Budget { limits: self.budget.limits.clone(), ..Budget::default() });
+        let budget = Budget::unspent(&self.budget.limits);
         match (Self { stage, purpose, budget, ..self.clone() }).attempts().await?.verdict()? {
             verdict @ (Verdict::Miss(_) | Verdict::Unmet(_) | Verdict::Error(_)) => Some(verdict.into_reason()),
             _ => None,

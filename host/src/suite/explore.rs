@@ -1,7 +1,6 @@
 //! `explore`: gives the generating fixtures new numbers until the time is up, and shrinks what they find.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -14,10 +13,8 @@ use super::selection::Selected;
 use super::tally::Tally;
 use super::{Event, SetUpError, Settings, report_of, results, set_up, unjoined};
 use crate::blame::{self, Concluded, Witnessed};
-use crate::case::slot::Slots;
-use crate::case::{Draws, Purpose};
+use crate::case::Draws;
 use crate::model::finding::{Found, Miss, Place};
-use crate::model::limits::Budget;
 use crate::model::redaction::Redactor;
 use crate::model::report::{Alike, Exploration, Report, RuleResult, Status};
 use crate::model::text;
@@ -69,11 +66,7 @@ pub async fn explore(
     let mut has_lost_site = false;
     let mut exploration = Exploration { seed: course.seed, ..Exploration::default() };
     let mut report = report_of(settings, selected, interrupted.clone(), async |prepared| {
-        observe(Event::Began {
-            runner: &prepared.runner,
-            site: prepared.stage.site_name.as_deref(),
-            rules: selected.len(),
-        });
+        observe(Event::began(prepared, selected));
         if course.replay.is_none() {
             observe(Event::Exploring { seed: course.seed, time: course.time });
         }
@@ -106,7 +99,7 @@ async fn generate_cases(
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<Explored> {
     let width = prepared.working_cases.min(prepared.jobs);
-    let (slots, until) = (Slots::new(width), Instant::now() + course.time);
+    let until = Instant::now() + course.time;
     let scenarios_of =
         |(index, it): (usize, &Selected)| (0..it.fixture().scenarios.len() as u32).map(move |it| (index, it));
     let mut scenarios: Vec<(usize, u32)> = selected.iter().enumerate().flat_map(scenarios_of).collect();
@@ -134,23 +127,8 @@ async fn generate_cases(
             let Some((turn, seed)) = turns.next().map(|turn| (turn, seeds.u64(..))) else { break };
             let (index, scenario) = scenarios[turn];
             let draws = course.replay.as_ref().map_or(Draws::Seeded(seed), |it| Draws::Replayed(it.numbers[..].into()));
-            let assignment = Assignment {
-                stage: Arc::clone(&prepared.stage),
-                voucher: prepared.voucher.clone(),
-                selected: selected[index].clone(),
-                scenario,
-                round: 0,
-                purpose: Purpose {
-                    draws,
-                    sought: selected[index].fixture().owns.clone(),
-                    until: course.replay.is_none().then_some(until),
-                    ..Purpose::default()
-                },
-                budget: Arc::new(Budget { limits: selected[index].pack.limits().clone(), ..Budget::default() }),
-                slots: Arc::clone(&slots),
-                may_overlap: prepared.jobs > 1,
-                interrupted: stopped.clone(),
-            };
+            let mut assignment = Assignment::new(prepared, &selected[index], scenario, stopped.clone());
+            (assignment.purpose.draws, assignment.purpose.until) = (draws, course.replay.is_none().then_some(until));
             if is_generating[turn] {
                 cases.spawn(async move { (turn, assignment.clone().judge().await, assignment) });
             }

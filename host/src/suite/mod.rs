@@ -34,7 +34,6 @@ use crate::adapter::connection::Trace;
 use crate::adapter::spec::{RunnerSpec, USERS_SURROUNDINGS};
 use crate::blame;
 use crate::model::contract::types::System as Os;
-
 use crate::model::finding_key::Known;
 use crate::model::redaction::{self, Redacted, Redactor};
 use crate::model::report::{self, FORMAT, Report, RuleResult};
@@ -116,6 +115,12 @@ pub enum Event<'a> {
     },
 }
 
+impl<'a> Event<'a> {
+    fn began(prepared: &'a set_up::Prepared, selected: &[Selected]) -> Self {
+        Self::Began { runner: &prepared.runner, site: prepared.stage.site_name.as_deref(), rules: selected.len() }
+    }
+}
+
 /// Why no case could be run.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -152,11 +157,7 @@ pub async fn run(
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Result<Report, SetUpError> {
     report_of(settings, selected, interrupted.clone(), async |prepared| {
-        observe(Event::Began {
-            runner: &prepared.runner,
-            site: prepared.stage.site_name.as_deref(),
-            rules: selected.len(),
-        });
+        observe(Event::began(prepared, selected));
         schedule::run(prepared, settings, selected, &interrupted, observe).await
     })
     .await
@@ -175,10 +176,9 @@ async fn report_of(
         let stage = Arc::clone(&prepared.stage);
         report.system.shell = stage.declares().shell;
         report.system.site.clone_from(&stage.site_name);
-        let site = stage.launcher.common_site().cloned();
         let results = measuring::beside(&stage, work(&prepared)).await;
         report.runner = prepared.runner_as_known();
-        has_lost_site = site.is_some_and(|site| site.loss().is_some());
+        has_lost_site = stage.loss_of_site().is_some();
         results
     })
     .await?;

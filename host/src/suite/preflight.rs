@@ -83,7 +83,7 @@ fn explained(stage: &Stage, problem: Verdict, evidence: &Evidence) -> Unready {
         }
         _ if stage.launcher.reads_any_result() => {
             "If a tool or a parameter was taken for the wrong thing, name the right one with `--option`, and give any others with \
-     `--option arguments=JSON`. If it has a list of allowed programs, `{probe}` in an --env value stands for the suite's."
+             `--option arguments=JSON`. If it has a list of allowed programs, `{probe}` in an --env value stands for the suite's."
         }
         _ => {
             "The runner must be allowed to start that program, on this machine, with this user's temp folder in reach. If it \

@@ -24,7 +24,7 @@ pub async fn rehearse(
 ) -> Result<Vec<Rehearsed>, SetUpError> {
     let mut stop = interrupted.clone();
     let (rehearsed, _) = set_up::staged(settings, interrupted, async |prepared| {
-        let budget = Arc::new(Budget { limits: selected.pack.limits().clone(), ..Budget::default() });
+        let budget = Budget::unspent(selected.pack.limits());
         let purpose = Purpose { is_builtin: !selected.fixture().rule.is_outside(), ..Purpose::default() };
         let one = async |&scenario: &u32| {
             let mut plan = Plan::default();

@@ -16,7 +16,6 @@ use super::{Event, Settings, results, unjoined};
 use crate::blame::early::{self, KnownBug};
 use crate::blame::{self, Concluded, Witnessed};
 use crate::case::properties::{Stopping, TIMEOUT};
-use crate::case::slot::Slots;
 use crate::case::{Draws, Purpose};
 use crate::model::declares::AtDeadline;
 use crate::model::kind::{Circumstance, Kind, Symptom};
@@ -59,13 +58,13 @@ fn turns(selected: &[Selected], keeps_order: bool) -> Vec<Turn> {
 }
 
 pub async fn run(
-    Prepared { stage, voucher, jobs, working_cases, .. }: &Prepared,
+    prepared: &Prepared,
     settings: &Settings,
     selected: &[Selected],
     interrupted: &watch::Receiver<bool>,
     observe: &mut (dyn FnMut(Event<'_>) + Send),
 ) -> Vec<RuleResult> {
-    let (slots, jobs) = (Slots::new(*working_cases), *jobs);
+    let (stage, jobs) = (&prepared.stage, prepared.jobs);
     let places = Arc::new(Semaphore::new(jobs));
     let mut tallies: Vec<Tally> = selected.iter().map(|selected| Tally::new(selected, settings.repeat)).collect();
     // A run that stops at its first failure should meet the plainest rules first.
@@ -73,11 +72,11 @@ pub async fn run(
     if turns.len() * settings.repeat as usize <= os::cores() * FEW_CASES_FOR_A_CORE {
         let _ = stage.is_uncrowded.set(());
     }
-    let new_budget = |rule: &Selected| Arc::new(Budget { limits: rule.pack.limits().clone(), ..Budget::default() });
     // The rules of one pack share a budget for each pass.
     let pass = |_| {
         let packs = selected.chunk_by(|a, b| Arc::ptr_eq(&a.pack, &b.pack));
-        let budgets: Vec<_> = packs.flat_map(|rules| vec![new_budget(&rules[0]); rules.len()]).collect();
+        let budgets: Vec<_> =
+            packs.flat_map(|rules| vec![Budget::unspent(rules[0].pack.limits()); rules.len()]).collect();
         turns.iter().map(move |&turn| (turn, Arc::clone(&budgets[turn.0])))
     };
     let mut waiting: VecDeque<_> = (0..settings.repeat).flat_map(pass).collect();
@@ -96,25 +95,17 @@ pub async fn run(
         let beside = selected.iter().filter(|other| Arc::ptr_eq(&other.pack, &one.pack));
         beside.filter_map(|other| other.fixture().rule.fixture.rsplit('/').next().map(str::to_owned)).collect()
     };
-    let assign = |rule: &Selected, scenario: u32, round: u32, budget, interrupted| Assignment {
-        stage: Arc::clone(stage),
-        voucher: voucher.clone(),
-        selected: rule.clone(),
-        scenario,
-        round,
-        purpose: Purpose {
+    let assign = |rule: &Selected, scenario: u32, round: u32, interrupted| {
+        let first_round = Assignment::new(prepared, rule, scenario, interrupted);
+        let purpose = Purpose {
             draws: Draws::Suggested(u64::from(scenario) << 32 | u64::from(round)),
-            sought: rule.fixture().owns.clone(),
             pack: Some(rule.pack.record.name.clone()),
             selected: ids_beside(rule),
             goes_on: settings.known.is_some(),
             spares_stdin,
-            ..Purpose::default()
-        },
-        budget,
-        slots: Arc::clone(&slots),
-        may_overlap: jobs > 1,
-        interrupted,
+            ..first_round.purpose
+        };
+        Assignment { round, purpose, ..first_round }
     };
     let (mut running, mut interruption) = (JoinSet::new(), interrupted.clone());
     let (mut is_interrupted, mut has_stopped, mut announced) = (false, false, HashSet::new());
@@ -148,7 +139,7 @@ pub async fn run(
             Ok(place) = Arc::clone(&places).acquire_many_owned(weight.unwrap_or(1)), if weight.is_some() => {
                 let Some(turn) = waiting.pop_front() else { continue };
                 let ((index, scenario, round), budget) = turn.clone();
-                let assignment = assign(&selected[index], scenario, round, budget, called_off[index].subscribe());
+                let assignment = Assignment { budget, ..assign(&selected[index], scenario, round, called_off[index].subscribe()) };
                 running.spawn(async move { (turn, assignment.judge().await, drop(place)) });
             }
             () = stage.pace.widened.notified(), if is_held_back => {}
@@ -196,8 +187,7 @@ pub async fn run(
             // Shrinking a new finding of a known kind could end at the known one.
             let is_listed = settings.known.as_ref().is_some_and(|known| known.0.contains_key(&result.rule.fixture));
             if result.follows_from.is_none() && !is_listed {
-                let assignment =
-                    assign(finder, found.scenario_index, found.round, new_budget(finder), interrupted.clone());
+                let assignment = assign(finder, found.scenario_index, found.round, interrupted.clone());
                 found = assignment.shrunk(found).await;
                 blame::restate(&mut result, &found);
             }

@@ -15,6 +15,7 @@ use crate::adapter::spec::UsersSurroundings;
 use crate::case::pace::Pace;
 use crate::case::pool::Pool;
 use crate::case::properties::Properties;
+use crate::case::slot::Slots;
 use crate::case::stage::Stage;
 use crate::case::stalls::Stalls;
 use crate::model::contract::types::System;
@@ -64,6 +65,7 @@ pub struct Prepared {
     pub jobs: usize,
     /// The most cases that may use the processor at once. The more this runner waits, the more there are.
     pub working_cases: usize,
+    pub slots: Arc<Slots>,
 }
 
 impl Prepared {
@@ -313,7 +315,7 @@ async fn prepare(
     Box::pin(measuring::quick_things(&stage)).await;
     let runner = stage.redactor.seal(runner);
     let working_cases = os::cores() * WORKING_CASES_PER_CORE * idleness.clamp(1, MOST_IDLENESS);
-    Ok(Prepared { stage, runner, voucher: None, jobs, working_cases })
+    Ok(Prepared { stage, runner, voucher: None, jobs, working_cases, slots: Slots::new(working_cases) })
 }
 
 fn describe(identity: &Identity, redactor: &Redactor) -> report::Runner {

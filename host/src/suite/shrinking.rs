@@ -29,8 +29,7 @@ impl Assignment {
             spares_stdin: self.purpose.spares_stdin,
             ..Purpose::default()
         };
-        let budget = Arc::new(Budget { limits: self.budget.limits.clone(), ..Budget::default() });
-        Self { purpose, budget, ..self.clone() }
+        Self { purpose, budget: Budget::unspent(&self.budget.limits), ..self.clone() }
     }
 
     /// The numbers that a trial used, if it gave a finding of the same symptom. A bound need not be sat out here: a wait
