@@ -68,13 +68,13 @@ fn build_helper(out: &Path) -> Vec<u8> {
     let _ = fs::copy(package.join("Cargo.lock"), &lock);
     let is_built = build() || !is_linting && fs::remove_file(&lock).is_ok() && build();
     assert!(is_built || !is_linting, "the helper has lints");
-    let helper = fs::read(project.join("target").join(variable("TARGET")).join("release/helper"));
     if !is_built {
         // A file that is missing counts as changed, so the next build tries again.
         println!("cargo::rerun-if-changed={}", project.join("never-made").display());
         println!(
             "cargo::warning=the static helper did not build, so --via will need --helper. Is a static libc installed?"
         );
+        return Vec::new();
     }
-    helper.ok().filter(|_| is_built).unwrap_or_default()
+    fs::read(project.join("target").join(variable("TARGET")).join("release/helper")).unwrap_or_default()
 }

@@ -33,7 +33,9 @@ pub fn kept_file(tools: &str, runner: &Measured, run: &str) -> PathBuf {
 
 /// The kept report of one run, which is made first if it is missing and `arguments` say how.
 fn report_of(file: &Path, arguments: Option<&[&str]>) -> Option<Report> {
-    if let Some(arguments) = arguments.filter(|_| !file.exists()) {
+    if let Some(arguments) = arguments
+        && !file.exists()
+    {
         let (sandbox, before) = (Sandbox::plain(), crate::busy_seconds());
         let mut report = sandbox.run(arguments);
         report.json[PROCESSOR] = ((crate::busy_seconds() - before) / crate::cores()).into();

@@ -24,7 +24,6 @@ mod limits;
 mod loading;
 mod machines;
 mod measured;
-
 mod outputs;
 mod own_runners;
 #[cfg(target_os = "linux")]

@@ -11,7 +11,6 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::reader::{Line, Reader};
-
 use crate::model::locked;
 use crate::model::protocol::{Refusal, Request};
 use crate::os::Exit;

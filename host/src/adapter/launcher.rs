@@ -14,7 +14,6 @@ use super::connection::{Connection, Down, Incoming, Trace, labelled};
 use super::forks::Forks;
 use super::machine::Machine;
 use super::spec::{Argument, RunnerSpec};
-
 use crate::model::contract::scratch::Planted;
 use crate::model::contract::types::{Signal, System};
 use crate::model::declares::{Dialect, Provenance, TimeoutScope};
@@ -330,7 +329,11 @@ impl Launcher {
             protocol: protocol::VERSION,
             probe: self.site.probe.display().to_string(),
             options: self.spec.options.clone(),
-            share: self.site.root().parent().filter(|_| self.site.is_shared()).map(|it| it.display().to_string()),
+            share: if self.site.is_shared() {
+                self.site.root().parent().map(|it| it.display().to_string())
+            } else {
+                None
+            },
             earlier: self.identity.get().map(|first| Box::new(Identity { via: None, ..first.clone() })),
         }));
         let identity: Identity = match timeout(START, connection.next()).await {

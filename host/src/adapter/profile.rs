@@ -166,7 +166,7 @@ fn parse(source: &str) -> Result<Value, String> {
     let explain = |error: toml_edit::de::Error| {
         let line = saved::line_at(source, error.span().map_or(0, |span| span.start));
         let names: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
-        let unknown = names.split_first().filter(|_| error.message().starts_with("unknown field"));
+        let unknown = if error.message().starts_with("unknown field") { names.split_first() } else { None };
         let problem = unknown.and_then(|(key, known)| one_of(key, known).err());
         format!("line {line}: {}", text::line(&problem.unwrap_or(error.message().into()), 300))
     };

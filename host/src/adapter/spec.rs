@@ -122,10 +122,10 @@ impl RunnerSpec {
                     (None, Kind::Profiled(_, name)) => profile::built_in(name)?,
                     _ => serde_json::json!({}),
                 };
-                let mut given = match whole["program"].as_str().filter(|_| command.is_empty()) {
-                    Some(program) => vec![program.to_owned()],
+                let mut given = match whole["program"].as_str() {
+                    Some(program) if command.is_empty() => vec![program.to_owned()],
                     None if command.is_empty() && product != Product::Acp => return Err(lacks_program()),
-                    None => given.to_vec(),
+                    _ => given.to_vec(),
                 };
                 if product == Product::Acp && !given.iter().any(|word| word.contains("{agent}")) {
                     if given.len() > 1 {
@@ -188,7 +188,7 @@ impl RunnerSpec {
         if key == PROFILE && self.product().is_some_and(|it| it != Product::Library) {
             return Ok(());
         }
-        let Some(declares) = self.declares.as_mut().filter(|_| key == "declares") else {
+        let ("declares", Some(declares)) = (key, self.declares.as_mut()) else {
             self.options.insert(key.to_owned(), value.to_owned());
             return Ok(());
         };

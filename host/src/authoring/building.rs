@@ -104,7 +104,8 @@ fn python(project: &Project) -> Result<&'static str, String> {
 fn install_packages(project: &Project) -> Result<PathBuf, String> {
     let is_fit =
         project.ask("node", &["-p", "parseInt(process.versions.node) >= 20"]).is_some_and(|said| said == "true");
-    let npm = which::which("npm").ok().filter(|_| is_fit).ok_or_else(|| {
+    let npm = if is_fit { which::which("npm").ok() } else { None };
+    let npm = npm.ok_or_else(|| {
         missing(
             "Node 20 or later, with npm",
             ["sudo apt install nodejs npm", "brew install node", "winget install OpenJS.NodeJS.LTS"],
@@ -148,7 +149,8 @@ fn c(project: &Project) -> Result<&'static str, String> {
     let has_libc = project
         .ask("clang", &["--target=wasm32-wasi", "-print-file-name=libc.a"])
         .is_some_and(|file| Path::new(&file).is_absolute());
-    let clang = which::which("clang").ok().filter(|_| has_libc).ok_or_else(|| {
+    let clang = if has_libc { which::which("clang").ok() } else { None };
+    let clang = clang.ok_or_else(|| {
         let commands = [
             "sudo apt install clang lld wasi-libc libclang-rt-dev-wasm32",
             "brew install llvm lld wasi-libc wasi-runtimes",

@@ -70,14 +70,18 @@ impl Installation {
 
     /// What the user named: the program, or a library's target.
     pub fn title(&self) -> String {
-        let target = self.arguments.last().filter(|_| self.product == Product::Library);
-        target.cloned().unwrap_or_else(|| self.program.display().to_string())
+        match self.arguments.last() {
+            Some(target) if self.product == Product::Library => target.clone(),
+            _ => self.program.display().to_string(),
+        }
     }
 
     /// The same without a program's folder.
     pub fn short_title(&self) -> String {
-        let program = self.program.file_name().filter(|_| self.product != Product::Library);
-        program.map_or_else(|| self.title(), |name| name.display().to_string())
+        match self.program.file_name() {
+            Some(name) if self.product != Product::Library => name.display().to_string(),
+            _ => self.title(),
+        }
     }
 
     pub fn runtime(&self) -> String {
@@ -162,10 +166,10 @@ impl Installation {
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
         let version =
             said.split_whitespace().map(|word| word.trim_start_matches('v').trim_end_matches('.')).find(is_version);
-        version
-            .filter(|_| output.status.success())
-            .map(str::to_owned)
-            .ok_or_else(|| self.unreadable("--version", &said))
+        match version {
+            Some(version) if output.status.success() => Ok(version.into()),
+            _ => Err(self.unreadable("--version", &said)),
+        }
     }
 
     pub fn identity(&self, name: &str, version: String, surface: &str, declares: Declares) -> Identity {

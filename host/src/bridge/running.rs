@@ -36,7 +36,10 @@ impl Installation {
 /// The shim that was forked beside this bridge, if there is one and it has not been taken: its output and its input.
 pub fn take_started_shim() -> Option<(Arc<Running>, File, File)> {
     static IS_TAKEN: AtomicBool = AtomicBool::new(false);
-    let said = std::env::var(STARTED_SHIM).ok().filter(|_| !IS_TAKEN.swap(true, Ordering::SeqCst))?;
+    if IS_TAKEN.swap(true, Ordering::SeqCst) {
+        return None;
+    }
+    let said = std::env::var(STARTED_SHIM).ok()?;
     let [pid, output, input] = said.split(' ').flat_map(str::parse).collect::<Vec<i32>>()[..] else { return None };
     let (output, input, wait) = os::containment::inherit_child(pid.cast_unsigned(), [output, input])?;
     Some((Running::watch(&mut locked(&RUNNING), pid.cast_unsigned(), wait), output, input))
@@ -124,8 +127,10 @@ pub fn pass_signals_on() {
             if all.is_empty() {
                 actor::die(signal);
             }
-            let processes = all.iter().filter_map(|running| running.process.as_ref());
-            for process in processes.filter(|_| signal != Signal::Hangup || !shares_terminal) {
+            if signal == Signal::Hangup && shares_terminal {
+                continue;
+            }
+            for process in all.iter().filter_map(|running| running.process.as_ref()) {
                 let _ = process.signal(signal);
             }
         }

@@ -2,7 +2,6 @@
 
 pub use crate::model::finding::{Advice, Miss, Role};
 use crate::model::gap::Gap;
-
 use crate::model::limits::Exceeded;
 
 /// Every capability returns a verdict as its error, which stops the fixture.

@@ -12,7 +12,6 @@ use crate::authoring::projects::{AdapterLanguage, PackLanguage};
 use crate::model::limits::{Limit, Limits};
 use crate::model::report::Report;
 use crate::model::text::suggestion;
-
 use crate::suite::explore::Course;
 use crate::suite::replay::Token;
 use crate::wasm::Source;

@@ -187,7 +187,7 @@ pub fn arguments() -> Result<(Cli, Option<Config>), String> {
     let unusable = |problem: String| format!("cannot use the settings in {}: {problem}", file.display());
     let path = std::path::absolute(&file).map_err(|error| unusable(error.to_string()))?;
     let folder = path.parent().unwrap_or(&path);
-    let project = folder.parent().filter(|_| folder.ends_with(FOLDER)).unwrap_or(folder).to_owned();
+    let project = if folder.ends_with(FOLDER) { folder.parent().unwrap_or(folder) } else { folder }.to_owned();
     let source = check_trust(&path).and_then(|()| saved::read_text(&path)).map_err(unusable)?;
     let settings = applying(parse(&source.replace("\r\n", "\n"), &project).map_err(unusable)?, command, flags);
 

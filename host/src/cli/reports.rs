@@ -5,14 +5,11 @@ use std::path::PathBuf;
 use super::arguments::{ReportArguments, ViewArguments};
 use super::console::Console;
 use super::destination::{Destination, Outputs};
-
 use super::{Exit, Outcome, input};
 use crate::gate::diff;
-
 use crate::model::redaction::Redacted;
 use crate::model::report::{Change, Report, Status};
 use crate::model::text::{self, suggestion};
-
 use crate::views::terminal::Detail;
 use crate::views::{annotations, html, issue, junit, markdown, matrix};
 

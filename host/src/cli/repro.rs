@@ -5,7 +5,6 @@ use super::runner::RunnerArguments;
 use crate::model::declares::Dialect;
 use crate::model::text;
 use crate::reference::Style;
-
 use crate::suite::rehearsal::rehearse;
 use crate::suite::selection::Selected;
 

@@ -14,7 +14,6 @@ use super::last_run::LastRun;
 use super::reports::{self, View};
 use super::runner::RunnerArguments;
 use super::{Exit, Outcome, browse, gating, input, own_binary};
-
 use crate::model::report::{Conclusion, Level, Report, Rule, Standing};
 use crate::model::text;
 use crate::os;
@@ -87,7 +86,10 @@ async fn chosen(
         Job::Explore(course) => course.rules_among(&selected),
         Job::Run(run) => {
             selection::narrow(&mut selected, &run.scenarios)?;
-            if let Some(failed) = last_run.filter(|_| run.failed).map(LastRun::failed).transpose()? {
+            if let Some(last_run) = last_run
+                && run.failed
+            {
+                let failed = last_run.failed()?;
                 selected.retain(|selected| failed.contains(&selected.fixture().rule.fixture));
             }
             Ok(selected)
@@ -127,7 +129,7 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
     let inputs = arguments.baseline.iter().chain(&packs).chain(config.map(|config| &config.file));
     let outputs = Outputs::check(named, &inputs.cloned().chain(arguments.runner.files()).collect::<Vec<_>>())?;
     let redactor = settings.redactor(&[]);
-    let update = baseline.filter(|_| arguments.update_baseline).map(Destination::check).transpose()?;
+    let update = if arguments.update_baseline { baseline.map(Destination::check).transpose()? } else { None };
     let console = outputs.console();
 
     let selected = interruption.unless(chosen(arguments, job, Some(&last_run), &kept)).await.transpose()?;
@@ -166,7 +168,7 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
         }
     }
     let is_narrowed = run.is_some_and(|run| !run.scenarios.is_empty());
-    let update = update.filter(|_| !report.partial);
+    let update = if report.partial { None } else { update };
     let updated =
         baseline.zip(update.as_ref()).map(|(path, destination)| gating::update(path, destination, &rules, &report));
     let (known, gated) = match updated {
@@ -176,8 +178,8 @@ pub async fn judge(arguments: &JudgingArguments, job: Job<'_>, config: Option<&C
     if let Some(known) = &known {
         known.judge(&mut report);
         // The scenarios that were left out may be the very ones that the baseline is about.
-        for result in report.results.iter_mut().filter(|_| is_narrowed) {
-            result.baseline.take_if(|versus| matches!(versus.standing, Standing::Fixed | Standing::Lost));
+        for result in &mut report.results {
+            result.baseline.take_if(|it| is_narrowed && matches!(it.standing, Standing::Fixed | Standing::Lost));
         }
         if let (Some(selected), Job::Run(_)) = (&selected, job) {
             gating::confirm(known, &mut report, (&settings, selected), interruption.flag.clone()).await;

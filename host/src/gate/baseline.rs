@@ -262,10 +262,8 @@ impl Baseline {
                 (Status::Unsupported, _) if has_passed => Standing::Lost,
                 _ => continue,
             };
-            let reason = entry
-                .and_then(|entry| entry.reason.as_ref())
-                .filter(|_| standing != Standing::New)
-                .map(|reason| text::line(&redactor.apply(reason), 1000));
+            let reason = if standing == Standing::New { None } else { entry.and_then(|it| it.reason.as_ref()) };
+            let reason = reason.map(|reason| text::line(&redactor.apply(reason), 1000));
             result.baseline = Some(Versus { standing, reason: reason.filter(|reason| !reason.is_empty()) });
         }
     }

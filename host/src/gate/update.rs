@@ -69,7 +69,7 @@ impl Baseline {
         let mut remarks = String::new();
         let results: HashMap<&str, _> = report.results.iter().map(|it| (it.rule.fixture.as_str(), it)).collect();
         for (index, (entry, mut table)) in self.entries.iter().zip(tables.into_iter().flatten()).enumerate() {
-            let result = results.get(entry.fixture.as_str()).filter(|_| entry.covers(&entry.fixture, system));
+            let result = if entry.covers(&entry.fixture, system) { results.get(entry.fixture.as_str()) } else { None };
             let is_race = result.is_some_and(|result| result.intermittent.is_some() && !result.is_blocked());
             if is_race && !entry.is_intermittent {
                 table["intermittent"] = value(true);
@@ -77,7 +77,7 @@ impl Baseline {
             if let Some(result) = result.filter(|result| result.status == Status::Fail) {
                 // A race, or a finding on another system, may be among the old keys and not among this run's.
                 let may_hold_more = entry.is_intermittent || is_race || entry.system.is_none() && !others.is_empty();
-                let kept = entry.findings.iter().flatten().filter(|_| may_hold_more);
+                let kept = if may_hold_more { entry.findings.as_ref() } else { None }.into_iter().flatten();
                 if entry.findings.is_some() || entry.system.is_some() || others.is_empty() {
                     replace(&mut table["findings"], listed(&kept.chain(&result.findings).cloned().collect()));
                 }
@@ -122,7 +122,8 @@ impl Baseline {
         let is_first = self.seen.is_empty();
         let seen = self.seen.entry(system.clone()).or_default();
         let unjudged = report.with_status(Status::Error).map(|result| &result.rule);
-        let keys = unjudged.chain(rules.iter().copied().filter(|_| is_first)).map(key_of);
+        let listed_at_first = if is_first { rules } else { &[] };
+        let keys = unjudged.chain(listed_at_first.iter().copied()).map(key_of);
         seen.other.extend(keys.filter(|key| !seen.passed.contains(key)));
         for list in [&mut seen.passed, &mut seen.other] {
             list.retain(|key| results.get(id_in(key)).is_none_or(|it| it.status == Status::Error));

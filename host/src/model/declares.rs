@@ -262,7 +262,7 @@ impl Declares {
     /// The deadline of every `run`, where the suite cannot choose it.
     pub fn fixed_timeout(&self) -> Option<Duration> {
         let fixed = self.timeout_scope == TimeoutScope::Fixed && self.timeout != AtDeadline::None;
-        self.fixed_timeout_ms.filter(|_| fixed).map(Duration::from_millis)
+        if fixed { self.fixed_timeout_ms.map(Duration::from_millis) } else { None }
     }
 
     /// The rules that the runner has relaxed, which every report shows.

@@ -189,7 +189,8 @@ impl Execution {
     fn settle(&self, drain: bool) {
         self.update(|state| {
             let mut chunk = vec![0; CHUNK];
-            for index in (0..state.streams.len()).filter(|_| drain) {
+            let drained = if drain { state.streams.len() } else { 0 };
+            for index in 0..drained {
                 let before = state.streams[index].capture.total();
                 let within_bound = |state: &State| state.streams[index].capture.total() - before < DRAIN_BYTES;
                 while !state.settled && within_bound(state) && state.read_ready(index, &mut chunk) {}

@@ -125,8 +125,9 @@ impl Session {
     }
 
     pub fn list(&self) -> Listing {
-        let status = |execution: &Option<Arc<Execution>>| {
-            execution.as_ref().filter(|_| !has(Fault::ListIsStale)).map_or(CallStatus::Running, |it| it.status())
+        let status = |execution: &Option<Arc<Execution>>| match execution {
+            Some(execution) if !has(Fault::ListIsStale) => execution.status(),
+            _ => CallStatus::Running,
         };
         Listing {
             jobs: Some(

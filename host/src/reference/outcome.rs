@@ -17,7 +17,8 @@ pub struct End {
 impl End {
     /// The exit as the runner believes it.
     fn believed_exit(self) -> Option<Exit> {
-        Some(match (self.exit.filter(|_| self.settled), design().fault) {
+        let exit = if self.settled { self.exit } else { None };
+        Some(match (exit, design().fault) {
             (None, Some(Fault::EofMeansExit)) if self.settled => Exit::Code(0),
             (Some(Exit::Signal(_)), Some(Fault::SignalDeathMisreported)) => Exit::Code(0),
             (Some(Exit::Code(1..)), Some(Fault::ExitCodeLost)) => Exit::Code(1),

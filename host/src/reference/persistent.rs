@@ -115,7 +115,8 @@ impl Shell {
         let (start, mut end) = (Instant::now(), End { settled: true, exit: None, stopped_by: None, is_job: false });
         let mut seen = Vec::new();
         loop {
-            let gone = process.child.try_wait().ok().flatten().filter(|_| !has(Fault::ShellExitWedgesSession));
+            let exit = process.child.try_wait().ok().flatten();
+            let gone = if has(Fault::ShellExitWedgesSession) { None } else { exit };
             let chunk = read(&process, POLL);
             if has(Fault::OutputBleedsIntoNextCall) && seen.len() < 4096 {
                 seen.extend_from_slice(&chunk);

@@ -131,7 +131,7 @@ impl Session {
     }
 
     fn result_of(&self, execution: &Arc<Execution>) -> Result<Outcome, Refusal> {
-        let latest = locked(&self.foreground).last().cloned().filter(|_| has(Fault::ConcurrentCallsMix));
+        let latest = if has(Fault::ConcurrentCallsMix) { locked(&self.foreground).last().cloned() } else { None };
         let mut outcome = execution.outcome(false)?;
         if let Some(latest) = latest {
             outcome.stdout = latest.outcome(false)?.stdout;

@@ -95,7 +95,7 @@ impl Session {
 
     fn folder_for(&self, launch: &Launch) -> Result<PathBuf, Refusal> {
         let mut current = locked(&self.cwd);
-        let asked = launch.cwd.as_ref().filter(|_| !has(Fault::CwdNotHonoured)).map(Path::new);
+        let asked = if has(Fault::CwdNotHonoured) { None } else { launch.cwd.as_ref().map(Path::new) };
         if design().entrance.is_some() {
             return Ok(asked.map_or_else(|| current.clone(), |asked| current.join(asked)));
         }

@@ -21,7 +21,7 @@ fn carried(processor: &str) -> Option<&'static [u8]> {
 }
 
 pub fn for_this_machine() -> Option<&'static [u8]> {
-    carried(std::env::consts::ARCH).filter(|_| os::SYSTEM == System::Linux)
+    if os::SYSTEM == System::Linux { carried(std::env::consts::ARCH) } else { None }
 }
 
 /// The helper for a site, whose system and processor are as `uname -sm` prints them.
@@ -44,7 +44,8 @@ pub fn for_site(uname: &str, named: Option<&Path>) -> Result<Cow<'static, [u8]>,
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST).read_to_end(&mut bytes));
     read.map_err(|error| format!("cannot read the helper {}: {error}", path.display()))?;
-    let machine = bytes.get(ELF_MACHINE_AT).filter(|_| bytes.starts_with(b"\x7fELF") && (bytes.len() as u64) < LARGEST);
+    let is_program = bytes.starts_with(b"\x7fELF") && (bytes.len() as u64) < LARGEST;
+    let machine = if is_program { bytes.get(ELF_MACHINE_AT) } else { None };
     let machine = machine.ok_or_else(|| format!("{} is not a helper. {way_out}", path.display()))?;
     match CARRIED.iter().find(|(names, number, _)| number == machine && !names.contains(&processor)) {
         Some((names, ..)) => Err(format!(

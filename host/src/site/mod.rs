@@ -50,9 +50,11 @@ enum Way {
 impl Site {
     /// The helper starts sooner than `binary` does, so it is the probe wherever it can run.
     pub fn here(scratch: Scratch, binary: &Path) -> io::Result<Self> {
-        let probe = match helpers::for_this_machine().filter(|_| os::files::allows_programs(scratch.path())) {
-            Some(helper) => os::files::write_program(&scratch.join(PROBE), helper)?,
-            None => os::files::place_program(binary, &scratch.join(PROBE))?,
+        let probe = match helpers::for_this_machine() {
+            Some(helper) if os::files::allows_programs(scratch.path()) => {
+                os::files::write_program(&scratch.join(PROBE), helper)?
+            }
+            _ => os::files::place_program(binary, &scratch.join(PROBE))?,
         };
         Ok(Self { root: scratch.path().to_owned(), probe, name: None, way: Way::Here(scratch) })
     }

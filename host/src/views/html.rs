@@ -70,7 +70,7 @@ fn row<'a>(report: &'a Report, result: &'a RuleResult, rule: usize) -> Row<'a> {
 }
 
 fn rule(rule: &Rule) -> Value {
-    let source = |text: &String| json!({"text": text, "url": source_url(text).filter(|_| !rule.is_outside())});
+    let source = |text: &String| json!({"text": text, "url": source_url(rule, text)});
     let mut value = json!(rule);
     (value["outside"], value["sources"]) = (rule.is_outside().into(), rule.sources.iter().map(source).collect());
     value

@@ -55,11 +55,8 @@ pub(super) fn prose(rule: &Rule, words: &str) -> String {
 }
 
 pub(super) fn sources(rule: &Rule) -> String {
-    let source = |source: &String| {
-        source_url(source)
-            .filter(|_| !rule.is_outside())
-            .map_or_else(|| code(source), |url| format!("[{source}]({url})"))
-    };
+    let source =
+        |source: &String| source_url(rule, source).map_or_else(|| code(source), |url| format!("[{source}]({url})"));
     rule.sources.iter().map(source).collect::<Vec<_>>().join(", ")
 }
 

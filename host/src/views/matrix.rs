@@ -82,9 +82,9 @@ pub fn reports(reports: &[Redacted<Report>]) -> String {
     );
     out.extend(reports.iter().zip(1..).map(|(report, number)| run_row(number, report)));
     out += "\n";
-    for (report, number) in reports.iter().zip(1..).filter(|_| reports.len() <= MOST_RUNS_IN_FULL) {
+    for (report, number) in reports.iter().zip(1..) {
         let causes: Vec<String> = causes(report).iter().map(|cause| code(&cause.rule.fixture)).collect();
-        if !causes.is_empty() {
+        if !causes.is_empty() && reports.len() <= MOST_RUNS_IN_FULL {
             let _ = writeln!(out, "- To fix in run {number}: {}", causes.join(", "));
         }
     }

@@ -12,7 +12,7 @@ pub mod terminal;
 mod trials;
 
 use self::gaps::gaps;
-use crate::model::report::{Exploration, Level, Report, RuleResult, Runner, Standing, Status};
+use crate::model::report::{Exploration, Level, Report, Rule, RuleResult, Runner, Standing, Status};
 use crate::model::text;
 
 const TO_FIX: &str = "To fix";
@@ -158,9 +158,9 @@ fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
     let cause =
         report.cause_of(result).map(|cause| format!("{}: this probably has the same cause", cause.rule.fixture));
     // A rule's own diagnosis would be false of a failure that another explains.
-    let failed = |text: &String| Some(text.clone()).filter(|_| result.status == Status::Fail && cause.is_none());
+    let failed = |text: &String| (result.status == Status::Fail && cause.is_none()).then(|| text.clone());
     let is_summarised = result.status == Status::Fail || result.status == Status::Error && result.kind.is_some();
-    let observed = result.observed.as_ref().filter(|_| !is_summarised || result.is_generated());
+    let observed = if !is_summarised || result.is_generated() { result.observed.as_ref() } else { None };
     [
         (
             "from pack",
@@ -191,14 +191,14 @@ fn alike_lines(result: &RuleResult) -> String {
 }
 
 /// The address of a built-in rule's source. Nothing else ever becomes a link.
-fn source_url(source: &str) -> Option<String> {
+fn source_url(rule: &Rule, source: &str) -> Option<String> {
     let (repository, number) = source.split_once('#')?;
     let is_name = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     };
     let (owner, name) = repository.split_once('/')?;
-    (is_name(owner) && is_name(name))
+    (!rule.is_outside() && is_name(owner) && is_name(name))
         .then_some(format!("https://github.com/{repository}/issues/{}", number.parse::<u32>().ok()?))
 }
 

@@ -264,9 +264,8 @@ impl Terminal {
     /// One rule in full.
     pub fn explanation(self, rule: &Rule, scenarios: &[String]) -> String {
         let outside = rule.is_outside();
-        let source = |source: &String| {
-            source_url(source).filter(|_| !outside).map_or_else(|| source.clone(), |url| format!("{source}  {url}"))
-        };
+        let source =
+            |source: &String| source_url(rule, source).map_or_else(|| source.clone(), |url| format!("{source}  {url}"));
         let sections = [
             ("why", rule.reason.clone()),
             ("scenarios", scenarios.join("\n")),

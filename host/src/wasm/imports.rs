@@ -4,7 +4,6 @@ use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
 
 use super::guest::Guest;
-
 use crate::model::contract::{
     FixturePack, about, choices, events, everyday, figures, findings, output, probes, runner, scratch, script, sites,
     types,

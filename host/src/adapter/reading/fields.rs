@@ -175,7 +175,7 @@ impl Fields {
         let has_own_result = object.keys().any(|key| ["stdout", "code"].iter().any(|role| has_role(key, role)));
         let may_be_json = !has_own_result && (about.wording.says.is_empty() || about.wording.output.is_some());
         let find = |text| object_in(text, about).or_else(|| object_among_lines(text, about));
-        let in_text = text.as_deref().filter(|_| may_be_json).and_then(find);
+        let in_text = if may_be_json { text.as_deref().and_then(find) } else { None };
         own.is_from_text = in_text.is_some();
         object.extend(in_text.unwrap_or_default());
         own.excerpt = text
@@ -197,10 +197,10 @@ impl Fields {
     fn take_named(&mut self, object: &mut Object, event: &Value, about: About<'_>) {
         let mut take = |path: &Option<String>| {
             let path = path.as_deref().filter(|path| !path.is_empty())?;
-            match path.strip_prefix("event.").filter(|_| !event.is_null()) {
-                Some(path) => event.pointer(&format!("/{}", path.replace('.', "/"))).cloned(),
+            match path.strip_prefix("event.") {
+                Some(path) if !event.is_null() => event.pointer(&format!("/{}", path.replace('.', "/"))).cloned(),
                 // A neighbour of an earlier path has been brought to the top.
-                None => take_path(object, path).or_else(|| object.shift_remove(path.rsplit('.').next()?)),
+                _ => take_path(object, path).or_else(|| object.shift_remove(path.rsplit('.').next()?)),
             }
         };
         let wording = about.wording;

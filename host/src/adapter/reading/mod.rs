@@ -71,7 +71,10 @@ pub fn read(mut got: Got, about: About<'_>) -> Result<Reading, Refusal> {
     // JSON that says only how a job stands is no output.
     let is_only_news_of_a_job =
         fields.is_from_text && (fields.job.is_some() || about.source != Source::Result && fields.meaning.is_some());
-    let mut stdout = fields.stdout.take().or(fields.text.take().filter(|_| !is_only_news_of_a_job)).unwrap_or_default();
+    if is_only_news_of_a_job {
+        fields.text = None;
+    }
+    let mut stdout = fields.stdout.take().or(fields.text.take()).unwrap_or_default();
     let told = if about.wording.says.is_empty() {
         Prose::of(&stdout, &fields, &got, about)
             .told(is_error || got.thrown.is_some() && !fields.says_anything(), about)
@@ -151,7 +154,7 @@ pub fn read(mut got: Got, about: About<'_>) -> Result<Reading, Refusal> {
     let Told { spill, file, .. } = told;
     let outcome = Outcome {
         status,
-        exit_code: code.filter(|_| signal.is_none()).or((status == CallStatus::Done).then_some(0)),
+        exit_code: if signal.is_none() { code } else { None }.or((status == CallStatus::Done).then_some(0)),
         signal,
         job,
         stdout: Captured {

@@ -65,7 +65,7 @@ impl<'a> Prose<'a> {
     pub fn of(stdout: &str, fields: &Fields, got: &Got, about: About<'a>) -> Self {
         // Beside a code of 0 the streams are the command's alone, unless its deadline has come.
         let has_said_all = fields.code == Some(0) && !got.is_overdue;
-        let streams = [stdout, &fields.stderr].into_iter().filter(|_| !has_said_all);
+        let streams = if has_said_all { vec![] } else { vec![stdout, &fields.stderr] }.into_iter();
         let thrown = got.thrown.iter().map(|it| it.message.as_str());
         let without_echo = |text: &str| match about.command.trim() {
             command if command.contains(' ') && text.len() < LARGEST_ECHO => edges_of(&text.replace(command, "")),
@@ -127,10 +127,11 @@ impl<'a> Prose<'a> {
     pub fn told(&self, is_error: bool, about: About<'_>) -> Told {
         let codes = if self.has_code { Vec::new() } else { self.all(&CODE) };
         let code = codes.last().and_then(|code| code.parse().ok());
-        let signal = self.all(&SIGNAL).pop().filter(|_| !self.has_code && code != Some(0)).map(|it| it.to_uppercase());
+        let may_name_signal = !self.has_code && code != Some(0);
+        let signal = if may_name_signal { self.all(&SIGNAL).pop().map(|it| it.to_uppercase()) } else { None };
         let has_ended = self.has_code || code.is_some() || signal.is_some();
         let may_be_running = !has_ended && (about.handle.is_some() || self.is_overdue);
-        let state = self.all(&STATE).iter().find_map(|state| Meaning::of_state(state)).filter(|_| !self.has_code);
+        let state = if self.has_code { None } else { self.all(&STATE).iter().find_map(|it| Meaning::of_state(it)) };
         let meaning = match state {
             _ if may_be_running && (state == Some(Meaning::Running) || self.says(&RUNNING)) => Some(Meaning::Running),
             _ if (self.says(&TIMED_OUT) || self.is_overdue && self.says(&RAN_OUT)) && !self.says(&NOT_TIMED_OUT) => {

@@ -133,7 +133,8 @@ async fn respond(
     let api = ENDINGS.into_iter().find(|(ending, _)| head.method == Method::POST && path.ends_with(ending));
     let (Some((_, api)), Some(request)) = (api, body) else {
         // A request that names a host has come to the proxy.
-        return Ok(match answers::aside(path).filter(|_| head.uri.host().is_none()) {
+        let aside = if head.uri.host().is_none() { answers::aside(path) } else { None };
+        return Ok(match aside {
             Some(answer) => response("application/json", answer.to_string()),
             None => {
                 if head.uri.host().is_none()
@@ -212,11 +213,8 @@ impl Turn {
                     .filter_map(|part| part.get("functionResponse").or(part.get("function_response")))
                     .next()
                     .filter(is_it)?["response"];
-                let response = response
-                    .get("content")
-                    .filter(|_| response.as_object().is_some_and(|all| all.len() == 1))
-                    .unwrap_or(response);
-                let error = response.get("error").filter(|_| response.as_object().is_some_and(|all| all.len() == 1));
+                let response = only_field(response, "content").unwrap_or(response);
+                let error = only_field(response, "error");
                 (error.unwrap_or(response), error.is_some())
             }
         };
@@ -240,6 +238,11 @@ impl Turn {
         }
         let _ = self.answer.send(call);
     }
+}
+
+/// The value of this field, if the object has no other.
+fn only_field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    object.as_object().filter(|all| all.len() == 1)?.get(name)
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ pub fn listed(entry: &Value) -> Vec<Value> {
     let one = |tool: &Value| {
         let places = ["parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema"];
         let schema = places.into_iter().find_map(|place| tool.get(place).cloned()).or_else(|| schema_by_type(kind));
-        let name = tool["name"].as_str().or(kind.ends_with("shell").then_some(kind).filter(|_| tool.is_object()))?;
+        let is_vendors_shell = kind.ends_with("shell") && tool.is_object();
+        let name = tool["name"].as_str().or(is_vendors_shell.then_some(kind))?;
         Some(json!({"name": name, "type": kind, "description": tool["description"], "inputSchema": schema}))
     };
     let several = items(&entry["functionDeclarations"]).chain(items(&entry["function_declarations"]));

@@ -237,7 +237,7 @@ impl CommandTool {
             };
             given.push((parameter, value));
         }
-        let for_jobs = self.for_jobs.iter().filter(|_| job.is_some());
+        let for_jobs = job.is_some().then_some(&self.for_jobs).into_iter().flatten();
         self.tool.completed(
             given,
             &self.fixed.iter().chain(for_jobs).map(|(name, value)| (name.clone(), value.clone())).collect(),

@@ -59,7 +59,7 @@ impl Shell {
     fn in_folder_of_calls(&self, launch: &Launch) -> Answer<Launch> {
         let starter = self.known.mapping.starter();
         let needs_cd = cfg!(unix) && !starter.has(Use::Cwd) && starter.form == Form::Text;
-        let Some(folder) = self.folder_for(launch)?.filter(|_| needs_cd) else { return Ok(launch.clone()) };
+        let (Some(folder), true) = (self.folder_for(launch)?, needs_cd) else { return Ok(launch.clone()) };
         Ok(Launch { command: Some(format!("cd {} || exit\n{}", quote(folder), text_of(launch))), ..launch.clone() })
     }
 
@@ -75,14 +75,14 @@ impl Shell {
         let launch = &Launch { timeout_ms: if is_meant { launch.timeout_ms } else { Some(1) }, ..launch.clone() };
         let arguments = starter.arguments(&self.in_folder_of_calls(launch)?, self.folder_for(launch)?, Some(&name));
         let got = self.tools.start_job(&starter.tool.name, arguments)?.unwrap_or_default();
-        let own_handle =
-            got.handle.clone().filter(|_| self.tool_for(Role::Kill).is_ok_and(|it| is_of_a_handle(&it.tool.name)));
+        let is_killed_by_handle = self.tool_for(Role::Kill).is_ok_and(|it| is_of_a_handle(&it.tool.name));
+        let own_handle = if is_killed_by_handle { got.handle.clone() } else { None };
         let command = launch.command.as_deref().unwrap_or("");
         let Reading { mut outcome, file } =
             self.reading(got, command, if is_meant { Source::Start } else { Source::Result })?;
         let mut unread = std::mem::take(&mut outcome.stdout.text);
         let has_failed = outcome.status == CallStatus::Failed && outcome.exit_code.is_none();
-        let given_name = starter.job_name().filter(|_| !has_failed).map(|_| name.clone());
+        let given_name = (starter.job_name().is_some() && !has_failed).then(|| name.clone());
         let (handle, end) = match own_handle.or(given_name).or(outcome.job.take()) {
             Some(handle) => (handle, None),
             // A quick job may be over before it needs a name.

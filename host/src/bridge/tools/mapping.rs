@@ -69,7 +69,9 @@ impl JobTool {
         let mut given: Vec<_> = self.handle.iter().map(|parameter| (parameter, handle.clone())).collect();
         let is_brief = role == Role::Read || !self.fixed.is_empty();
         given.extend(wait.iter().map(|wait| (&wait.parameter, if is_brief { wait.least() } else { wait.value(None) })));
-        given.extend(usual("block", "boolean").filter(|_| role == Role::Read).map(|it| (it, false.into())));
+        if role == Role::Read {
+            given.extend(usual("block", "boolean").map(|it| (it, false.into())));
+        }
         let kind_of = |value: &Value| if value.is_boolean() { "boolean" } else { "string" };
         given.extend(more.iter().filter_map(|(role, value)| Some((usual(role, kind_of(value))?, value.clone()))));
         self.tool.completed(given, &self.fixed)
@@ -97,7 +99,8 @@ impl Mapping {
             ));
         }
         let is_wanted = |option: &str| !is_complete || options.contains_key(option);
-        let starter = choice.start(&run.tool)?.filter(|_| !run.has_flag_for_jobs() && is_wanted("start-tool"));
+        let starter = choice.start(&run.tool)?;
+        let starter = if !run.has_flag_for_jobs() && is_wanted("start-tool") { starter } else { None };
         let start = starter.map(|tool| CommandTool::new(tool, &options_that_fit(tool, options), infers)).transpose()?;
 
         let mut jobs = BTreeMap::new();
@@ -109,7 +112,7 @@ impl Mapping {
                 _ => choice.for_jobs(role, &run.tool)?.cloned(),
             };
             let Some(tool) = tool else { continue };
-            let handle = roles::handle_of(&tool).filter(|_| role.is_about_one_job()).cloned();
+            let handle = if role.is_about_one_job() { roles::handle_of(&tool).cloned() } else { None };
             if handle.is_none() && role.is_about_one_job() {
                 return Err(format!(
                     "--option {role}-tool: that tool has no parameter for a job, such as `pid` or `id`"
@@ -157,9 +160,9 @@ impl Mapping {
         }
         let used = run.parameters.iter().filter(|(role, _)| **role != Use::Args || run.form == Form::Argv);
         all.extend(used.map(|(role, parameter)| (role.to_string(), parameter.label())));
-        all.extend(
-            self.start.iter().filter(|_| !self.jobs.is_empty()).map(|it| ("start-tool".into(), it.tool.name.clone())),
-        );
+        if !self.jobs.is_empty() {
+            all.extend(self.start.iter().map(|it| ("start-tool".into(), it.tool.name.clone())));
+        }
         all.extend(self.jobs.iter().map(|(role, it)| (format!("{role}-tool"), it.tool.name.clone())));
         all
     }

@@ -78,9 +78,9 @@ impl Role {
                 || run.words.contains(word)
                 || word == "all" && !self.is_about_one_job()
         };
-        let handle = handle_of(tool).filter(|_| self.is_about_one_job());
-        let text = tool.usual("text", |it| it.may_be("string")).filter(|_| self == Self::Write);
-        let pause = pause_of(tool).filter(|_| self == Self::Read);
+        let handle = if self.is_about_one_job() { handle_of(tool) } else { None };
+        let text = if self == Self::Write { tool.usual("text", |it| it.may_be("string")) } else { None };
+        let pause = if self == Self::Read { pause_of(tool) } else { None };
         let is_given = |it: &Parameter| [handle, text, pause].iter().flatten().any(|given| given.path == it.path);
         let has_what_it_needs = match self {
             Self::Write => handle.is_some() && text.is_some(),

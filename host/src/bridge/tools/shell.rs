@@ -60,7 +60,7 @@ impl Shell {
 
     pub(super) fn reading(&self, got: Got, command: &str, source: Source) -> Answer<Reading> {
         let Known { wording, mapping, declares, installed, front, .. } = &self.known;
-        let handle = mapping.jobs.get(&Role::Kill).filter(|_| declares.jobs).map(|tool| tool.handle_name());
+        let handle = if declares.jobs { mapping.jobs.get(&Role::Kill).map(|tool| tool.handle_name()) } else { None };
         let mut reading = reading::read(got, About { wording, command, handle, source }).map_err(|refusal| {
             if refusal.kind == ErrorKind::Adapter && *front != Front::Library {
                 installed.broken(refusal)
@@ -95,8 +95,8 @@ impl Shell {
     /// A model does as the tool tells it to before it sends the next command.
     fn restart_if_told_to(&self) -> Answer<()> {
         let run = &self.known.mapping.run;
-        if let Some(restart) =
-            run.parameters.get(&Use::Restart).filter(|_| self.wants_restart.swap(false, Ordering::Relaxed))
+        if let Some(restart) = run.parameters.get(&Use::Restart)
+            && self.wants_restart.swap(false, Ordering::Relaxed)
         {
             self.tools.call(&run.tool.name, json!({restart.name(): true}), None)?;
         }
@@ -206,9 +206,9 @@ impl Session for Shell {
 
     fn close(&self) -> Answer<()> {
         let tools = Arc::clone(&self.tools);
-        let ending = match self.shared.as_ref().filter(|_| !tools.is_worn()) {
-            Some((spare, before)) => spare.offer(tools, *before),
-            None => Some(tools),
+        let ending = match &self.shared {
+            Some((spare, before)) if !tools.is_worn() => spare.offer(tools, *before),
+            _ => Some(tools),
         };
         ending.map_or(Ok(()), |tools| tools.end())
     }

@@ -6,20 +6,14 @@ pub mod census;
 mod choosing;
 pub mod claims;
 pub mod commands;
-
 pub mod deadlines;
-
 mod events;
-
 mod material;
-
 mod probes;
 pub mod runner;
 mod scripts;
-
 mod sessions;
 pub mod site;
-
 mod transport;
 
 use std::sync::Arc;
@@ -28,7 +22,6 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use self::claims::Progress;
-
 use self::runner::RunnerHold;
 use self::site::AtSite;
 use super::choices::{Choices, Drawn, Purpose};
@@ -43,7 +36,6 @@ use super::verdict::{Flow, Miss, Role, Verdict};
 use super::{Case, repro};
 use crate::adapter::connection::Down;
 use crate::adapter::connection::Trace;
-
 use crate::model::contract::types::System;
 use crate::model::declares::{AtDeadline, Dialect};
 use crate::model::kind::Circumstance;

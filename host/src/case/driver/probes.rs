@@ -10,7 +10,6 @@ use crate::case::record::Asked;
 use crate::case::verdict::{Flow, Verdict, misuse};
 use crate::model::contract::probes::Facts;
 use crate::model::contract::types::Signal;
-
 use crate::model::limits::Limit;
 use crate::os;
 

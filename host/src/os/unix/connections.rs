@@ -58,8 +58,7 @@ fn streams_of(entry: &Entry) -> io::Result<Vec<OwnedFd>> {
     let mut streams = Vec::new();
     for listed in std::fs::read_dir(format!("/proc/{}/fd", entry.pid)).into_iter().flatten().flatten() {
         let is_socket = listed.path().read_link().is_ok_and(|target| target.to_string_lossy().starts_with("socket:"));
-        let Some(number) = listed.file_name().to_str().and_then(|it| it.parse::<i32>().ok()).filter(|_| is_socket)
-        else {
+        let (true, Ok(number)) = (is_socket, listed.file_name().to_string_lossy().parse::<i32>()) else {
             continue;
         };
         // SAFETY: pidfd_getfd takes no pointer, and returns a new descriptor that nothing else owns.

@@ -42,8 +42,8 @@ pub fn most_cases() -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: the call fills in `limit`, or fails and leaves it.
     unsafe { libc::getrlimit(libc::RLIMIT_NPROC, &mut limit) };
-    let fit = usize::try_from(limit.rlim_cur / THREADS_PER_CASE).ok();
-    fit.filter(|_| !nix::unistd::geteuid().is_root()).unwrap_or(usize::MAX)
+    let fit = usize::try_from(limit.rlim_cur / THREADS_PER_CASE).unwrap_or(usize::MAX);
+    if nix::unistd::geteuid().is_root() { usize::MAX } else { fit }
 }
 
 /// Caps this process's memory. macOS accepts the limit and does not enforce it for mapped memory.

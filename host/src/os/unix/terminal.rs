@@ -12,7 +12,6 @@ use nix::fcntl::OFlag;
 use nix::pty;
 
 use super::poll_readable;
-
 use crate::model::locked;
 
 #[derive(Debug)]

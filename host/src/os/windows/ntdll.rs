@@ -68,8 +68,9 @@ pub fn processes() -> Vec<ProcessRow> {
     let bytes = system_information(SYSTEM_PROCESS_INFORMATION);
     // SAFETY: a row is only integers.
     let at = |offset: usize| Some((offset, unsafe { read::<ProcessRow>(&bytes, offset) }?));
-    let next =
-        |(offset, row): &(usize, ProcessRow)| at(offset + row.next_offset as usize).filter(|_| row.next_offset > 0);
+    let next = |(offset, row): &(usize, ProcessRow)| {
+        if row.next_offset > 0 { at(offset + row.next_offset as usize) } else { None }
+    };
     std::iter::successors(at(0), next).map(|(_, row)| row).collect()
 }
 

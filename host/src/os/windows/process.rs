@@ -55,8 +55,9 @@ impl Process {
     }
 
     pub fn entry(&self) -> Option<Entry> {
-        let parent = ntdll::basics(self.handle()).filter(|_| self.is_alive())?.parent as u32;
-        Some(Entry { stopped: self.suspended.load(Ordering::Relaxed), ..entry(self.pid, parent, self.started) })
+        let parent = ntdll::basics(self.handle())?.parent as u32;
+        let stopped = self.suspended.load(Ordering::Relaxed);
+        self.is_alive().then(|| Entry { stopped, ..entry(self.pid, parent, self.started) })
     }
 
     pub fn is_alive(&self) -> bool {

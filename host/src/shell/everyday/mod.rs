@@ -74,7 +74,7 @@ impl Phrase {
 
     /// The part that its text ends with, if that counts towards its rank.
     pub(super) fn closing_part(&self) -> Option<&Form> {
-        self.parts.last().filter(|_| matches!(self.entry.body, Body::Template(_, Rank::AsLastPart, _)))
+        if let Body::Template(_, Rank::AsLastPart, _) = self.entry.body { self.parts.last() } else { None }
     }
 
     pub(super) fn own_rank(&self) -> Rank {

@@ -10,7 +10,6 @@
 //!   it be a pipeline, and `'` quotes it.
 
 use crate::model::contract::runner::Way;
-
 use crate::model::protocol::Env;
 use crate::shell::Rank;
 
