@@ -345,7 +345,7 @@ pub fn build_pack(sandbox: &Sandbox, folder: &str, out: &str, rust: &str) -> Fin
     command.arg("pack").arg("build").arg(sandbox.path(folder)).arg("--out").arg(sandbox.path(out));
     command
         .env("PATH", path)
-        .env("XDG_CACHE_HOME", sandbox.path("build-cache"))
+        .env("XDG_CACHE_HOME", &sandbox.cache)
         .env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER", "cc")
         .env_remove("RUSTC")
         .env_remove("CARGO");

@@ -74,17 +74,20 @@ fn is_of_plain_commands(rules: &[Owner<'_>], finding: &Finding<'_>) -> bool {
     finding.place == Place::Claim && rules[finding.rule].owns.contains(&Symptom::Damage.into())
 }
 
-/// That rule's first two commands are alike. So if the second always fails, it is for being the second.
-fn breaks_second_call(rules: &[Owner<'_>], finding: &Finding<'_>) -> bool {
-    is_of_plain_commands(rules, finding) && finding.calls == 2 && !finding.is_intermittent
+/// That rule's first two commands are alike. So if the second always fails, it is for being the second, unless a fresh
+/// runner's first command has failed in just that way too. Then a race has hit the second by chance.
+fn breaks_second_call(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Finding<'_>) -> bool {
+    let is_same_in_first_call = |it: &Finding<'_>| it.calls == 1 && it.place == Place::Claim && it.kind == finding.kind;
+    let is_steady_in_second_call = finding.calls == 2 && !finding.is_intermittent;
+    is_of_plain_commands(rules, finding) && is_steady_in_second_call && !all.iter().any(is_same_in_first_call)
 }
 
 /// Simpler findings come first. No two that differ are equal in this.
-fn simplicity(rules: &[Owner<'_>], finding: &Finding<'_>) -> impl Ord + use<> {
+fn simplicity(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Finding<'_>) -> impl Ord + use<> {
     let Finding { rule, kind, place, is_intermittent, calls } = *finding;
     let owned = specificity(rules[rule].owns, kind);
     let standing =
-        (!breaks_second_call(rules, finding), place == Place::CutShort, place != Place::Claim, owned.is_none());
+        (!breaks_second_call(rules, all, finding), place == Place::CutShort, place != Place::Claim, owned.is_none());
     (standing, kind.circumstances.len(), Reverse(owned), rule, (place, is_intermittent, calls, kind.to_string()))
 }
 
@@ -130,7 +133,7 @@ impl Cause {
 /// The blame for each of one pack's findings, in their order.
 pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
     let mut order: Vec<usize> = (0..findings.len()).collect();
-    order.sort_by_cached_key(|&index| simplicity(rules, &findings[index]));
+    order.sort_by_cached_key(|&index| simplicity(rules, findings, &findings[index]));
     let (mut blames, mut causes) = (vec![Blame::Cause; findings.len()], Vec::<Cause>::new());
     for &index in &order {
         let finding = &findings[index];
@@ -148,7 +151,8 @@ pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
             Some(cause) => Blame::BlockedBy(cause.rule),
             None if !rules[owner].is_selected || finding.place == Place::CutShort => Blame::OwnerLeftOut(owner),
             None => {
-                causes.push(Cause { rule: owner, kind, breaks_second_call: breaks_second_call(rules, finding) });
+                let breaks_second_call = breaks_second_call(rules, findings, finding);
+                causes.push(Cause { rule: owner, kind, breaks_second_call });
                 if owner == finding.rule { Blame::Cause } else { Blame::ChargedTo(owner) }
             }
         };

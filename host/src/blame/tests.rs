@@ -130,6 +130,8 @@ fn a_second_call_that_always_fails_explains_all_that_makes_one() {
         "held claim: no-reply pipe-held",
     ];
     assert_eq!(blamed(&PACK, &findings), ["blocked by next", "cause", "blocked by next", "cause"]);
+    let by_chance = ["streams claim: lost-output succeeding", "next second: lost-output succeeding"];
+    assert_eq!(blamed(&PACK, &by_chance), ["cause", "blocked by streams"]);
 }
 
 #[test]
