@@ -270,11 +270,13 @@ fn job_limit() -> Rule {
         .likely("The check is missing, or is off by one.")
         .fix("Count the running jobs before each start.")
         .scenario("one more than the limit", || {
-            for _ in 0..promised_job_limit() {
-                expect_job_to_start("a job within the limit", Probe::idle);
-            }
+            let within: Vec<Call> =
+                (0..promised_job_limit()).map(|_| expect_job_to_start("a job within the limit", Probe::idle)).collect();
             let extra = probe("the extra job").idle();
-            if let Some(answer) = start(extra).peek() {
+            let answer = start(extra).peek();
+            // One that has died would rightly have left room.
+            within.iter().for_each(|job| assume(job.is(Status::Running)));
+            if let Some(answer) = answer {
                 check_answer(answer, answer.error == Some(ErrorKind::JobLimit), "the error `job_limit`");
             }
             expect(extra.never_starts());

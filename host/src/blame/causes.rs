@@ -121,11 +121,13 @@ impl Cause {
         };
         let is_rules_own_subject = is_claim && is_about(rules[finding.rule].owns, finding.kind);
         let has_same_owner = owns.iter().any(is_about_both) && !is_rules_own_subject;
-        // A command that is ended for no reason spoils the steps of any rule that needs it to run.
+        // A command that is ended for no reason spoils the steps of any rule that needs it to run, on any runner.
+        let could_be_its_end =
+            can_show_as(Symptom::EndedEarly, finding.kind.symptom) || finding.kind.symptom == Symptom::Other;
         let spoils_step = !is_claim
             && self.kind.symptom == Symptom::EndedEarly
-            && can_show_as(self.kind.symptom, kind.symptom)
-            && self.kind.circumstances.is_subset(&kind.circumstances);
+            && could_be_its_end
+            && self.kind.circumstances.is_subset(&finding.kind.circumstances);
         is_simpler || spoils_step || is_same_damage || comes_when_fresh || needs_second_call || has_same_owner
     }
 }
@@ -211,7 +213,10 @@ fn rests_on(
 ) -> bool {
     let is_said_to = rules[rule].builds_on.contains(&base.rule) && is_alike(base.kind, finding.kind);
     let is_generated = |it: &Finding<'_>| it.kind.has(Circumstance::Generated);
-    let has_plainer_form = is_generated(finding) && !is_generated(base) && base.kind.symptom == finding.kind.symptom;
+    // Generated commands are the same in every attempt. If their finding comes and goes, they met some bug by chance.
+    let is_chance_effect = finding.is_intermittent && can_show_as(base.kind.symptom, finding.kind.symptom);
+    let has_like_symptom = base.kind.symptom == finding.kind.symptom || is_chance_effect;
+    let has_plainer_form = is_generated(finding) && !is_generated(base) && has_like_symptom;
     // A race that mixes up plain commands' results can hit any call. It loses output in one case and the status in the next.
     let is_wrong_result = |it: &Finding<'_>| matches!(it.kind.symptom, Symptom::LostOutput | Symptom::WrongStatus);
     // Where one case shows that the base's symptom comes and goes, another may well have met it twice in a row.

@@ -79,6 +79,7 @@ fn each_finding_goes_to_the_rule_that_is_about_it() {
         ],
         &[("streams used: wrong-status", "charged to next"), ("bytes used: lost-output", "blocked by next")],
         &[("bytes used: lost-output", "blocked by streams"), ("streams claim: lost-output", "cause")],
+        &[("streams used: wrong-status job", "blocked by bytes"), ("bytes claim: ended-early", "cause")],
         &[("held used: stray-output", "blocked by bytes"), ("bytes claim: stray-output", "cause")],
     ];
     for rows in table {
@@ -112,6 +113,9 @@ fn a_generated_finding_follows_only_what_could_have_brought_it_about() {
     assert_eq!(blamed(&pack, &[line, everyday]), ["cause"; 2]);
     assert_eq!(blamed(&pack, &[line, &format!("{everyday} no-newline")]), ["cause", "follows line"]);
     assert_eq!(blamed(&pack, &[everyday, "machine claim: not-started machine generated"]), ["cause"; 2]);
+    let ended = "machine claim: ended-early";
+    assert_eq!(blamed(&pack, &[ended, "everyday claim: wrong-status generated"]), ["cause"; 2]);
+    assert_eq!(blamed(&pack, &[ended, "everyday sometimes: wrong-status generated"]), ["cause", "follows machine"]);
     let folder = "line claim: wrong-folder machine";
     assert_eq!(blamed(&pack, &[folder, "machine claim: not-started machine generated"]), ["cause"; 2]);
     assert_eq!(blamed(&pack, &[folder, "machine step: never-ends job machine generated"]), ["cause", "follows line"]);

@@ -8,7 +8,8 @@ use super::{CLEANUP, Errand, Halt, Held, Judge, REPLY, Ruling};
 use crate::case::handles::{CallId, ProbeId};
 use crate::case::record::{Look, Stop};
 use crate::case::verdict::{Miss, Role, Verdict, misuse};
-use crate::model::contract::types::Signal;
+use crate::model::contract::types::{Signal, Status};
+use crate::model::declares::AtDeadline;
 use crate::model::kind::{Circumstance, Symptom};
 use crate::model::protocol::{CallStatus, ErrorKind};
 use crate::model::text::seconds;
@@ -89,7 +90,19 @@ impl Judge<'_> {
     pub(super) fn rests(&self, id: ProbeId) -> Ruling<Held> {
         let probe = &self.record.probes[id];
         self.after_start(id, probe.is_settled())?;
+        self.await_reason_for_end(id)?;
         Ok(Held::unless(probe.rested.is_none() || !probe.is_alive(), || self.setback(id, "is left to run")))
+    }
+
+    /// If a runner that declares no timeout has ended a probe, its reply may be about to say that the call timed out.
+    fn await_reason_for_end(&self, id: ProbeId) -> Ruling {
+        let probe = &self.record.probes[id];
+        let (Some(call), Some(ended)) = (probe.call.map(|call| &self.record.calls[call]), probe.ended) else {
+            return Ok(());
+        };
+        let could_be_timeout =
+            self.record.declares.timeout == AtDeadline::None && !call.is_job() && !probe.has_finished();
+        self.until(ended + CLEANUP, !could_be_timeout || call.latest.is_some()).map(drop)
     }
 
     pub fn at_rest(&self, id: ProbeId) -> Ruling {
@@ -198,7 +211,22 @@ impl Judge<'_> {
             let undecided = Verdict::Unmet("a probe neither ended nor answered".into());
             return if probe.is_alive() { Err(undecided.into()) } else { Ok(Held::Yes) };
         }
+        probe.call.map_or(Ok(()), |call| self.lasted_until_deadline(call))?;
         Ok(survival(self.record.survivors(look.at) + &self.excuse_or_account(id)?))
+    }
+
+    /// A call that failed well before its deadline never met that, so what it left running says nothing about deadlines.
+    fn lasted_until_deadline(&self, id: CallId) -> Ruling {
+        let call = &self.record.calls[id];
+        let reply = call.awaited.and_then(|request| self.record.reply(request));
+        let (Some(deadline), Some(reply)) = (call.fires_at(), reply) else { return Ok(()) };
+        let (took, allowed) = (reply.at - call.sent, deadline - call.sent);
+        if reply.answer.status != Some(Status::Failed) || took >= allowed.mul_f64(0.9) {
+            return Ok(());
+        }
+        let expected = format!("the call lasts until its deadline of {}", seconds(allowed));
+        let observed = format!("after {}, {}", seconds(took), self.record.account_of(id));
+        Err(Miss::late(Symptom::EndedEarly, expected, observed).in_role(Role::Precondition).into())
     }
 
     /// A process's end has a cause. If that was the call's own deadline, the request to stop it did nothing.

@@ -174,11 +174,14 @@ impl Scene {
 #[test]
 fn a_stopped_probe_must_end_in_time_and_for_the_right_reason() {
     let fired = [(10, Up), (250, DeadlineFires)];
-    let cancelled = [(10, Up), (20, Cancelled)];
+    let (cancelled, early) = ([(10, Up), (20, Cancelled)], [(10, Up), (100, says("failed"))]);
     let table = [
         (Way::Deadline, 250, &fired, vec![(260, IsEnded)], "holds, at 0 s"),
         (Way::Deadline, 250, &fired, vec![(260, says("timed_out")), (3100, IsEnded)], "holds, at 3 s"),
         (Way::Deadline, 250, &fired, vec![(260, says("timed_out"))], "Claim: survivor stopped deadline, at 3 s"),
+        (Way::Deadline, 250, &fired, vec![(260, says("failed"))], "Claim: survivor stopped deadline, at 3 s"),
+        // Something else has killed the shell.
+        (Way::Deadline, 250, &early, vec![(250, DeadlineFires)], "Precondition: ended-early, at 3 s"),
         (Way::Deadline, 250, &fired, vec![], "Claim: survivor stopped deadline, at 10 s"),
         (Way::Deadline, 250, &fired, vec![(260, RunnerDies)], "Step: dead-runner stopped deadline, at 0 s"),
         (Way::Cancel, 3000, &cancelled, vec![(30, IsEnded)], "holds, at 0 s"),
@@ -189,6 +192,16 @@ fn a_stopped_probe_must_end_in_time_and_for_the_right_reason() {
     ];
     for (way, deadline_ms, before, after, expected) in table {
         assert_eq!(Scene::new(way, deadline_ms).expect(Claim::Ends(0), &[&before[..], &after].concat()), expected);
+    }
+}
+
+#[test]
+fn a_probe_that_an_undeclared_timeout_has_ended_is_put_down_to_that() {
+    for (status, expected) in [("timed_out", "Step: false-declaration"), ("failed", "Claim: ended-early")] {
+        let mut scene = Scene::new(Way::Foreground, 0);
+        Arc::make_mut(&mut scene.record.declares).timeout = crate::model::declares::AtDeadline::None;
+        let events = [(0, Up), (0, IsEnded), (20, says(status))];
+        assert_eq!(scene.expect(Claim::Lives(0), &events), format!("{expected}, at 0 s"));
     }
 }
 
