@@ -66,6 +66,15 @@ def spools_tail(command):
     return {**result, "output": result["output"][-4000:], "truncated": len(result["output"]) > 4000}
 
 
+CALLS = []
+
+
+def loses_one_output(command):
+    CALLS.append(command)
+    result = spools(command)
+    return {**result, "output": ""} if len(CALLS) % 50 == 0 else result
+
+
 def once(name):
     """True for the first caller in the whole run, whichever runner that is."""
     with contextlib.suppress(FileExistsError):

@@ -102,6 +102,15 @@ fn only_the_lateness_is_held_against_a_runner_that_waits_for_the_pipes() {
 }
 
 #[test]
+fn one_lost_output_among_a_hundred_is_not_put_down_to_a_leak() {
+    let report = python("loses_one_output", &["hundred-calls"]);
+    report.assert("hundred-calls", "fail", "it was empty");
+    assert_has(&report.shown, &["nothing has run out"]);
+    let leak = Sandbox::new().run(&["--fault", "pool-runs-out-late", "--fixture", "hundred-calls"]);
+    assert_has(&leak.shown, &["never gives it back"]);
+}
+
+#[test]
 fn what_a_shim_inferred_or_could_not_read_is_not_the_runners_fault() {
     python("says_it_in_a_field", &["timeout-status"]).assert("timeout-status", "pass", "");
     python("says_it_in_its_own_words", &["timeout-status"]).assert(

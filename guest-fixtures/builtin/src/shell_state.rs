@@ -244,13 +244,19 @@ fn hundred_calls() -> Rule {
         .fix("Release it on every path out of the call.")
         .builds_on(&["plain-commands-work", "exit-code", "both-streams"])
         .scenario("110 plain commands", || {
-            let mut spent_ms = 0;
+            let (mut spent_ms, again) = (0, token());
             for number in 1..=110 {
                 let text = token();
                 let command = probe(&format!("command {number}")).print(text);
                 let call = run(command);
                 spent_ms += call.finish().elapsed_ms;
                 expect(command.starts());
+                if !holds(call.shows(text)) && holds(run(probe("the next command").print(again)).shows(again)) {
+                    advise(
+                        "The next command worked, so nothing has run out. The result is now and then built before the reader has caught up.",
+                        "After the exit, read what is still in the pipes before returning.",
+                    );
+                }
                 expect(call.shows(text));
                 only_if(spent_ms < 240_000, "the runner is too slow for so many commands");
             }

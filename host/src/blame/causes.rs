@@ -82,12 +82,24 @@ fn breaks_second_call(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Findin
     is_of_plain_commands(rules, finding) && is_steady_in_second_call && !all.iter().any(is_same_in_first_call)
 }
 
+/// Whether a claim failed in the race between a command's last output and its exit. The rule about that may have been lucky,
+/// so it is enough that two others lost such output, and one of them only now and then.
+fn lost_race_with_exit(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Finding<'_>) -> bool {
+    let is_such_a_loss = |it: &Finding<'_>| it.place == Place::Claim && it.kind.has(Circumstance::AtExit);
+    let mut others = all.iter().filter(|it| it.rule != finding.rule && is_such_a_loss(it));
+    is_such_a_loss(finding)
+        && !is_about(rules[finding.rule].owns, finding.kind)
+        && !breaks_second_call(rules, all, finding)
+        && others.any(|it| it.is_intermittent || finding.is_intermittent)
+}
+
 /// Simpler findings come first. No two that differ are equal in this.
 fn simplicity(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Finding<'_>) -> impl Ord + use<> {
     let Finding { rule, kind, place, is_intermittent, calls } = *finding;
     let owned = specificity(rules[rule].owns, kind);
+    let has_no_owner = owned.is_none() && !lost_race_with_exit(rules, all, finding);
     let standing =
-        (!breaks_second_call(rules, all, finding), place == Place::CutShort, place != Place::Claim, owned.is_none());
+        (!breaks_second_call(rules, all, finding), place == Place::CutShort, place != Place::Claim, has_no_owner);
     (standing, kind.circumstances.len(), Reverse(owned), rule, (place, is_intermittent, calls, kind.to_string()))
 }
 
@@ -143,7 +155,8 @@ pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
             Place::UsedRunner { had_stop } => Kind::from(Symptom::Damage).with([(Circumstance::AfterStop, had_stop)]),
             _ => finding.kind.clone(),
         };
-        let owner = if finding.place == Place::Claim || is_about(rules[finding.rule].owns, &kind) {
+        let is_own_claim = finding.place == Place::Claim && !lost_race_with_exit(rules, findings, finding);
+        let owner = if is_own_claim || is_about(rules[finding.rule].owns, &kind) {
             finding.rule
         } else {
             owner_of(rules.iter().map(|rule| rule.owns), &kind).unwrap_or(finding.rule)

@@ -106,6 +106,21 @@ fn a_race_that_mixes_up_results_is_one_cause() {
 }
 
 #[test]
+fn a_race_that_two_rules_meet_goes_to_the_rule_about_it_although_that_one_passed() {
+    let pack: [(&str, &[&str], &[usize]); 4] = [
+        ("hundred", &[], &[]),
+        ("line", &["lost-output no-newline"], &[]),
+        ("tail", &["lost-output at-exit"], &[]),
+        ("streams", &["lost-output"], &[]),
+    ];
+    let hundred = "hundred claim: lost-output at-exit";
+    let [always, sometimes] = ["claim", "sometimes"].map(|how| format!("line {how}: lost-output no-newline at-exit"));
+    assert_eq!(blamed(&pack, &[hundred, &sometimes]), ["charged to tail", "blocked by tail"]);
+    assert_eq!(blamed(&pack, &[hundred, &always]), ["cause"; 2]);
+    assert_eq!(blamed(&pack, &["hundred sometimes: lost-output at-exit"]), ["cause"]);
+}
+
+#[test]
 fn a_generated_finding_follows_only_what_could_have_brought_it_about() {
     let pack: [(&str, &[&str], &[usize]); 3] =
         [("line", &["no-reply no-newline"], &[]), ("everyday", &[], &[0]), ("machine", &[], &[0, 1])];

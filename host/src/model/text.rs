@@ -27,12 +27,21 @@ pub fn line(text: &str, cap: usize) -> String {
 
 /// Keeps both ends of a long text.
 pub fn shorten(text: &str, cap: usize) -> String {
+    keep_ends(text, cap, |bytes| format!("[{bytes} bytes left out]"))
+}
+
+/// The same for a runner's output, where that mark could pass for the runner's own. It may have been shortened before.
+pub fn abridge(text: &str, cap: usize) -> String {
+    keep_ends(text, cap, |_| "‹not all is shown here›".into())
+}
+
+fn keep_ends(text: &str, cap: usize, mark: fn(usize) -> String) -> String {
     if text.len() <= cap {
         return text.to_owned();
     }
     let head = text.floor_char_boundary(cap / 2);
     let tail = text.ceil_char_boundary(text.len() - cap / 2);
-    format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..])
+    format!("{} {} {}", &text[..head], mark(tail - head), &text[tail..])
 }
 
 /// The length of `bytes` without a last character that is not yet whole.

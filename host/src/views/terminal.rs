@@ -68,7 +68,11 @@ fn facts_with_calls(report: &Report, result: &RuleResult) -> Vec<(&'static str, 
         return facts;
     }
     let before = earlier.iter().rfind(|call| call.does.is_none()).map(|call| ("before", sent(call)));
-    let reply = text::shorten(&text::line(last.reply.as_deref().unwrap_or("none"), 3000), 240);
+    let reply = match last.reply.as_deref().map(|reply| text::line(reply, 3000)) {
+        None => "none".into(),
+        Some(reply) if reply.is_empty() => "‹an empty text›".into(),
+        Some(reply) => text::abridge(&reply, 240),
+    };
     let place = facts.iter().position(|(label, _)| ["expected", "observed"].contains(label)).unwrap_or(0);
     facts.splice(place..place, before.into_iter().chain([("command", sent(last)), ("reply", reply)]));
     facts

@@ -180,7 +180,7 @@ impl Fields {
         object.extend(in_text.unwrap_or_default());
         own.excerpt = text
             .as_deref()
-            .filter(|it| !it.is_empty())
+            .filter(|it| !it.is_empty() || object.is_empty())
             .map_or_else(|| excerpt_of_fields(&object), |it| text::shorten(it, RAW_BYTES).into());
         own.text = text;
         own.take_named(&mut object, &got.event, about);

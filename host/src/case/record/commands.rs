@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Probe, Record};
 use crate::case::handles::ProbeId;
-use crate::model::contract::probes::Reaction;
+use crate::model::contract::probes::{Part, Reaction};
 use crate::model::contract::types::Channel;
 use crate::model::declares::Dialect;
 use crate::probe::wire::Action;
@@ -59,6 +59,7 @@ impl Record {
     fn probe_in_words(&self, probe: &Probe) -> String {
         let stream = |channel| if channel == Channel::Stderr { " to stderr" } else { "" };
         let mut children = probe.children.iter().map(|&child| &self.probes[child]);
+        let prints_halves = probe.prints.iter().any(|&(.., part)| part == Part::SecondHalf);
         let mut clauses: Vec<String> = Vec::new();
         for (action, _) in probe.own_actions() {
             let clause = match *action {
@@ -66,6 +67,7 @@ impl Record {
                     let how = if keeps_stdout || keeps_stderr { "" } else { ", with its output closed," };
                     children.next().map(|child| format!("starts{how} {}", self.probe_in_words(child)))
                 }
+                Action::Write { .. } if prints_halves => Some("prints lines in two writes each".into()),
                 Action::Write { ref bytes, .. } if str::from_utf8(bytes).is_err() => {
                     Some("prints bytes that are not UTF-8".into())
                 }

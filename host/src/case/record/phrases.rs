@@ -9,6 +9,8 @@ use crate::model::contract::types::Channel;
 use crate::model::protocol::ErrorKind;
 use crate::model::text;
 
+const MOST_NUMBERED: usize = 99;
+
 impl Record {
     /// Someone else's words, made fit for one line of a report.
     pub fn redacted(&self, words: &str) -> String {
@@ -100,14 +102,15 @@ impl Record {
 
     pub fn description_of(&self, text: TextId) -> String {
         let is_on_stderr = |probe: &Probe| probe.prints.iter().any(|it| it.0 == text && it.1 == Some(Channel::Stderr));
+        let spelled = || self.quoted(&self.with_words_numbered(&self.spelling(text)));
         match (self.origin_of(text), self.probes.iter().find(|probe| probe.does_print(text))) {
             (Some((printer, line)), _) => {
                 let stream = if is_on_stderr(printer) { " to stderr" } else { "" };
                 let article = if line == "line" { "the " } else { "" };
                 format!("{article}{line} that {} printed{stream}", printer.name)
             }
-            (None, Some(printer)) => format!("{}, which {} printed", self.quoted(&self.spelling(text)), printer.name),
-            (None, None) => self.quoted(&self.spelling(text)),
+            (None, Some(printer)) => format!("{}, which {} printed", spelled(), printer.name),
+            (None, None) => spelled(),
         }
     }
 
@@ -117,14 +120,22 @@ impl Record {
             Some((printer, line)) => output.replace(&*self.spelling(text), &format!("‹{}'s {line}›", printer.name)),
             None => output,
         };
-        self.material.texts.ids().fold(output.to_owned(), named)
+        self.with_words_numbered(&self.material.texts.ids().fold(output.to_owned(), named))
+    }
+
+    /// For the random words inside longer texts. Each has the same number wherever the case shows it.
+    fn with_words_numbered(&self, output: &str) -> String {
+        let texts: Vec<_> = self.material.texts.ids().map(|text| self.spelling(text)).collect();
+        let words = texts.iter().flat_map(|text| text.split(|letter: char| !letter.is_ascii_alphanumeric()));
+        let numbered = words.filter(|word| text::is_token(word)).zip(1..=MOST_NUMBERED);
+        numbered.fold(output.to_owned(), |output, (word, number)| output.replace(word, &format!("word{number:02}")))
     }
 
     /// The start and end of a call's output.
     pub fn excerpt(&self, id: CallId, source: Source) -> String {
         let parts: Vec<String> =
             self.texts_of(id, source).iter().map(|text| self.redactor.excerpt(text, 1000)).collect();
-        match text::shorten(&self.redacted(&self.with_lines_named(&parts.join(" "))), 120) {
+        match text::abridge(&self.redacted(&self.with_lines_named(&parts.join(" "))), 120) {
             nothing if nothing.is_empty() => "it was empty".into(),
             something => format!("it held \"{something}\""),
         }
