@@ -1,5 +1,6 @@
 """Tools with one flaw each, or with a result of an unusual shape. Otherwise they are a tool that conforms."""
 
+import asyncio
 import contextlib
 import os
 import signal
@@ -73,6 +74,10 @@ def loses_one_output(command):
     CALLS.append(command)
     result = spools(command)
     return {**result, "output": ""} if len(CALLS) % 50 == 0 else result
+
+
+async def ignores_cancel(command):
+    return await asyncio.to_thread(spools, command)
 
 
 def once(name):

@@ -111,6 +111,13 @@ fn one_lost_output_among_a_hundred_is_not_put_down_to_a_leak() {
 }
 
 #[test]
+fn a_cancelled_task_is_not_quoted_for_a_reply_that_it_never_gave() {
+    let report = python("ignores_cancel", &["cancel-ends-tree"]);
+    report.assert("cancel-ends-tree", "fail", "still running; the cancelled call gave no result");
+    assert_has(&report.shown, &["reply     none"]);
+}
+
+#[test]
 fn what_a_shim_inferred_or_could_not_read_is_not_the_runners_fault() {
     python("says_it_in_a_field", &["timeout-status"]).assert("timeout-status", "pass", "");
     python("says_it_in_its_own_words", &["timeout-status"]).assert(

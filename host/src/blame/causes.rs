@@ -187,7 +187,7 @@ fn can_show_as(cause: Symptom, effect: Symptom) -> bool {
         // A command that is mangled may start wrongly or not at all.
         (WrongInput, NotStarted) | (NotStarted, WrongInput) => true,
         // Input that is mangled may leave its reader waiting, or be read as it is.
-        (Stuck, WrongInput) => true,
+        (Stuck, WrongInput) | (WrongInput, Stuck) => true,
         // Output that goes to the wrong place is missing from the right one.
         (StrayOutput, LostOutput) => true,
         (EndedEarly, LostOutput | WrongStatus) => true,

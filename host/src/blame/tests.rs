@@ -121,6 +121,12 @@ fn a_race_that_two_rules_meet_goes_to_the_rule_about_it_although_that_one_passed
 }
 
 #[test]
+fn a_reader_that_gets_the_runners_own_lines_is_one_cause_whether_it_then_waits_or_not() {
+    let pack: [(&str, &[&str], &[usize]); 2] = [("spares", &[], &[]), ("eof", &[], &[0])];
+    assert_eq!(blamed(&pack, &["spares claim: wrong-input", "eof claim: stuck"]), ["cause", "follows spares"]);
+}
+
+#[test]
 fn a_generated_finding_follows_only_what_could_have_brought_it_about() {
     let pack: [(&str, &[&str], &[usize]); 3] =
         [("line", &["no-reply no-newline"], &[]), ("everyday", &[], &[0]), ("machine", &[], &[0, 1])];

@@ -222,6 +222,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The call was cancelled and returned nothing, so the adapter has answered for it.
+    pub fn is_adapters_own(&self) -> bool {
+        self.inferred.iter().any(|field| field == "output")
+    }
+
     /// Only what the runner itself has said.
     pub fn without_inferences(mut self) -> Self {
         for field in &self.inferred {

@@ -12,7 +12,7 @@ use crate::model::contract::types::Status;
 use crate::model::declares::Reads;
 use crate::model::gap::Gap;
 use crate::model::kind::{Circumstance, Symptom};
-use crate::model::protocol::{CallStatus, ErrorKind};
+use crate::model::protocol::{CallStatus, ErrorKind, Outcome};
 use crate::model::text::seconds;
 
 impl Judge<'_> {
@@ -181,7 +181,7 @@ impl Judge<'_> {
         }
         self.not_refused(id)?;
         self.was_answered(id)?;
-        if call.outcome().is_some_and(|outcome| outcome.inferred.iter().any(|field| field == "output")) {
+        if call.outcome().is_some_and(Outcome::is_adapters_own) {
             return Err(Verdict::unsupported("the cancelled call gave no result").into());
         }
         self.job_is_known(id)?;

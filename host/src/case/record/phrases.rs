@@ -72,6 +72,7 @@ impl Record {
             Some(Err(error)) => {
                 format!("the runner answered with the error `{}`: {}", error.kind, self.redacted(&error.message))
             }
+            Some(Ok(outcome)) if outcome.is_adapters_own() => "the cancelled call gave no result".into(),
             Some(Ok(outcome)) => {
                 let code = outcome.exit_code.map_or_else(String::new, |code| format!(", exit code {code}"));
                 let signal = outcome.signal.as_ref().map(|signal| format!(", signal {}", self.redacted(signal)));

@@ -136,7 +136,7 @@ impl Record {
             Some(raw) => raw.to_string(),
             None => serde_json::json!(outcome).to_string(),
         };
-        call.raw = Some(self.redactor.excerpt(&raw, RAW_BYTES));
+        call.raw = (!outcome.is_adapters_own()).then(|| self.redactor.excerpt(&raw, RAW_BYTES));
         if outcome.status == CallStatus::Running && call.job.is_none() && self.declares.jobs {
             call.job = outcome.job.take();
         }
