@@ -254,13 +254,15 @@ fn follow_foundation(
         Blame::ChargedTo(owner) if finding.kind.has(Circumstance::Generated) => owner,
         _ => finding.rule,
     };
-    let cause_of = |other: usize| match blames[other] {
-        Blame::Cause => Some(findings[other].rule),
-        Blame::Follows(rule) => Some(rule),
+    // Each failure as it stands against a rule, with its cause.
+    let with_cause = |&other: &usize| match (findings[other], blames[other]) {
+        (base, Blame::Cause) => Some((base, base.rule)),
+        (base, Blame::Follows(cause)) => Some((base, cause)),
+        (base, Blame::ChargedTo(owner)) if base.place == Place::Claim => Some((Finding { rule: owner, ..base }, owner)),
         _ => None,
     };
-    let bases = order.iter().copied().filter(|&other| rests_on(rules, findings, (rule, finding), &findings[other]));
-    let Some(foundation) = bases.filter_map(cause_of).find(|&cause| cause != rule) else { return };
+    let is_foundation = |(base, cause): &(_, usize)| *cause != rule && rests_on(rules, findings, (rule, finding), base);
+    let Some((_, foundation)) = order.iter().filter_map(with_cause).find(is_foundation) else { return };
     if rule != finding.rule {
         let is_its_share = |blame: &&mut Blame| [Blame::ChargedTo(rule), Blame::BlockedBy(rule)].contains(blame);
         blames.iter_mut().filter(is_its_share).for_each(|blame| *blame = Blame::BlockedBy(foundation));

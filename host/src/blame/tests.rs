@@ -107,15 +107,18 @@ fn a_race_that_mixes_up_results_is_one_cause() {
 
 #[test]
 fn a_race_that_two_rules_meet_goes_to_the_rule_about_it_although_that_one_passed() {
-    let pack: [(&str, &[&str], &[usize]); 4] = [
+    let pack: [(&str, &[&str], &[usize]); 5] = [
         ("hundred", &[], &[]),
         ("line", &["lost-output no-newline"], &[]),
         ("tail", &["lost-output at-exit"], &[]),
         ("streams", &["lost-output"], &[]),
+        ("everyday", &[], &[2]),
     ];
     let hundred = "hundred claim: lost-output at-exit";
     let [always, sometimes] = ["claim", "sometimes"].map(|how| format!("line {how}: lost-output no-newline at-exit"));
     assert_eq!(blamed(&pack, &[hundred, &sometimes]), ["charged to tail", "blocked by tail"]);
+    let generated = "everyday claim: changed-output generated";
+    assert_eq!(blamed(&pack, &[hundred, &sometimes, generated])[2], "follows tail");
     assert_eq!(blamed(&pack, &[hundred, &always]), ["cause"; 2]);
     assert_eq!(blamed(&pack, &["hundred sometimes: lost-output at-exit"]), ["cause"]);
 }
