@@ -195,7 +195,7 @@ fn send(process: &mut Spawned, text: &str) -> io::Result<()> {
 fn read(process: &Spawned, patience: Duration) -> Vec<u8> {
     let mut chunk = Vec::new();
     if let Some(mut pipe) = process.outputs.first().filter(|pipe| os::command::is_readable(pipe, patience)) {
-        chunk.resize(64 * 1024, 0);
+        chunk = vec![0; 64 * 1024];
         let length = pipe.read(&mut chunk).unwrap_or(0);
         chunk.truncate(length);
         if length == 0 {

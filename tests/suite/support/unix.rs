@@ -33,7 +33,8 @@ pub fn processes(sandbox: &Sandbox) -> Vec<(i32, String)> {
     let mark = sandbox.temp.display().to_string();
     let mark = mark.split(|c: char| !c.is_ascii()).next().unwrap();
     let with_environment = if cfg!(target_os = "macos") { "axwwE" } else { "axwwe" };
-    let table = Command::new("ps").args([with_environment, "-o", "pid=,command="]).output().unwrap();
+    // In a UTF-8 locale it takes several times as long.
+    let table = Command::new("ps").args([with_environment, "-o", "pid=,command="]).env("LC_ALL", "C").output().unwrap();
     assert!(table.status.success(), "these tests need `ps`");
     let table = String::from_utf8_lossy(&table.stdout).into_owned();
     let rows = table.lines().filter(|row| row.contains(mark)).map(|row| row.trim().split_once(' ').unwrap());

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::case::Case;
-use crate::case::record::CallFigure;
 use crate::case::verdict::{Flow, applies};
 use crate::model::contract::events::{CallText, Claim, ProbeFolder, ProbeVariable};
 use crate::model::contract::output::{Remains, Source};
@@ -54,8 +53,7 @@ fn spawn(child: u32, placement: Placement) -> Step {
 /// What became of a flood.
 struct Flooded {
     kept: Remains,
-    /// How many words the runner added, and how many of them are about a cut.
-    own_words: [u64; 2],
+    own_words: [usize; 2],
     is_flagged: bool,
     /// The runner ended the command, and said so.
     was_stopped_openly: bool,
@@ -269,11 +267,10 @@ impl Case {
         let speaks_of_a_stop =
             ["kill", "terminated", "stopped", "exceeded", "aborted"].iter().any(|word| said.contains(word));
         let is_cut_off = !self.record.probes.get(probe)?.has_finished() || answer.status == Some(Status::Killed);
-        let size = self.record.size_of(id, Source::Anywhere);
         Ok(Flooded {
             kept: self.record.remains_of(id, Source::Anywhere, *self.record.material.floods.get(flood)?),
-            own_words: [CallFigure::OwnWords, CallFigure::CutWords].map(|figure| self.record.figure_of(id, figure)),
-            is_flagged: size.truncated == Some(true) || size.dropped_bytes > Some(0),
+            own_words: self.record.own_words(id),
+            is_flagged: self.record.is_flagged_as_cut(id),
             was_stopped_openly: is_cut_off
                 && speaks_of_a_stop
                 && !matches!(answer.status, Some(Status::Done | Status::TimedOut)),

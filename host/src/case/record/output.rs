@@ -167,12 +167,22 @@ impl Record {
         }
     }
 
-    /// Words are counted, and not characters, because an id or a duration in a result varies in length.
+    /// How many words the runner added to a result, and how many of them are about a cut. Words are counted, and not
+    /// characters, because an id or a duration in a result varies in length.
+    pub fn own_words(&self, id: CallId) -> [usize; 2] {
+        let words = Vec::from_iter(self.own_lines(id, Source::Anywhere, foreign_words)).join("\n");
+        [words.split_whitespace().count(), words_for_a_cut(&words)]
+    }
+
+    /// Whether a reply's own fields say that output was left out.
+    pub fn is_flagged_as_cut(&self, id: CallId) -> bool {
+        self.streams(id, Source::Anywhere).any(|it| it.truncated == Some(true) || it.dropped_bytes > Some(0))
+    }
+
     pub fn figure_of(&self, id: CallId, figure: CallFigure) -> u64 {
-        let lines = || self.own_lines(id, Source::Anywhere, foreign_words);
         let count = match figure {
-            CallFigure::OwnWords => lines().iter().map(|line| line.split_whitespace().count()).sum(),
-            CallFigure::CutWords => lines().iter().map(|line| words_for_a_cut(line)).sum(),
+            CallFigure::OwnWords => self.own_words(id)[0],
+            CallFigure::CutWords => self.own_words(id)[1],
             CallFigure::BytesAfterEnd => {
                 self.calls[id].bytes_at_end.map_or(0, |then| self.printed_bytes(id).saturating_sub(then))
             }

@@ -23,14 +23,13 @@ impl Record {
         if let Some(error) = call.refusal() {
             streams[1] = self.redacted(&error.message);
         }
-        let (printed, size) = (ran.stdout.clone() + &ran.stderr, self.size_of(id, Source::Anywhere));
+        let printed = ran.stdout.clone() + &ran.stderr;
         let limits = [
             (declares.output_limit_bytes.or(declares.output_limit_chars), printed.len()),
             (declares.output_limit_lines, printed.lines().count()),
         ];
         Said {
-            is_cut: size.truncated == Some(true)
-                || size.dropped_bytes > Some(0)
+            is_cut: self.is_flagged_as_cut(id)
                 || limits.iter().any(|(limit, used)| limit.is_some_and(|limit| limit < *used as u64 * 2))
                 || words_for_a_cut(&streams.concat()) > words_for_a_cut(&printed),
             streams,

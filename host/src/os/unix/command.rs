@@ -13,7 +13,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{SigHandler, SigSet, killpg};
 use nix::unistd;
 
-use super::{Terminal, kernel, native, poll_readable, process_table, to_pid};
+use super::{Terminal, kernel, native, poll_readable, to_pid};
 use crate::model::contract::types::Signal;
 use crate::model::declares::Dialect;
 use crate::os::{Entry, Exit, Grouping, Isolation, Screen};
@@ -38,7 +38,10 @@ impl Group {
         if killpg(to_pid(self.0), None).is_err() {
             return Vec::new();
         }
-        process_table().into_iter().filter(|entry| entry.group == self.0 && !entry.zombie).collect()
+        // To ask for a process's group costs far less than to read its entry.
+        let is_elsewhere = |pid| nix::unistd::getpgid(Some(to_pid(pid))).is_ok_and(|group| group != to_pid(self.0));
+        let entries = kernel::pids().filter(|&pid| !is_elsewhere(pid)).filter_map(kernel::entry);
+        entries.filter(|entry| entry.group == self.0 && !entry.zombie).collect()
     }
 }
 

@@ -34,9 +34,8 @@ pub fn entry(pid: u32) -> Option<Entry> {
     })
 }
 
-pub fn process_table() -> Vec<Entry> {
-    let names = fs::read_dir("/proc").into_iter().flatten().flatten();
-    names.filter_map(|name| entry(name.file_name().to_str()?.parse().ok()?)).collect()
+pub fn pids() -> impl Iterator<Item = u32> {
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|name| name.file_name().to_str()?.parse().ok())
 }
 
 pub fn holdings(pid: u32) -> Holdings {

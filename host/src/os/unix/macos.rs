@@ -73,11 +73,11 @@ pub fn is_init(pid: u32) -> bool {
 }
 
 /// Only this user's processes can be read.
-pub fn process_table() -> Vec<Entry> {
+pub fn pids() -> impl Iterator<Item = u32> {
     const PROC_ALL_PIDS: u32 = 1;
     // SAFETY: the call fills in a list of pids.
     let pids: Vec<u32> = unsafe { listed(|into, size| libc::proc_listpids(PROC_ALL_PIDS, 0, into, size)) };
-    pids.into_iter().filter(|&pid| pid > 0).filter_map(entry).collect()
+    pids.into_iter().filter(|&pid| pid > 0)
 }
 
 pub fn holdings(pid: u32) -> Holdings {

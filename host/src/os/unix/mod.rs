@@ -23,7 +23,7 @@ mod terminal;
 use nix::sys::signal::Signal as Native;
 use nix::unistd::Pid;
 
-pub use kernel::{SYSTEM, holdings, is_init, process_table, share_stdin};
+pub use kernel::{SYSTEM, holdings, is_init, share_stdin};
 pub use process::Process;
 #[cfg(not(helper))]
 pub use terminal::Terminal;
@@ -104,4 +104,8 @@ pub fn can_send(_: Signal) -> bool {
 #[cfg(not(helper))]
 pub fn has_preset(_: crate::model::contract::runner::Preset) -> bool {
     true
+}
+
+pub fn process_table() -> Vec<crate::os::Entry> {
+    kernel::pids().filter_map(kernel::entry).collect()
 }
