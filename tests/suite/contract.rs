@@ -1,4 +1,4 @@
-//! The proof of the contract: every fault is caught, and no legitimate design is accused.
+//! The proof of the contract: no legitimate design is accused, and every rule has a fault, which `tests/faults.rs` runs.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::support::{
-    FIRST_TWELVE, Sandbox, adapter, assert_conforms, catalogue, faults_here, faults_needing, in_checkout, only,
-    side_by_side, text,
+    FIRST_TWELVE, Sandbox, adapter, assert_conforms, catalogue, faults_needing, in_checkout, only, side_by_side, text,
 };
 
 fn rules() -> Vec<Value> {
@@ -49,12 +48,6 @@ fn assert_none_is_accused(styles: Vec<Value>) -> BTreeSet<String> {
 }
 
 #[test]
-fn a_third_of_the_styles_are_not_accused() {
-    assert!(assert_none_is_accused(catalogue("styles").into_iter().skip(1).step_by(3).collect()).len() > 130);
-}
-
-#[test]
-#[ignore = "it takes minutes: `.ci/long matrices` runs it"]
 fn no_style_is_accused_and_every_rule_passes_for_some_style() {
     let (rules, mut passed) = (rules(), assert_none_is_accused(catalogue("styles")));
     // The tests of the platforms and the sites show that these pass.
@@ -70,21 +63,6 @@ fn the_trace_tells_of_a_bound_that_was_waited_out() {
     let report =
         Sandbox::new().run(&["--trace", "--fault", "timeout-leaves-tree", "--fixture", "timeout-process-tree"]);
     assert!(report.shown.contains("has waited for a bound to pass"), "{}", report.shown);
-}
-
-#[test]
-fn every_fault_fails_its_own_fixture() {
-    let missed = side_by_side(12, faults_here(), |fault| {
-        let (name, fixture) = (text(&fault["name"]), text(&fault["caughtBy"]));
-        let report = Sandbox::new().run(&["--strict", "--fault", name, "--fixture", fixture]);
-        let result = report.result(fixture);
-        let is_caught = result["status"] == "fail"
-            && report.code == Some(1)
-            && result["expected"].is_string()
-            && result["repro"].is_string();
-        (!is_caught).then(|| format!("{name}: {}", result["summary"]))
-    });
-    assert_eq!(missed.into_iter().flatten().collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

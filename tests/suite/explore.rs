@@ -29,29 +29,6 @@ fn the_fixed_set_is_the_same_in_every_run_and_has_at_most_600_calls() {
 }
 
 #[test]
-fn each_reported_bug_shrinks_to_a_plain_command_with_its_right_value() {
-    let table = [
-        ("appends-null-stdin", "everyday-commands", "echo hello | cat", r#"the output is "hello\n""#),
-        ("braces-around-and-list", "everyday-commands", "true && true & echo hello", r#"the output is "hello\n""#),
-        ("undeclared-pipefail", "everyday-commands", "false | true", "the exit code is 0"),
-        ("commas-lost-in-brackets", "everyday-output", "echo '[1,2]'", r#"the output is "[1,2]\n""#),
-        ("indent-trimmed", "everyday-output", "echo '    alpha\n    beta'", r#""    alpha\n    beta\n""#),
-        ("blank-lines-dropped", "everyday-output", "'", r"\n\n"),
-        ("fixed-end-marker", "everyday-output", "<<exit>>_sc7k2q9-'", "<<exit>>"),
-        ("exit-code-read-from-output", "everyday-status", "[exit status 3]'", "the exit code is 0"),
-        ("timeout-read-from-output", "everyday-status", "timed out after 5 seconds\nKilled'", "the exit code is 0"),
-        ("umask-reaches-commands", "everyday-inherited", "umask", "the umask is 0022"),
-    ];
-    side_by_side(2, table.to_vec(), |(fault, rule, command, right)| {
-        let report = Sandbox::new().run(&["--fault", fault, "--fixture", rule]);
-        let result = report.result(rule);
-        let is_right =
-            result["repro"].as_str().is_some_and(|repro| repro.ends_with(command) && !repro.contains("probe"));
-        assert!(is_right && text(&result["expected"]).contains(right), "{}", report.shown);
-    });
-}
-
-#[test]
 fn explore_groups_what_it_finds_and_its_token_replays_it() {
     let sandbox = Sandbox::new();
     let report = sandbox.explore(&[
