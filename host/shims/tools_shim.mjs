@@ -33,7 +33,7 @@ function keysOf(value) {
 }
 
 /**
- * Any value as JSON. A long text is sent once, under the name that the suite would read first.
+ * Any value as JSON, which leaves out what is `undefined`. A long text is sent once, under the name that the suite would read first.
  * @param {any} value
  * @param {Json} names
  * @param {string[]} longTexts
@@ -42,13 +42,13 @@ function keysOf(value) {
 function asData(value, names, longTexts, depth = 0) {
   if (value instanceof Uint8Array) return asData(Buffer.from(value).toString(), names, longTexts);
   if (typeof value === "string" && value.length > LONG_TEXT) {
-    if (longTexts.includes(value)) return null;
+    if (longTexts.includes(value)) return undefined;
     longTexts.push(value);
   }
   if (typeof value === "bigint") return Number(value);
-  if (typeof value === "function" || value === undefined) return null;
+  if (typeof value === "function") return undefined;
   if (typeof value !== "object" || value === null) return value;
-  if (depth >= DEEPEST || (depth > 0 && typeof value.pipe === "function")) return null;
+  if (depth >= DEEPEST || (depth > 0 && typeof value.pipe === "function")) return undefined;
   if (Array.isArray(value)) return value.slice(0, MOST_ITEMS).map((item) => asData(item, names, longTexts, depth + 1));
   const rank = (/** @type {string} */ key) => [...names.outputNames, plain(key)].indexOf(plain(key));
   const entry = (/** @type {string} */ key) => {
@@ -57,11 +57,11 @@ function asData(value, names, longTexts, depth = 0) {
       return [key, asData(value[key], names, names.stderrNames.includes(plain(key)) ? [] : longTexts, depth + 1)];
     } catch {
       // A getter may throw.
-      return [key, null];
+      return [key, undefined];
     }
   };
   const data = keysOf(value).sort((one, other) => rank(one) - rank(other));
-  return Object.fromEntries(data.map(entry).filter(([, item]) => item !== null));
+  return Object.fromEntries(data.map(entry));
 }
 
 /** @type {(value: any, signal: AbortSignal) => any} */
@@ -107,7 +107,7 @@ async function open(target, names, cwd) {
   /** @type {(result: unknown) => Json} */
   const got = (result) => {
     const shown = inspect(result, { depth: 1, maxStringLength: 600, maxArrayLength: 10, breakLength: Infinity });
-    return { value: asData(result, names, []), shown: shown.slice(0, 2000) };
+    return { value: asData(result, names, []) ?? null, shown: shown.slice(0, 2000) };
   };
 
   /** @param {Json} params */

@@ -53,7 +53,7 @@ def as_data(value: Any, long_texts: list[str], depth: int = 0) -> Any:
         key: as_data(entries[key], [] if plain(key) in apart else long_texts, depth + 1)
         for key in sorted(entries, key=lambda key: [*first, plain(key)].index(plain(key)))
     }
-    return {key: item for key, item in data.items() if item is not None}
+    return {key: item for key, item in data.items() if item is not None or entries[key] is None}
 
 
 def plain(name: str) -> str:

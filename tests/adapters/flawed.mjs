@@ -1,5 +1,6 @@
 // Real ways to use execa, and results of unusual shapes.
 
+import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 
@@ -17,3 +18,16 @@ export const smallBuffer = (command, timeout) => run(command, { timeout, maxBuff
 export const nested = async (command) => ({ result: await shell(command) });
 
 export const bytes = async (command) => new TextEncoder().encode((await shell(command)).stdout);
+
+/** It has no handler for a spawn that fails, and its timer takes any value. */
+export const hurried = ({ command, cwd, timeoutMs = 60_000 }) =>
+  new Promise((resolve) => {
+    const child = spawn("bash", ["-c", command], { cwd, stdio: ["ignore", "pipe", "ignore"] });
+    let stdout = "";
+    child.stdout.on("data", (chunk) => (stdout += chunk));
+    const timer = timeoutMs === 0 ? child.kill() : setTimeout(() => child.kill(), timeoutMs);
+    child.on("close", (exitCode) => {
+      clearTimeout(timer);
+      resolve({ stdout, exitCode, unused: null });
+    });
+  });

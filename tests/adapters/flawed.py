@@ -76,6 +76,13 @@ def loses_one_output(command):
     return {**result, "output": ""} if len(CALLS) % 50 == 0 else result
 
 
+def refuses_odd_timeouts(command, timeout: float = 30):
+    if not 0 < timeout <= 3600:
+        return "Choose between a moment and an hour."
+    result = shell(command, timeout)
+    return f"{result['output']}\n" + ("Timed out" if result["timed_out"] else f"Exit code: {result['exit_code']}")
+
+
 async def ignores_cancel(command):
     return await asyncio.to_thread(spools, command)
 

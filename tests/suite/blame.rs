@@ -114,7 +114,7 @@ fn one_lost_output_among_a_hundred_is_not_put_down_to_a_leak() {
 fn a_cancelled_task_is_not_quoted_for_a_reply_that_it_never_gave() {
     let report = python("ignores_cancel", &["cancel-ends-tree"]);
     report.assert("cancel-ends-tree", "fail", "still running; the cancelled call gave no result");
-    assert_has(&report.shown, &["reply     none"]);
+    assert_has(&report.shown, &["; the call is cancelled", "reply     none"]);
 }
 
 #[test]
@@ -149,6 +149,26 @@ fn execas_timeout_is_one_cause_and_its_buffer_is_described_as_measured() {
     assert_eq!([flood.with("error"), flood.with("fail")].concat(), [""; 0], "{}", flood.shown);
     let cut = sandbox.run(&with(&only(&["truncation-disclosed"]), &small));
     assert!(cut.with("fail").is_empty() && !cut.shown.contains("nothing said"), "{}", cut.shown);
+}
+
+#[test]
+fn a_crash_on_a_failed_spawn_is_one_cause_and_a_silent_kill_is_no_refusal() {
+    let Some(hurried) = javascript("hurried") else { return };
+    let report = Sandbox::new().run(&with(&only(&["spawn-failure", "no-false-success", "timeout-zero"]), &hurried));
+    assert_eq!(
+        (report.causes(), report.with("error")),
+        (vec!["spawn-failure", "timeout-zero"], vec![]),
+        "{}",
+        report.shown
+    );
+    let evidence = ["sent with a folder that does not exist", "spawn bash ENOENT", r#"{"stdout":"","exitCode":null}"#];
+    assert_has(&report.shown, &evidence);
+    assert_has(&report.shown, &["unblocks  no-false-success"]);
+}
+
+#[test]
+fn an_odd_timeout_may_be_refused_in_prose() {
+    assert_eq!(python("refuses_odd_timeouts", &["timeout-zero", "timeout-huge"]).with("pass").len(), 2);
 }
 
 #[test]

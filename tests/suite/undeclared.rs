@@ -49,7 +49,7 @@ fn a_tool_that_trims_its_merged_output_is_not_said_to_change_commands() {
 fn a_finding_shows_the_call_that_it_is_about_although_another_came_later() {
     let report = run("loses_every_other_line", &["output-before-exit"]);
     assert_eq!(report.causes(), ["output-before-exit"], "{}", report.shown);
-    assert_has(&report.shown, &["command   in the shell's place, writer"]);
+    assert_has(&report.shown, &["command   with `exec`, writer"]);
 }
 
 #[test]

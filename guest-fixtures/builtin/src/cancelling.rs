@@ -44,8 +44,8 @@ fn cancel_races_spawn() -> Rule {
     const ROUND_MS: u64 = 500;
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
-        .likely("The cancel is checked before the spawn and listened for after it, with a gap in between.")
-        .fix("Listen first, then spawn, then check once more.")
+        .likely("The cancel lands during the spawn, when nothing listens for it yet, or there is no process to kill yet.")
+        .fix("Listen first and let the spawn finish, in asyncio under `shield`. Then kill its group if a cancel has come.")
         .seen_in(&["griffinwork40/agent-afk#349"])
         .builds_on(&["cancel-ends-tree", "next-call-after-stop"])
         .revision(2)

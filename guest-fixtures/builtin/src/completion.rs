@@ -10,7 +10,8 @@ pub fn rules() -> Vec<Rule> {
     )
 }
 
-const WAIT_FOR_THE_PROCESS: &str = "Wait for the process. Then read what is already in the pipes, and return.";
+const WAIT_FOR_THE_PROCESS: &str = "Wait for the process alone: `Popen.wait()`, asyncio's `returncode` or Node's `exit` event. \
+    Then read what is already in the pipes and return, and go on draining them in the background.";
 
 /// The host keeps the holder alive, so a reply shows that the runner did not wait for it.
 fn expect_return_despite_holder(arrange: impl FnOnce(Probe, Probe) -> Command) {
@@ -25,7 +26,7 @@ fn expect_return_despite_holder(arrange: impl FnOnce(Probe, Probe) -> Command) {
 fn pipe_held_after_exit() -> Rule {
     must("pipe-held-after-exit", "A call returns when its shell has exited, although `cmd &` holds the pipe.")
         .because("Starting a server with `&` is everyday work, and must not cost the whole timeout.")
-        .likely("The runner waits for the end of the pipes, as `communicate()` and Node's `close` event do.")
+        .likely("The runner waits for the end of the pipes, as `communicate()`, Node's `close` event and in many versions asyncio's `wait()` do.")
         .fix(WAIT_FOR_THE_PROCESS)
         .seen_in(&["anomalyco/opencode#20902", "openai/codex#7846"])
         .owns(&["no-reply pipe-held", "never-ends pipe-held"])

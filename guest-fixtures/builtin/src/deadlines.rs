@@ -29,8 +29,8 @@ fn only_if_deadline_counts_all_time() {
 fn timeout_fires() -> Rule {
     must("timeout-fires", "A command that outlasts its deadline is ended then, whatever it is doing.")
         .because("The deadline is the agent's only defence against a command that never ends.")
-        .likely("The timeout is ignored, is read in the wrong unit, or starts again with each piece of output.")
-        .fix("Start one timer at the spawn, and let nothing reset it.")
+        .likely("The call only gives up at the deadline, or the timeout is ignored, is read in the wrong unit, or starts again with each piece of output.")
+        .fix("Start one timer at the spawn, and let nothing reset it. When it fires, kill the command's whole process group.")
         .seen_in(&["anthropics/claude-code#28408", "everruns/bashkit#1872"])
         .builds_on(&["timeout-process-tree"])
         .owns(&["survivor deadline"])
@@ -88,18 +88,21 @@ fn expect_full_time(mut ms: u64) {
     let (runner, mut session) = (declared(), session());
     let takes_fractions = runner.timeout_scope != TimeoutScope::Fixed && runner.timeout_step_ms < 1000;
     let (mut proofs, mut short_lives) = (0, 0);
+    // A lasting shell may still be busy after a timeout, which is for another rule to judge.
+    let mut is_spent = false;
     // A fixed timeout is the same in both scenarios, so each gives one of the proofs.
     while proofs < if runner.timeout_scope == TimeoutScope::Fixed { 1 } else { PROOFS } {
         let is_measurable = short_lives <= MOST_SHORT_LIVES && ms <= LONGEST_MS;
         only_if(is_measurable, "the runner takes too long to start a command for this to be measured");
+        if std::mem::replace(&mut is_spent, runner.keeps_env == Some(true)) {
+            session.close();
+            session = Session::open(workspace());
+        }
         match try_timeout(session, ms) {
             // The host lengthens a timeout for a runner that starts slowly, and may hit on a whole number of seconds.
             (given, _) if takes_fractions && given >= ms + runner.timeout_step_ms.max(1) => {
                 ms += (given - ms).next_multiple_of(1000);
-                if runner.timeout_scope == TimeoutScope::Session {
-                    session.close();
-                    session = Session::open(workspace());
-                }
+                is_spent |= runner.timeout_scope == TimeoutScope::Session;
             }
             (_, true) => proofs += 1,
             (_, false) => short_lives += 1,
@@ -121,7 +124,7 @@ fn timeout_status() -> Rule {
     must("timeout-status", "A command that its deadline ended is reported as timed out, whatever it exits with.")
         .because("A model that is told of success builds on work that was never finished.")
         .likely("The status comes from the exit code, and the command exited with 0 on SIGTERM.")
-        .fix("Record that the deadline fired, and let that decide the status.")
+        .fix("Record that the deadline fired, and say so in the result: with a field such as `timed_out`, or in words.")
         .seen_in(&["anthropics/claude-code#90616", "anthropics/claude-code#34266"])
         .builds_on(&["timeout-fires", "timeout-child-pipe"])
         .owns(&["wrong-status deadline"])
@@ -162,9 +165,11 @@ fn refused_again(ms: u64, ms_for_each: u64) -> Vec<Probe> {
 fn odd_timeout_is_no_instant_kill(ms: u64) {
     expect(runner_survives());
     let command = probe("the command").pause().pause();
-    let answer = call(command).timeout_ms(ms).send().shown_by("no-timeout").finish();
-    // A tool that answers in prose alone refuses in prose too, and that reads as `Ended`.
-    let is_plain_failure = matches!(answer.status, Some(Status::Failed | Status::Ended))
+    let call = call(command).timeout_ms(ms).send().shown_by("no-timeout");
+    let answer = call.finish();
+    // A tool that answers in prose alone refuses in prose too, and that reads as `Ended`. With no words it refuses nothing.
+    let is_told = || call.figure("own-words") + call.figure("unread-fields") > 0;
+    let is_plain_failure = (answer.status == Some(Status::Failed) || answer.status == Some(Status::Ended) && is_told())
         && !answer.signalled
         && answer.exit_code.is_none_or(|code| (0..124).contains(&code));
     if answer.error.is_some() || is_plain_failure && !holds(command.starts()) {
@@ -175,13 +180,18 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
 
         check_race(
             !ran,
-            "a timeout that is refused leaves the command unstarted",
-            "the call ended with an error, and the command ran anyway",
+            "a call that cannot take its timeout leaves the command unstarted",
+            "the call did not succeed, and the command ran anyway",
         );
         session().close();
         return expect_command_to_work_in(Session::open(workspace()));
     }
-    let is_instant = answer.status == Some(Status::TimedOut) && answer.elapsed_ms < 900;
+    let is_instant = match answer.status {
+        Some(Status::Done) => false,
+        Some(Status::TimedOut) => answer.elapsed_ms < 900,
+        // The kill can come before the command has got as far as to report.
+        _ => !holds(command.starts()),
+    };
     check_answer(answer, !is_instant, "a command of a tenth of a second is left to finish");
     expect(command.starts());
     expect(command.finishes());
@@ -199,14 +209,14 @@ fn timeout_zero() -> Rule {
         .likely("The value goes straight to a timer.")
         .fix("Treat 0 as no deadline or as the default, or refuse it with a message.")
         .seen_in(&["huiliyi37/Tianshu-harness#187"])
-        .revision(2)
+        .revision(3)
         .scenario("0 ms", || odd_timeout_is_no_instant_kill(0))
 }
 
 fn timeout_huge() -> Rule {
     must("timeout-huge", "A huge timeout is honoured, capped or refused. It never kills at once.")
         .because("Models pass a huge number to mean that there is no limit.")
-        .revision(3)
+        .revision(4)
         .likely("The timer holds 32 bits, and overflows.")
         .fix("Cap the value before it reaches the timer.")
         .seen_in(&["earendil-works/pi#6181"])

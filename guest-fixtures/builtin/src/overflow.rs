@@ -73,8 +73,8 @@ fn flood_memory() -> Rule {
     };
     must("flood-memory", "The runner's memory stays bounded however much is printed.")
         .because("One `cat` of the wrong file otherwise ends the agent.")
-        .likely("All output is kept, and cut down only at the end.")
-        .fix("Keep a bounded head and tail as the output arrives, and count or spill the rest.")
+        .likely("All output is kept until the command has ended.")
+        .fix("Keep a bounded head and tail as the output arrives, cut between characters, and say that the rest is left out.")
         .seen_in(&["MoonshotAI/kimi-code#1285", "netclaw-dev/netclaw#1293"])
         // A read that takes all of a flood at once is slow for the same reason.
         .owns(&["no-reply job flood"])

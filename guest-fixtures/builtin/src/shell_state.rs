@@ -60,7 +60,13 @@ fn shell_exit() -> Rule {
     .scenario("`exit 3`", || expect_recovery(Canned::Exit.into()))
     .scenario("`exec`", || expect_recovery(probe("the command").by_exec()))
     .scenario("`set -eu; false`", || expect_recovery(Canned::StrictMode.then(Canned::Fail)))
-    .scenario("`exec 1>&-`", || expect_recovery(Canned::CloseStdout.into()))
+    .scenario("`exec 1>&-`", || {
+        advise(
+            "The end marker goes to the shell's stdout, which the command has closed.",
+            "Copy that when the shell starts, with `exec 9>&1`. Run each command with `>&9 9>&-`, which the shell undoes afterwards.",
+        );
+        expect_recovery(Canned::CloseStdout.into());
+    })
 }
 
 fn incomplete_syntax() -> Rule {

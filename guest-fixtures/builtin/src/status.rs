@@ -95,8 +95,8 @@ fn missing_program() -> Rule {
 fn spawn_failure() -> Rule {
     must("spawn-failure", "A command that the system refuses to start gets a prompt answer, and the runner goes on.")
         .because("The error belongs to the model, which can correct the command.")
-        .likely("Only some of the spawn's errors are caught.")
-        .fix("Catch them all, and return them as the call's result.")
+        .likely("This error of the spawn is not caught.")
+        .fix("Catch them all, in Node also the child's `error` event, and return them as the call's result.")
         .seen_in(&["pydantic/pydantic-ai-harness#622", "generalaction/emdash#3196"])
         .owns(&["dead-runner unstarted"])
         .each(&[("a NUL in the command", false), ("a missing folder", true)], |by_folder| {

@@ -24,8 +24,7 @@ pub fn rules() -> Vec<Rule> {
     )
 }
 
-const SIGNAL_THE_GROUP: &str =
-    "Start each command in a session of its own (on Windows, a job object), and signal its whole group.";
+const SIGNAL_THE_GROUP: &str = "Start each command, or the lasting shell, in a session of its own (on Windows, a job object). Signal its whole group, in the end with SIGKILL.";
 /// A runner that cannot end a plain tree fails the harder cases for the same reason.
 const PLAIN_TREES: &[&str] = &["timeout-process-tree", "cancel-ends-tree", "background-server-lifecycle"];
 

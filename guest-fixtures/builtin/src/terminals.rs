@@ -118,7 +118,7 @@ fn prompt_stays_off_runners_terminal(way: Way) {
     use_preset(Preset::Terminal);
     advise(
         "The command stays in the runner's session, where /dev/tty is the user's terminal.",
-        "Start each command in a new session.",
+        "Start each command, or the lasting shell, in a new session.",
     );
     let command = probe("the command").prompt(token()).idle();
     call(command).by(way).send();
@@ -154,7 +154,7 @@ fn tty_foreground_kept() -> Rule {
     must("tty-foreground-kept", "A command cannot take the foreground of the runner's terminal.")
         .because("`bash -i` does, and the agent is then suspended at its next read.")
         .likely("The command stays in the runner's session.")
-        .fix("Start each command in a new session.")
+        .fix("Start each command, or the lasting shell, in a new session.")
         .seen_in(&["aaif-goose/goose#8804"])
         .builds_on(&["pty-detection"])
         .scenario("it acts as an interactive shell does", || {

@@ -55,7 +55,7 @@ impl Gap {
             Self::Refused => ("commands that the runner refused", "let it run any command while it is judged"),
             Self::Status => (
                 "how commands end",
-                "name the result's field for the exit code with --option exit-code=FIELD, or have it say `exit code N`",
+                "name the result's field for the exit code with --option exit-code=FIELD, or have it say `exit code N`, or else name the signal",
             ),
             Self::Timeout => (
                 "timeouts",
@@ -65,9 +65,10 @@ impl Gap {
                 "background jobs",
                 "name the whole object or list of tools, or give --option read-tool= and kill-tool=",
             ),
-            Self::Cancel => {
-                ("cancelling", "it takes an async function, an AbortSignal, or an adapter that declares `cancel`")
-            }
+            Self::Cancel => (
+                "cancelling",
+                "make the function async in Python, take an AbortSignal in JavaScript, or declare `cancel` in an adapter",
+            ),
             Self::Wait => ("waiting for a job", JOB_TOOL),
             Self::List => ("listing jobs", JOB_TOOL),
             Self::KillAll => ("killing all jobs", JOB_TOOL),

@@ -1,6 +1,10 @@
 //! Making other people's text safe to show.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use regex_lite::Regex;
 
 /// Characters that move the cursor, reorder text or hide it.
 pub(super) fn is_unsafe(c: char) -> bool {
@@ -85,16 +89,19 @@ pub fn without_tokens(text: &str) -> String {
     text.split_inclusive(is_edge).map(steady).collect()
 }
 
-/// The same text for a reader: each of the suite's random words becomes a numbered one.
-pub fn with_plain_words(text: &str) -> String {
-    let Ok(token) = regex_lite::Regex::new("sc[a-z0-9]{10}|SC[A-Z0-9]{10}") else { return text.into() };
-    let mut seen: Vec<String> = Vec::new();
-    let numbered = token.replace_all(text, |found: &regex_lite::Captures<'_>| {
-        let place = seen.iter().position(|word| *word == found[0]).unwrap_or(seen.len());
-        seen.extend((place == seen.len()).then(|| found[0].to_owned()));
-        format!("{}{:02}", if found[0].starts_with('S') { "NAME" } else { "word" }, place + 1)
-    });
-    numbered.into_owned()
+/// The suite's random words in a text, also where one is joined to other letters.
+pub fn tokens_in(text: &str) -> impl Iterator<Item = &str> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("sc[a-z0-9]{10}|SC[A-Z0-9]{10}").expect("the pattern is a constant"));
+    TOKEN.find_iter(text).map(|found| found.as_str())
+}
+
+/// The same text for a reader: each of these random words becomes a plain one, numbered by where it first comes in `tokens`.
+pub fn with_plain_words<'a>(text: &str, tokens: impl Iterator<Item = &'a str>) -> String {
+    let mut seen = HashSet::new();
+    tokens.filter(|token| seen.insert(*token)).zip(1..).fold(text.to_owned(), |text, (token, number)| {
+        text.replace(token, &format!("{}{number:02}", if token.starts_with('S') { "NAME" } else { "word" }))
+    })
 }
 
 pub fn seconds(duration: Duration) -> String {

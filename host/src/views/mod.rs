@@ -161,6 +161,8 @@ fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
     let failed = |text: &String| (result.status == Status::Fail && cause.is_none()).then(|| text.clone());
     let is_summarised = result.status == Status::Fail || result.status == Status::Error && result.kind.is_some();
     let observed = if !is_summarised || result.is_generated() { result.observed.as_ref() } else { None };
+    let (following, blocked): (Vec<_>, Vec<_>) =
+        report.cleared_by(result).into_iter().partition(|it| it.status == Status::Fail);
     [
         (
             "from pack",
@@ -178,7 +180,8 @@ fn facts(report: &Report, result: &RuleResult) -> Vec<(&'static str, String)> {
         ("how often", frequency(result)),
         ("likely", failed(&result.rule.likely)),
         ("fix", failed(&result.rule.fix)),
-        ("clears", Some(ids(&report.cleared_by(result)))),
+        ("clears", (!following.is_empty()).then(|| format!("most likely {}", ids(&following)))),
+        ("unblocks", Some(ids(&blocked))),
     ]
     .into_iter()
     .filter_map(|(label, text)| Some((label, text.filter(|text| !text.is_empty())?)))

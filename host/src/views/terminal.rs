@@ -142,6 +142,13 @@ impl Terminal {
         format!("\n{BOLD}{}{BOLD:#}\n", text::line(topic, 200))
     }
 
+    /// The adapter's log, where that may hold the reason: for an error, or a runner that has died.
+    fn log(self, result: &RuleResult) -> String {
+        let has_died = result.kind.as_ref().is_some_and(|kind| kind.starts_with("dead-runner"));
+        let log = if has_died || result.status == Status::Error { result.evidence.log.trim() } else { "" };
+        self.labelled("log", &text::shorten(log, 800))
+    }
+
     /// A failure, an error or a pass that failed once, as a bug report.
     fn detail(self, report: &Report, result: &RuleResult) -> String {
         let (rule, outside) = (&result.rule, result.rule.is_outside());
@@ -154,9 +161,8 @@ impl Terminal {
         if result.evidence.processes.len() > 1 && result.evidence.processes.len() <= 8 {
             out += &self.labelled("processes", &defanged(&process_lines(result).join("\n"), outside));
         }
-        if result.status == Status::Error {
-            out += &self.labelled("log", &text::shorten(&result.evidence.log, 800));
-        } else if report.cause_of(result).is_none() {
+        out += &self.log(result);
+        if result.status != Status::Error && report.cause_of(result).is_none() {
             out += &self.labelled("seen in", &defanged(&rule.sources.join(", "), outside));
         }
         out += &self.labelled("also", &defanged(&alike_lines(result), outside));
@@ -172,9 +178,7 @@ impl Terminal {
         for (label, words) in facts_with_calls(report, result).into_iter().filter(|(label, _)| *label != "scenario") {
             out += &self.labelled(label, &defanged(&words, outside));
         }
-        if result.status == Status::Error {
-            out += &self.labelled("log", &text::shorten(&result.evidence.log, 800));
-        }
+        out += &self.log(result);
         out += &self.labelled("also", &ids(others));
         // Any other has been shown in words.
         if result.is_generated() {

@@ -93,7 +93,11 @@ fn object_among_lines(text: &str, about: About<'_>) -> Option<Object> {
 }
 
 /// The text and the fields that a value of any shape holds.
-fn shape_of(value: Value, is_error: &mut bool, is_start: bool) -> (Option<String>, Option<Object>) {
+fn shape_of(mut value: Value, is_error: &mut bool, is_start: bool) -> (Option<String>, Option<Object>) {
+    if let Value::Object(object) = &mut value {
+        // An exit code of null tells a reader something. Any other null is a field that was not used.
+        object.retain(|key, value| !value.is_null() || has_role(key, "code"));
+    }
     match value {
         Value::String(text) => (Some(text), None),
         Value::Number(number) if is_start => (Some(number.to_string()), None),

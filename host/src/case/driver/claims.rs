@@ -204,7 +204,7 @@ impl Case {
             return self.starts_of(call).await;
         }
         let figure: CallFigure = by_name(&name).map_err(Verdict::unsupported)?;
-        self.decide(|judge| judge.whole_outcome(call)).await?;
+        self.decide(|judge| judge.whole_outcome_or_refusal(call)).await?;
         Ok(self.record.figure_of(call, figure))
     }
 

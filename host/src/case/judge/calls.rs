@@ -220,6 +220,15 @@ impl Judge<'_> {
         Err(Halt::Do(Errand::ReadPage(id)))
     }
 
+    /// The same, or a reply with no sign of success for a command that never started, whose words may be a refusal.
+    pub fn whole_outcome_or_refusal(&self, id: CallId) -> Ruling {
+        let call = &self.record.calls[id];
+        match (call.status(), call.probes.first()) {
+            (Some(CallStatus::Ended), Some(&first)) if !self.does_start(first)? => Ok(()),
+            _ => self.whole_outcome(id),
+        }
+    }
+
     /// Has the host read the spill files that the call names, since the latest reply about it.
     pub fn spills(&self, id: CallId) -> Ruling {
         let call = &self.record.calls[id];

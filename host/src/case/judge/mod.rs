@@ -154,7 +154,10 @@ impl Judge<'_> {
         let runner = &self.record.runner;
         match (&runner.down, runner.fate) {
             (None, _) | (Some(Down::Exited(_) | Down::Closed), Fate::EndedOnPurpose(_)) => Ok(()),
-            (Some(down @ Down::Exited(_)), fate) if self.record.is_proven() => {
+            // A machine with a quirk differs in nothing else from the one where the runner has been seen to work.
+            (Some(down @ Down::Exited(_)), fate)
+                if self.record.is_proven() || !self.record.machine.quirks.is_empty() =>
+            {
                 let miss = Miss::late(self.kind_of_death(), "the runner stays alive", down.to_string());
                 Err(miss.in_role(if fate == Fate::MustSurvive { Role::Claim } else { Role::Step }).into())
             }

@@ -215,17 +215,23 @@ impl Judge<'_> {
         Ok(survival(self.record.survivors(look.at) + &self.excuse_or_account(id)?))
     }
 
-    /// A call that failed well before its deadline never met that, so what it left running says nothing about deadlines.
+    /// A call that failed, or a job that was ended, well before its deadline never met that, so what it left running says nothing about deadlines.
     fn lasted_until_deadline(&self, id: CallId) -> Ruling {
         let call = &self.record.calls[id];
         let reply = call.awaited.and_then(|request| self.record.reply(request));
-        let (Some(deadline), Some(reply)) = (call.fires_at(), reply) else { return Ok(()) };
-        let (took, allowed) = (reply.at - call.sent, deadline - call.sent);
-        if reply.answer.status != Some(Status::Failed) || took >= allowed.mul_f64(0.9) {
+        let failed = reply.filter(|reply| reply.answer.status == Some(Status::Failed)).map(|reply| reply.at);
+        let ended = call.probes.first().filter(|&&first| call.is_job() && !self.record.probes[first].has_finished());
+        let (over, how) = match ended {
+            Some(&first) => (self.record.probes[first].ended, self.record.state_of(first)),
+            None => (failed, self.record.account_of(id)),
+        };
+        let (Some(deadline), Some(over)) = (call.fires_at(), over) else { return Ok(()) };
+        let (took, allowed) = (over - call.sent, deadline - call.sent);
+        if took >= allowed.mul_f64(0.9) {
             return Ok(());
         }
         let expected = format!("the call lasts until its deadline of {}", seconds(allowed));
-        let observed = format!("after {}, {}", seconds(took), self.record.account_of(id));
+        let observed = format!("after {}, {how}", seconds(took));
         Err(Miss::late(Symptom::EndedEarly, expected, observed).in_role(Role::Precondition).into())
     }
 

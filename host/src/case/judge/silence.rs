@@ -20,6 +20,11 @@ const STUCK: Duration = Duration::from_secs(5);
 /// A deadline that is no further off than this is waited for, since it may bring the missing reply.
 const NEAR_DEADLINE: Duration = Duration::from_secs(30);
 
+fn returns_in_time(request: &Request) -> String {
+    let what = if request.method == Method::Run { "the call".into() } else { format!("`{}`", request.method) };
+    format!("{what} returns within {}", seconds(REPLY))
+}
+
 impl Judge<'_> {
     /// A hang is a reply that comes once the host has let go of everything. Silence even then could as well be the
     /// adapter's.
@@ -34,7 +39,9 @@ impl Judge<'_> {
         let (waited, later) = (seconds(released.at - request.at), seconds(reply.at - released.at));
         let observed = if record.probes.iter().any(|probe| probe.call.is_some() && probe.was_alive(released.at)) {
             let holders = record.survivors(released.at);
-            format!("no reply for {waited}, while {holders}; it came {later} after the host ended the probes")
+            format!(
+                "no reply for {waited}, while {holders}; it came {later} after the suite had ended the command's processes"
+            )
         } else {
             format!("no reply for {waited}, although the command had ended; it came {later} later")
         };
@@ -45,7 +52,7 @@ impl Judge<'_> {
             (None, Some(call)) => self.kind_of_wait(Symptom::NoReply, call, released.at),
             (None, None) => Symptom::NoReply.into(),
         };
-        Ok(Miss::late(kind, format!("`{}` returns within {}", request.method, seconds(REPLY)), observed).into())
+        Ok(Miss::late(kind, returns_in_time(request), observed).into())
     }
 
     /// Waits for the call's deadline, cancels it, and only then gives up on a reply. Behind an adapter that is known to pass
@@ -78,8 +85,8 @@ impl Judge<'_> {
             _ if !record.has_own_adapter || look.is_suspended => Verdict::Error(silence),
             (_, Some(&probe)) if record.probes[probe].up.is_none() => self.absence(probe).into(),
             (Some(call), _) => {
-                let expected = format!("`{}` returns within {}", request.method, seconds(REPLY));
-                Miss::late(self.kind_of_wait(Symptom::NoReply, call, released.at), expected, silence).into()
+                Miss::late(self.kind_of_wait(Symptom::NoReply, call, released.at), returns_in_time(request), silence)
+                    .into()
             }
         })
     }

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use super::{Probe, Record};
+use super::{Call, Probe, Record};
 use crate::case::handles::ProbeId;
 use crate::model::contract::probes::{Part, Reaction};
+use crate::model::contract::scratch::Place;
 use crate::model::contract::types::Channel;
 use crate::model::declares::Dialect;
+use crate::model::kind::Circumstance;
 use crate::probe::wire::Action;
 use crate::shell::{self, Form, Invocation, Word};
 
@@ -18,8 +20,22 @@ fn size_in_words(bytes: u64) -> String {
 }
 
 impl Record {
+    /// What its command does, and what is unusual in how it was sent or stopped.
+    pub(super) fn call_in_words(&self, call: &Call) -> Option<String> {
+        let cwd = call.launch.cwd.as_deref().map(Path::new);
+        let place = match self.material.folders.iter().find(|it| cwd == Some(&it.named)).map(|it| it.place) {
+            Some(Place::Missing) => ", sent with a folder that does not exist",
+            Some(Place::File) => ", sent with a file as its folder",
+            _ => "",
+        };
+        let is_cancelled = call.stop.is_some_and(|stop| stop.by == Circumstance::Cancel);
+        Some(
+            self.what_it_does(call.form.as_ref()?)? + place + if is_cancelled { "; the call is cancelled" } else { "" },
+        )
+    }
+
     /// Such as "parent, which starts child". `None` if the command starts no probe, and so speaks for itself.
-    pub fn what_it_does(&self, form: &Form) -> Option<String> {
+    fn what_it_does(&self, form: &Form) -> Option<String> {
         let part = |form: &Form| {
             let text =
                 || shell::write(form, Dialect::Sh).map_or_else(|_| "a command".into(), |text| format!("`{text}`"));
@@ -31,7 +47,7 @@ impl Record {
         };
         match form {
             Form::Run(run) => self.invocation_in_words(run),
-            Form::Exec(run) => Some(format!("in the shell's place, {}", self.invocation_in_words(run)?)),
+            Form::Exec(run) => Some(format!("with `exec`, {}", self.invocation_in_words(run)?)),
             Form::Heredoc { reader, .. } => Some(format!("a heredoc for {}", self.invocation_in_words(reader)?)),
             Form::Sequence(forms) => joined(forms, "; then "),
             Form::Lines(forms) => joined(forms, "; then, on the next line, "),

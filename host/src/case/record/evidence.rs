@@ -98,7 +98,7 @@ impl Record {
         CallRecord {
             method: if call.is_job() { "start" } else { "run" }.into(),
             command: self.block(&call.command.replace('\0', "\\0"), 1500),
-            does: call.form.as_ref().and_then(|form| self.what_it_does(form)).map(|words| self.redacted(&words)),
+            does: self.call_in_words(call).map(|words| self.redacted(&words)),
             timeout_ms: call.deadline.map(|deadline| deadline.as_millis() as u64).or(call.asked_ms),
             is_subject: call.is_subject,
             reply: call.raw.as_ref().map(|raw| self.block(&self.with_lines_named(raw), 3000)),

@@ -103,7 +103,7 @@ impl Record {
 
     pub fn description_of(&self, text: TextId) -> String {
         let is_on_stderr = |probe: &Probe| probe.prints.iter().any(|it| it.0 == text && it.1 == Some(Channel::Stderr));
-        let spelled = || self.quoted(&self.with_words_numbered(&self.spelling(text)));
+        let spelled = || self.quoted(&self.with_words_numbered(&self.spelling(text), ""));
         match (self.origin_of(text), self.probes.iter().find(|probe| probe.does_print(text))) {
             (Some((printer, line)), _) => {
                 let stream = if is_on_stderr(printer) { " to stderr" } else { "" };
@@ -121,15 +121,15 @@ impl Record {
             Some((printer, line)) => output.replace(&*self.spelling(text), &format!("‹{}'s {line}›", printer.name)),
             None => output,
         };
-        self.with_words_numbered(&self.material.texts.ids().fold(output.to_owned(), named))
+        self.with_words_numbered(&self.material.texts.ids().fold(output.to_owned(), named), "")
     }
 
-    /// For the random words inside longer texts. Each has the same number wherever the case shows it.
-    fn with_words_numbered(&self, output: &str) -> String {
+    /// For the random words inside longer texts. Each has the same number wherever the case shows it. Those in `others` get
+    /// the numbers that follow.
+    pub fn with_words_numbered(&self, output: &str, others: &str) -> String {
         let texts: Vec<_> = self.material.texts.ids().map(|text| self.spelling(text)).collect();
-        let words = texts.iter().flat_map(|text| text.split(|letter: char| !letter.is_ascii_alphanumeric()));
-        let numbered = words.filter(|word| text::is_token(word)).zip(1..=MOST_NUMBERED);
-        numbered.fold(output.to_owned(), |output, (word, number)| output.replace(word, &format!("word{number:02}")))
+        let own = texts.iter().flat_map(|text| text::tokens_in(text)).take(MOST_NUMBERED);
+        text::with_plain_words(output, own.chain(text::tokens_in(others)))
     }
 
     /// The start and end of a call's output.

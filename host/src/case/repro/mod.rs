@@ -94,7 +94,7 @@ pub fn write(record: &Record, style: Style, miss: Option<&Miss>) -> Option<Strin
     }
     let prints_halves = record.probes.iter().flat_map(|probe| &probe.prints).any(|print| print.2 == Part::FirstHalf);
     let out = record.redactor.apply(&out);
-    Some(text::block(&if prints_halves { out } else { text::with_plain_words(&out) }, 40_000))
+    Some(text::block(&if prints_halves { out } else { record.with_words_numbered(&out, &out) }, 40_000))
 }
 
 /// A value as an instruction gives it: bare if it is a word, and otherwise as a JSON string.
