@@ -225,6 +225,11 @@ impl Case {
             && (!self.runner.is_spent || self.plan.fresh);
         let served = closes.then(|| Served::of(&self.record, title));
         let is_reusable = closes && self.close_sessions().await && !self.runner.is_spent;
+        // A session may hold a container that only its teardown removes, so one whose case came to nothing is closed too.
+        let has_come_to_nothing = matches!(verdict, Verdict::Unmet(_)) || verdict == Verdict::Error(String::new());
+        if has_come_to_nothing && !self.purpose.is_trial && self.runner.live.is_some() {
+            self.close_sessions().await;
+        }
         if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.record.runner.down) {
             verdict = Verdict::Error(self.record.redacted(&broken.to_string()));
         }

@@ -78,10 +78,8 @@ impl Transcript {
 
 /// Text as a terminal would pass it on: without escape codes and carriage returns.
 fn visible(text: &str) -> Cow<'_, str> {
-    if memchr::memchr3(0x1b, b'\r', 0, text.as_bytes()).is_none() {
-        return text.into();
-    }
-    text::strip_escapes(text).replace(['\r', '\0'], "").into()
+    let plain: Cow<'_, str> = if text.contains('\x1b') { text::strip_escapes(text).into() } else { text.into() };
+    ['\r', '\0'].into_iter().fold(plain, |text, c| if text.contains(c) { text.replace(c, "").into() } else { text })
 }
 
 fn foreign_chars(line: &str) -> String {
