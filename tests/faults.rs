@@ -8,7 +8,7 @@ use libtest_mimic::{Arguments, Trial};
 use self::support::{Sandbox, faults_here, text};
 
 /// Most of these tests sit out a bound, so many can share a core.
-const THREADS: usize = 12;
+const THREADS_FOR_A_CORE: usize = 6;
 
 /// Faults that generated commands find: how the command ends once it has been shrunk, and its right result.
 const SHRUNK: [(&str, &str, &str); 10] = [
@@ -45,6 +45,7 @@ fn main() -> std::process::ExitCode {
         })
     };
     let mut arguments = Arguments::from_args();
-    arguments.test_threads.get_or_insert(THREADS);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    arguments.test_threads.get_or_insert(cores * THREADS_FOR_A_CORE);
     libtest_mimic::run(&arguments, faults.into_iter().map(trial).collect()).exit_code()
 }

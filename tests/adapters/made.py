@@ -24,6 +24,11 @@ class Workspace:
         note(f"closed {self.root}")
 
 
+class AlwaysSucceeds(Workspace):
+    def execute(self, command, timeout=30.0):
+        return {**super().execute(command, timeout), "exit_code": 0}
+
+
 class Entered(Workspace):
     async def __aenter__(self):
         self.run = self.execute

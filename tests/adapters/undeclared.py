@@ -105,6 +105,20 @@ def loses_every_other_line(command: str, timeout: float = 30):
     return {**result, "output": "".join(lines[::2] if len(lines) > 100 else lines)}
 
 
+cancels = []
+
+
+async def loses_a_later_cancel(command: str, timeout: float = 30):
+    try:
+        return await cancellable(command, timeout)
+    except asyncio.CancelledError:
+        cancels.append(command)
+        if len(cancels) == 3:
+            Command(command)
+        await asyncio.sleep(1.1)
+        raise
+
+
 async def cancellable(command: str, timeout: float = 30):
     started, deadline = Command(command), time.monotonic() + timeout
     try:

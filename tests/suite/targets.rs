@@ -49,6 +49,17 @@ fn a_python_class_or_factory_is_made_in_each_sessions_folder_and_closed() {
 }
 
 #[test]
+fn what_was_made_for_a_case_that_fails_is_closed_too() {
+    let ([python, file], sandbox) = (adapter("made.py"), Sandbox::new());
+    let events = format!("EVENTS={}", sandbox.file("events", ""));
+    let target = format!("{file}:AlwaysSucceeds('.').execute");
+    let report =
+        sandbox.run(&[&["--python", &target, "--env", &events], &only(&BASICS)[..], &["--", &python]].concat());
+    report.assert("exit-code", "fail", "");
+    assert_made_for_each_session_and_closed(&fs::read_to_string(sandbox.path("events")).unwrap());
+}
+
+#[test]
 fn a_javascript_class_or_factory_is_made_in_each_sessions_folder_and_closed() {
     let Some(node) = tool("SHELL_CONTRACT_NODE", "Node 20 or later") else { return };
     for target in [r#"made.mjs:Workspace({root: "."}).execute"#, "made.mjs:connect('host:22').execute"] {

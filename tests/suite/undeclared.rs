@@ -40,6 +40,11 @@ fn a_silent_cut_at_a_limit_is_one_cause_and_not_taken_for_a_race() {
 }
 
 #[test]
+fn a_slow_cancel_does_not_spare_a_tool_the_tries_that_show_its_race() {
+    run("loses_a_later_cancel", &["cancel-races-spawn"]).assert("cancel-races-spawn", "fail", "");
+}
+
+#[test]
 fn a_tool_that_trims_its_merged_output_is_not_said_to_change_commands() {
     let report = run("trims_the_start", &["everyday-commands", "everyday-output"]);
     assert_eq!(report.causes(), ["everyday-output"], "{}", report.shown);

@@ -39,9 +39,10 @@ fn cancel_ends_tree() -> Rule {
 }
 
 fn cancel_races_spawn() -> Rule {
-    const DELAYS_MS: [u32; 10] = [0, 0, 1, 2, 3, 5, 8, 13, 25, 50];
-    const FURTHER_DELAYS_MS: [u32; 5] = [1, 2, 0, 3, 1];
-    const ROUND_MS: u64 = 500;
+    const DELAYS_MS: [u32; 10] = [0, 1, 2, 3, 4, 5, 8, 13, 25, 50];
+    /// A round makes this many tries however slow they are, or a busy machine would pass what an idle one fails.
+    const FEWEST_TRIES: usize = 5;
+    const ROUND_MS: u64 = 2000;
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
         .likely("The cancel lands during the spawn, when nothing listens for it yet, or there is no process to kill yet.")
@@ -52,11 +53,12 @@ fn cancel_races_spawn() -> Rule {
         .race("cancelled as it starts", DELAYS_MS.len() as u32, |round| {
             only_if(declared().cancel, "the runner does not declare `cancel`");
             warm_up();
-            // The gap may be the first millisecond, or the time that a sandbox takes to set itself up. So fixed delays
-            // take turns with tenths of what a whole command takes here, and a round goes on while that is cheap.
+            // The gap may be the first millisecond, or the time that a sandbox takes to set itself up. So the shortest delays
+            // take turns with longer ones and with tenths of what a whole command takes, and go on while that is cheap.
             let start_ms = run(probe("a quick command")).finish().elapsed_ms.min(LONGEST_START_MS) as u32;
-            let fixed = [DELAYS_MS[round as usize]].into_iter().chain(FURTHER_DELAYS_MS);
-            let delays = fixed.zip(0..).flat_map(|(ms, turn)| [ms, start_ms * ((round + 3 * turn) % 10) / 10]);
+            let tenths = |turn: u32| start_ms * ((round + 3 * turn) % 10) / 10;
+            let longer = [DELAYS_MS[round as usize]].into_iter().chain((0..5).map(tenths));
+            let delays = longer.zip(round..).flat_map(|(ms, turn)| [turn % 3, ms]);
 
             let (mut commands, mut spent_ms) = (Vec::new(), 0);
             for delay_ms in delays {
@@ -69,7 +71,7 @@ fn cancel_races_spawn() -> Rule {
                 expect(call.returns());
                 commands.push(command);
                 spent_ms += call.finish().elapsed_ms;
-                if spent_ms > ROUND_MS && commands.len() > 1 {
+                if spent_ms > ROUND_MS && commands.len() >= FEWEST_TRIES {
                     break;
                 }
             }

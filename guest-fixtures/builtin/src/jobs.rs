@@ -196,6 +196,19 @@ fn job_reads_add_up() -> Rule {
     .fix("Move the position by exactly what was returned.")
     .seen_in(&["anthropics/claude-code#9478", "bojieli/ai-agent-book#125"])
     .builds_on(&["job-output-live"])
+    .revision(2)
+    .scenario("one line, read twice", || {
+        only_if(!declared().incremental_reads, "the runner's reads are incremental");
+        let line = token();
+        let job = start(probe("job").print(line).idle());
+        assume(job.shows(line));
+        job.read();
+        advise(
+            "A read empties the buffer, although reads are declared to be cumulative.",
+            "Keep what has been read, or declare `reads` as `incremental`.",
+        );
+        expect(job.shows(line));
+    })
     .scenario("three batches, read after each", || {
         let batches = [0; 3].map(|_| (flood(Shape::Lines, within_limit(8 * KIB) / 2 / LINE * LINE), token()));
         let writer =

@@ -69,6 +69,7 @@ fn output_after_kill() -> Rule {
             "timeout-child-pipe",
             "timeout-fires",
             "finished-job-readable",
+            "job-reads-add-up",
         ])
         .owns(&["lost-output stopped", "job-lost kill"])
         .revision(2)

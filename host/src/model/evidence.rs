@@ -24,7 +24,7 @@ pub struct Evidence {
 #[serde(rename_all = "camelCase")]
 pub struct CallRecord {
     pub method: String,
-    /// The command as it was sent.
+    /// The command as it was sent, with a plain word such as `word01` for each random one.
     pub command: String,
     /// What the command does, in words, such as "parent, which starts child".
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -249,8 +249,9 @@ impl Assignment {
             let lacked_room = instance.lacked_room();
             let mut case = instance.into_case()?;
             let verdict = verdict.map(|last| self.settled_early(case.first_finding_or(last)));
+            let last = verdict.clone().unwrap_or_else(|| Verdict::Unmet("the attempt was called off".into()));
             let mut ending = tokio::select! {
-                ending = case.end(verdict.clone().unwrap_or(Verdict::Error(String::new())), &title) => ending,
+                ending = case.end(last, &title) => ending,
                 never = slot.release_when_quiet() => never,
             };
             ending.aside.take_if(|aside| early::accuses_nobody(self.owned(), &aside.miss));

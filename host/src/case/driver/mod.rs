@@ -213,41 +213,33 @@ impl Case {
         for pid in self.site.end_probes().await {
             self.stage.report_leftover(format!("probe process {pid} could not be killed"));
         }
-        let is_orderly = |verdict: &Verdict| {
-            matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_) | Verdict::Awaits)
-        };
-        // A further attempt closes too, so that a breach of the protocol that trails the last reply is seen again.
-        // So does a trial whose command only came out differently, since hundreds more may follow.
-        let is_harmless =
-            self.purpose.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
-        let closes = (is_orderly(&verdict) || is_harmless)
-            && self.runner.live.is_some()
-            && (!self.runner.is_spent || self.plan.fresh);
-        let served = closes.then(|| Served::of(&self.record, title));
-        let is_reusable = closes && self.close_sessions().await && !self.runner.is_spent;
-        // A session may hold a container that only its teardown removes, so one whose case came to nothing is closed too.
-        let has_come_to_nothing = matches!(verdict, Verdict::Unmet(_)) || verdict == Verdict::Error(String::new());
-        if has_come_to_nothing && !self.purpose.is_trial && self.runner.live.is_some() {
-            self.close_sessions().await;
-        }
-        if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.record.runner.down) {
-            verdict = Verdict::Error(self.record.redacted(&broken.to_string()));
-        }
         let mut further = std::mem::take(&mut self.noted);
         further.retain(|_| self.purpose.goes_on && verdict.miss().is_some());
         further.iter_mut().for_each(|noted| self.complete(&mut noted.miss));
         if let Verdict::Miss(miss) = &mut verdict {
             self.complete(miss);
         }
-        let evidence = if !further.is_empty() {
+        let is_orderly =
+            matches!(verdict, Verdict::Pass | Verdict::Unsupported(_) | Verdict::Skip(_) | Verdict::Awaits);
+        let mut evidence = if !further.is_empty() {
             let first = further.remove(0);
             self.choices.drawn = first.drawn;
             first.evidence
-        } else if is_orderly(&verdict) {
+        } else if is_orderly {
             Evidence::default()
         } else {
             self.record.evidence(&self.runner.log())
         };
+        // A trial whose command only came out differently leaves its runner fit for the hundreds that may follow.
+        let is_harmless =
+            self.purpose.is_trial && self.record.probes.count() == 0 && verdict.miss().is_some_and(|it| !it.is_late);
+        let served = (is_orderly || is_harmless).then(|| Served::of(&self.record, title));
+        // Whatever the verdict, a session may hold a container that only its teardown removes.
+        let is_reusable = self.close_sessions(is_orderly).await && !self.runner.is_spent;
+        if let (Verdict::Pass, Some(broken @ Down::Protocol(_))) = (&verdict, &self.record.runner.down) {
+            verdict = Verdict::Error(self.record.redacted(&broken.to_string()));
+            evidence = self.record.evidence(&self.runner.log());
+        }
         let earlier = self.runner.earlier.take();
         if let Some((runner, served)) = self.runner.live.take().zip(served)
             && is_reusable

@@ -10,7 +10,7 @@ use super::deadlines::millis;
 use crate::adapter::launcher::START;
 use crate::case::handles::SessionId;
 use crate::case::judge::CLEANUP;
-use crate::case::record::{About, Asked, Record, Session};
+use crate::case::record::{About, Asked, Fate, Record, Session};
 use crate::case::verdict::{Flow, Verdict, applies, misuse, needs};
 use crate::model::contract::runner::{Answer, SessionRequest};
 use crate::model::contract::types::Status;
@@ -20,6 +20,9 @@ use crate::model::limits::Limit;
 use crate::model::protocol::{Env, Open, Request};
 use crate::model::text::seconds;
 use crate::shell::{Written, quote};
+
+/// How long a call has to return once its probes have been ended.
+const MOMENT: Duration = Duration::from_millis(300);
 
 impl Case {
     pub fn open(&mut self, cwd: u32, env: Vec<u32>) -> Flow<u32> {
@@ -126,14 +129,20 @@ impl Case {
         Ok(row.map(|row| row.status.into()))
     }
 
-    /// Winds the runner down to where another case can have it, and says whether that worked.
-    pub async fn close_sessions(&mut self) -> bool {
+    /// Winds the runner down to where another case can have it, and says whether that worked. After a case that went wrong
+    /// an open call may never return, so it gets only a moment.
+    pub async fn close_sessions(&mut self, went_well: bool) -> bool {
+        if self.runner.live.is_none() || matches!(self.record.runner.fate, Fate::EndedOnPurpose(_)) {
+            return false;
+        }
         let is_idle = |record: &Record| record.requests.values().all(|request| request.reply.is_some());
         for id in self.record.sessions.ids() {
             let session = &self.record.sessions[id];
             let (Some(session), None) = (session.name.clone(), &session.closed) else { continue };
+            let soon = Instant::now() + self.slowness() + MOMENT;
             let limit = Instant::now() + self.stage.declares().grace() + self.slowness() + CLEANUP;
-            if self.decide(|judge| judge.until(limit, is_idle(judge.record))).await != Ok(true) {
+            let returned_by = if went_well { limit } else { soon };
+            if self.decide(|judge| judge.until(returned_by, is_idle(judge.record))).await != Ok(true) {
                 return false;
             }
             let Ok(request) = self.send(Request::Close { session }, About::Session(id)) else { return false };

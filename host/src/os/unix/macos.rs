@@ -52,6 +52,7 @@ unsafe fn listed<T>(fill: impl Fn(*mut libc::c_void, i32) -> i32) -> Vec<T> {
     list
 }
 
+/// Only this user's processes can be read.
 pub fn entry(pid: u32) -> Option<Entry> {
     // SAFETY: this flavour fills in a `proc_bsdinfo`. An argument of 1 makes it find zombies too.
     let info: libc::proc_bsdinfo =
@@ -72,7 +73,6 @@ pub fn is_init(pid: u32) -> bool {
     pid == 1
 }
 
-/// Only this user's processes can be read.
 pub fn pids() -> impl Iterator<Item = u32> {
     const PROC_ALL_PIDS: u32 = 1;
     // SAFETY: the call fills in a list of pids.
