@@ -46,7 +46,7 @@ fn cancel_races_spawn() -> Rule {
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
         .likely("The cancel lands during the spawn, when nothing listens for it yet, or there is no process to kill yet.")
-        .fix("Listen first and let the spawn finish, in asyncio under `shield`. Then kill its group if a cancel has come.")
+        .fix("Catch a cancel from before the spawn on, and let the spawn finish: in asyncio, under `shield`. Then kill its group if a cancel has come.")
         .seen_in(&["griffinwork40/agent-afk#349"])
         .builds_on(&["cancel-ends-tree", "next-call-after-stop"])
         .revision(2)
@@ -144,7 +144,7 @@ fn next_call_after_stop() -> Rule {
     must("next-call-after-stop", "After a timeout or a cancel, the next command works.")
         .because("One slow command must not cost the session.")
         .likely("A cancelled flag stays set, or the shell is still busy with the old command.")
-        .fix("Keep that state with the call, and restart a shell that does not come back.")
+        .fix("Keep such a flag with its call, and restart a shell that does not come back.")
         .seen_in(&["OpenMinis/OpenMinis#358"])
         .builds_on(&[
             "timeout-fires",

@@ -10,7 +10,7 @@ pub fn rules() -> Vec<Rule> {
     )
 }
 
-const WAIT_FOR_THE_PROCESS: &str = "Wait for the process alone: `Popen.wait()`, asyncio's `returncode` or Node's `exit` event. \
+const WAIT_FOR_THE_PROCESS: &str = "Wait for the process alone: `Popen.wait()`, Node's `exit` event, or in asyncio a poll of `returncode`. \
     Then read what is already in the pipes and return, and go on draining them in the background.";
 
 /// The host keeps the holder alive, so a reply shows that the runner did not wait for it.

@@ -30,7 +30,7 @@ fn timeout_fires() -> Rule {
     must("timeout-fires", "A command that outlasts its deadline is ended then, whatever it is doing.")
         .because("The deadline is the agent's only defence against a command that never ends.")
         .likely("The call only gives up at the deadline, or the timeout is ignored, is read in the wrong unit, or starts again with each piece of output.")
-        .fix("Start one timer at the spawn, and let nothing reset it. When it fires, kill the command's whole process group.")
+        .fix("Start each command, or the lasting shell, in a session of its own, and kill that whole group at the deadline. Let nothing reset the timer.")
         .seen_in(&["anthropics/claude-code#28408", "everruns/bashkit#1872"])
         .builds_on(&["timeout-process-tree"])
         .owns(&["survivor deadline"])

@@ -215,7 +215,7 @@ fn ampersand_may_print() -> Rule {
 fn ampersand_ends_with_session() -> Rule {
     should("ampersand-ends-with-session", "What a command left in the background ends when the session closes.")
         .because("It is in no list of jobs, so nothing else will ever end it.")
-        .likely("A call's process group is forgotten when the call returns.")
+        .likely("Closing ends only the shell, or a call's process group is forgotten when the call returns.")
         .fix("Remember every group that still has members, and end them at close.")
         .seen_in(&["anthropics/claude-code#93794"])
         .builds_on(&["jobs-end-with-session"])

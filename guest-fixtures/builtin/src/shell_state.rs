@@ -63,7 +63,7 @@ fn shell_exit() -> Rule {
     .scenario("`exec 1>&-`", || {
         advise(
             "The end marker goes to the shell's stdout, which the command has closed.",
-            "Copy that when the shell starts, with `exec 9>&1`. Run each command with `>&9 9>&-`, which the shell undoes afterwards.",
+            "Copy the shell's stdout when it starts, with `exec 9>&1`. Run each command with `>&9 9>&-`, which the shell undoes afterwards.",
         );
         expect_recovery(Canned::CloseStdout.into());
     })

@@ -169,11 +169,12 @@ impl Judge<'_> {
     fn start_of_cleanup(&self, id: ProbeId, on_time: bool) -> Ruling<(Instant, &'static str)> {
         let probe = &self.record.probes[id];
         Ok(match probe.call.and_then(|call| self.record.calls[call].stop) {
-            Some(Stop { at, request: Some(request), .. }) if !on_time => {
+            Some(Stop { at, by, request: Some(request) }) if !on_time => {
                 let replied = self.record.reply(request).map(|reply| reply.at);
                 self.within(at, REPLY, probe.ended.is_some() || replied.is_some())?;
                 let unanswered = (at + REPLY - CLEANUP, "the time that the runner had to reply");
-                replied.map_or(unanswered, |replied| (replied.max(at), "the runner's reply"))
+                let event = if by == Circumstance::Cancel { "the cancel" } else { "the runner's reply" };
+                replied.map_or(unanswered, |replied| (replied.max(at), event))
             }
             Some(Stop { at, by: Circumstance::Cancel, .. }) => (at, "the cancel"),
             Some(stop) => (stop.at, "its deadline"),

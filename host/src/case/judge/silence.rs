@@ -43,7 +43,8 @@ impl Judge<'_> {
                 "no reply for {waited}, while {holders}; it came {later} after the suite had ended the command's processes"
             )
         } else {
-            format!("no reply for {waited}, although the command had ended; it came {later} later")
+            let although = if first.is_some() { ", although the command had ended" } else { "" };
+            format!("no reply for {waited}{although}; it came {later} later")
         };
         // A request about a whole session, such as `close`, waits for whatever it has failed to end.
         let mut concerned = record.calls.ids().filter(|&it| call.is_none_or(|call| call == it));

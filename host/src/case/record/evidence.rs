@@ -95,14 +95,16 @@ impl Record {
     }
 
     pub fn call_record(&self, call: &Call) -> CallRecord {
-        let in_plain_words = |text: &str| self.with_words_numbered(text, "");
+        // Where a command starts a probe, its other random words are only parts of paths.
+        let others = if call.probes.is_empty() { &call.command[..] } else { "" };
+        let in_plain_words = |text: &str| self.with_words_numbered(text, others);
         CallRecord {
             method: if call.is_job() { "start" } else { "run" }.into(),
             command: self.block(&in_plain_words(&call.command).replace('\0', "\\0"), 1500),
             does: self.call_in_words(call).map(|words| self.redacted(&in_plain_words(&words))),
             timeout_ms: call.deadline.map(|deadline| deadline.as_millis() as u64).or(call.asked_ms),
             is_subject: call.is_subject,
-            reply: call.raw.as_ref().map(|raw| self.block(&self.with_lines_named(raw), 3000)),
+            reply: call.raw.as_ref().map(|raw| self.block(&in_plain_words(&self.with_lines_named(raw)), 3000)),
         }
     }
 

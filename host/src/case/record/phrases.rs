@@ -51,7 +51,10 @@ impl Record {
             && request.reply.as_ref().is_none_or(|reply| reply.at >= released.at)
         {
             let waited = text::seconds(released.at - call.sent);
-            return format!("{} had not started after {waited}; the runner had not replied", self.probes[id].name);
+            return format!(
+                "{} had not started after {waited}, and the runner had not replied by then",
+                self.probes[id].name
+            );
         }
         let absence = match self.probes[id].call.map(|call| &self.calls[call]).filter(|call| !call.is_over()) {
             Some(call) => format!("had not started after {}", text::seconds(now - call.sent)),
