@@ -48,7 +48,7 @@ fn cancel_races_spawn() -> Rule {
         .likely("The cancel lands during the spawn, when nothing listens for it yet, or there is no process to kill yet.")
         .fix("Catch a cancel from before the spawn on, and let the spawn finish: in asyncio, under `shield`. Then kill its group if a cancel has come.")
         .seen_in(&["griffinwork40/agent-afk#349"])
-        .builds_on(&["cancel-ends-tree", "next-call-after-stop"])
+        .builds_on(&["cancel-ends-tree", "next-call-after-stop", "timeout-orphaned-child"])
         .revision(2)
         .race("cancelled as it starts", DELAYS_MS.len() as u32, |round| {
             only_if(declared().cancel, "the runner does not declare `cancel`");

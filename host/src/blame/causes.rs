@@ -224,10 +224,11 @@ fn rests_on(
     (rule, finding): (usize, &Finding<'_>),
     base: &Finding<'_>,
 ) -> bool {
-    let is_said_to = rules[rule].builds_on.contains(&base.rule) && is_alike(base.kind, finding.kind);
-    let is_generated = |it: &Finding<'_>| it.kind.has(Circumstance::Generated);
-    // Generated commands are the same in every attempt. If their finding comes and goes, they met some bug by chance.
+    // A case does the same in every attempt. If its finding comes and goes, it met some circumstance by chance.
     let is_chance_effect = finding.is_intermittent && can_show_as(base.kind.symptom, finding.kind.symptom);
+    let is_said_to =
+        rules[rule].builds_on.contains(&base.rule) && (is_alike(base.kind, finding.kind) || is_chance_effect);
+    let is_generated = |it: &Finding<'_>| it.kind.has(Circumstance::Generated);
     let has_like_symptom = base.kind.symptom == finding.kind.symptom || is_chance_effect;
     let has_plainer_form = is_generated(finding) && !is_generated(base) && has_like_symptom;
     // A race that mixes up plain commands' results can hit any call. It loses output in one case and the status in the next.

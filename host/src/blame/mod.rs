@@ -49,8 +49,10 @@ pub fn causes_among(results: &[RuleResult]) -> Vec<String> {
     let mut causes: Vec<&RuleResult> =
         results.iter().filter(|result| result.status == Status::Fail && result.follows_from.is_none()).collect();
     causes.sort_by_cached_key(|cause| {
-        let cleared = results.iter().filter(|result| result.is_put_down_to(&cause.rule.fixture)).count();
-        (cause.rule.level == Level::Should, Reverse(cleared))
+        let cleared = results.iter().filter(|result| result.is_put_down_to(&cause.rule.fixture));
+        // The next run may not meet a failure that comes and goes, and should give the same order.
+        let steady = cleared.filter(|result| result.intermittent.is_none());
+        (cause.rule.level == Level::Should, Reverse(steady.count()))
     });
     causes.into_iter().map(|cause| cause.rule.fixture.clone()).collect()
 }
