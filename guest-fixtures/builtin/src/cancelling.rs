@@ -46,7 +46,7 @@ fn cancel_races_spawn() -> Rule {
     must("cancel-races-spawn", "A cancel that lands while the command is being started still stops it.")
         .because("Users cancel the moment that they see the wrong command.")
         .likely("The cancel lands during the spawn, when nothing listens for it yet, or there is no process to kill yet.")
-        .fix("Catch a cancel from before the spawn on, and let the spawn finish: in asyncio, under `shield`. Then kill its group if a cancel has come.")
+        .fix("Be ready for a cancel before the spawn, and let the spawn finish (in asyncio, under `shield`). Then kill its group if a cancel has come.")
         .seen_in(&["griffinwork40/agent-afk#349"])
         .builds_on(&["cancel-ends-tree", "next-call-after-stop", "timeout-orphaned-child"])
         .revision(2)
