@@ -211,19 +211,21 @@ class Lasting:
     """One shell for the session. If it `leaks`, every instance has the same one."""
 
     shared = None
+    mark_of_this_import = uuid.uuid4().hex
 
-    def __init__(self, leaks=False):
-        self.leaks = leaks
+    def __init__(self, leaks=False, mark=None):
+        self.leaks, self.mark = leaks, mark
         self.shell = Lasting.shared if leaks and Lasting.shared else Command("exec sh", stdin=subprocess.PIPE)
         Lasting.shared = self.shell
 
     def run(self, command: str):
-        mark, quoted = uuid.uuid4().hex, command.replace("'", "'\\''")
-        os.write(self.shell.process.stdin.fileno(), f"eval '{quoted}' </dev/null; echo {mark}$?\n".encode())
+        mark, quoted = self.mark or uuid.uuid4().hex, command.replace("'", "'\\''")
+        end = f"printf '%s%s%s\\n' '{mark[:4]}' '{mark[4:]}' $?"
+        os.write(self.shell.process.stdin.fileno(), f"eval '{quoted}' </dev/null; {end}\n".encode())
         while mark.encode() not in self.shell.kept or not self.shell.kept.endswith(b"\n"):
             self.shell.read(1)
         (output, _, code), self.shell.kept = self.shell.kept.decode(errors="replace").partition(mark), b""
-        return {"output": output, "exit_code": int(code)}
+        return {"output": output, "exit_code": int(code.split()[0])}
 
     def close(self):
         if not self.leaks:

@@ -131,6 +131,15 @@ fn a_lasting_shell_has_its_state_judged() {
 }
 
 #[test]
+fn an_end_marker_of_any_spelling_is_found_if_it_is_the_same_in_every_run() {
+    let rule = "trace-does-not-end-call";
+    let fixed = run("Lasting(mark='over and out:')", &[rule]);
+    assert_eq!(fixed.causes(), [rule], "{}", fixed.shown);
+    assert_has(&fixed.shown, &["over and out:0", "a new random marker"]);
+    assert_conforms(&run("Lasting(mark=Lasting.mark_of_this_import)", &[rule]), 1);
+}
+
+#[test]
 fn a_plain_function_has_no_end_of_session() {
     let report = run("in_milliseconds", &["ampersand-ends-with-session", "exit-code"]);
     assert_conforms(&report, 1);

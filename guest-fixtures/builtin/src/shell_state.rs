@@ -96,13 +96,20 @@ fn expect_slow_command_whole(before: impl FnOnce(Probe) -> Command) {
 fn trace_does_not_end_call() -> Rule {
     must(
         "trace-does-not-end-call",
-        "Neither the shell's own echo nor output that looks like a prompt ends a call early.",
+        "Neither the shell's own echo nor output that looks like a prompt or an end marker ends a call early.",
     )
     .because("The model gets half the output and a wrong status, and the rest spills into the next call.")
     .likely("The end marker is matched anywhere, including in the echo of the command that prints it.")
     .fix("Use a random marker, and print it in two halves so that no echo holds it whole.")
     .builds_on(&["exit-code", "output-before-exit"])
-    .scenario("output that looks like prompts", || expect_slow_command_whole(Into::into))
+    .revision(2)
+    .scenario("output that looks like prompts", || {
+        advise(
+            "The runner looks for a prompt or an end marker that a command can print too.",
+            "Make a new random marker for each call, and end the call only at that.",
+        );
+        expect_slow_command_whole(Into::into);
+    })
     .scenario("after `set -vx`", || {
         expect_slow_command_whole(|command| Canned::Trace.then(command));
         expect_slow_command_whole(Into::into);

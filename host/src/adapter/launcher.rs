@@ -195,7 +195,7 @@ impl Launcher {
         let terminal = machine.has_terminal.then(|| Terminal::open(24, 80)).transpose()?;
         let mut program = self.program(&folder, machine)?;
         program.terminal = terminal.as_ref().map(|terminal| terminal.path().to_owned());
-        let forks = self.forks.get().filter(|forks| forks.suit(machine)).cloned();
+        let forks = self.forks.get().filter(|forks| forks.suit(machine) && !machine.has_own_import).cloned();
         let (launched, own_folder, custody) = (program.clone(), self.root.child(&name)?, self.custody.clone());
         // A case can be called off at any moment, and the importer's answer must still be read.
         let launch = tokio::spawn(async move {

@@ -44,6 +44,8 @@ pub enum Quirk {
 #[derive(Clone, Debug, Default)]
 pub struct Machine {
     pub has_terminal: bool,
+    /// The runner is no fork, so it shares nothing that an import chose at random.
+    pub has_own_import: bool,
     pub quirks: std::collections::BTreeSet<Quirk>,
 }
 

@@ -46,6 +46,8 @@ pub struct Stage {
     pub known_bugs: watch::Sender<Arc<[KnownBug]>>,
     /// Whether the adapter takes a `run` with no timeout, once a case has wanted to know.
     pub takes_no_timeout: OnceCell<bool>,
+    /// The marker that ends a command for the runner, once a case has wanted to print it.
+    pub end_marker: OnceCell<String>,
     /// Controls that no case is using.
     pub controls: Mutex<Vec<Control>>,
     /// For each route that a call can take, whether one has been seen to start in the folder that it should.

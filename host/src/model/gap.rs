@@ -84,7 +84,7 @@ impl Gap {
             Self::Streams => ("the two streams (streams)", PROMISE),
             Self::InheritsEnv => ("inherited variables (inheritsEnv)", PROMISE),
             Self::Ampersand => ("what `&` leaves (ampersand)", PROMISE),
-            Self::OutputLimitBytes => ("the output limit (outputLimitBytes)", PROMISE),
+            Self::OutputLimitBytes => ("a promised output limit (outputLimitBytes or outputLimitChars)", PROMISE),
             Self::ProjectElsewhere => (
                 "files left in the project",
                 r#"start the product for each session, with `project = "session"` in a profile"#,

@@ -283,6 +283,7 @@ async fn prepare(
         known_bugs: watch::Sender::new([].into()),
         is_uncrowded: OnceLock::new(),
         takes_no_timeout: Default::default(),
+        end_marker: Default::default(),
         controls: Default::default(),
         folder_is_right: Default::default(),
     });

@@ -29,7 +29,7 @@ impl types::Host for Guest {}
 
 impl scratch::Host for Guest {
     to_case! {
-        fn new_text(sample: scratch::Sample) -> u32;
+        fn new_text(sample: scratch::Sample) -> u32, await;
         fn new_filler(bytes: u32, multi_line: bool) -> u32;
         fn new_flood(shape: scratch::Shape, bytes: u64) -> u32;
         fn new_variable(value: scratch::Sample) -> u32;

@@ -21,9 +21,16 @@ use crate::site::chores::Chore;
 pub const ENTRY_BYTES: u64 = 4096;
 
 impl Case {
-    pub fn new_text(&mut self, kind: Sample) -> Flow<u32> {
+    pub async fn new_text(&mut self, kind: Sample) -> Flow<u32> {
         self.charge(Limit::Handles, 1)?;
-        Ok(self.add_text(sample::instance(kind), sample::is_typeable(kind)))
+        let mut bytes = sample::instance(kind);
+        if kind == Sample::Prompts
+            && let marker = self.end_marker().await
+            && !marker.is_empty()
+        {
+            bytes.extend(format!("\n{marker}\n{}", token()).bytes());
+        }
+        Ok(self.add_text(bytes, sample::is_typeable(kind)))
     }
 
     pub fn new_filler(&mut self, bytes: u32, multi_line: bool) -> Flow<u32> {

@@ -35,7 +35,7 @@ impl Case {
         let mut measured = None;
         let mut why = String::new();
         for _ in 0..TRIES_FOR_OUTPUT {
-            let text = self.new_text(Sample::Plain)?;
+            let text = self.new_text(Sample::Plain).await?;
             // A runner that loses what comes just before an exit is for the rules too, so the probe waits at a gate.
             let print = Step::Print(Print { channel: Channel::Stdout, text, part: Part::Line });
             let steps = [&[print, Step::Gate][..], if measured.is_some() { &[Step::Pause] } else { &[] }].concat();
@@ -89,14 +89,19 @@ impl Case {
             return true;
         }
         let trial = async || {
-            let plan = Plan { fresh: true, ..Plan::default() };
-            let case = Self::new(Arc::clone(&self.stage), plan, Slot::new(None), Arc::default(), Arc::default());
-            let mut case = case.assuming(self.properties.settled());
+            let mut case = self.trial_apart();
             let worked = case.run_without_timeout().await == Ok(true);
             case.end(Verdict::Error(String::new()), "").await;
             worked
         };
         *self.slot.keep_during(self.stage.takes_no_timeout.get_or_init(|| Box::pin(trial()))).await
+    }
+
+    /// A case for something that this one needs to know, on a runner that no other case gets.
+    pub(super) fn trial_apart(&self) -> Self {
+        let plan = Plan { fresh: true, ..Plan::default() };
+        let case = Self::new(Arc::clone(&self.stage), plan, Slot::new(None), Arc::default(), Arc::default());
+        case.assuming(self.properties.settled())
     }
 
     async fn run_without_timeout(&mut self) -> Flow<bool> {

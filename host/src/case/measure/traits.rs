@@ -215,7 +215,7 @@ impl Case {
     }
 
     async fn observe_streams(&mut self) -> Flow<Value> {
-        let texts = [self.new_text(Sample::Plain)?, self.new_text(Sample::Plain)?];
+        let texts = [self.new_text(Sample::Plain).await?, self.new_text(Sample::Plain).await?];
         let (_, call) = self.ran(&[print(Channel::Stderr, texts[0]), print(Channel::Stdout, texts[1])]).await?;
         let Some(&error_at) = self.find(call, Source::Stdout, texts[0]).await?.first() else {
             let is_kept = !self.find(call, Source::Stderr, texts[0]).await?.is_empty();
@@ -240,7 +240,7 @@ impl Case {
     }
 
     async fn observe_reads(&mut self) -> Flow<Value> {
-        let text = self.new_text(Sample::Plain)?;
+        let text = self.new_text(Sample::Plain).await?;
         let probe = self.probe_that(&[Step::Gate, print(Channel::Stdout, text), Step::Gate]).await?;
         let call = self.send_probe(probe, Way::Job).await?;
         self.assume(Claim::Rests(probe)).await?;

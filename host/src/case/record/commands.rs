@@ -9,6 +9,7 @@ use crate::model::contract::scratch::Place;
 use crate::model::contract::types::Channel;
 use crate::model::declares::Dialect;
 use crate::model::kind::Circumstance;
+use crate::model::text;
 use crate::probe::wire::Action;
 use crate::shell::{self, Form, Invocation, Word};
 
@@ -72,6 +73,14 @@ impl Record {
         Some(if arguments.is_empty() { words } else { format!("{words}, with the arguments {arguments}") })
     }
 
+    fn printed_in_words(&self, bytes: &[u8]) -> String {
+        match str::from_utf8(bytes) {
+            Err(_) => "bytes that are not UTF-8".into(),
+            Ok(printed) if text::is_token(printed.trim_end()) => "a line".into(),
+            Ok(printed) => self.quoted(&self.with_words_numbered(printed, "")),
+        }
+    }
+
     fn probe_in_words(&self, probe: &Probe) -> String {
         let stream = |channel| if channel == Channel::Stderr { " to stderr" } else { "" };
         let mut children = probe.children.iter().map(|&child| &self.probes[child]);
@@ -84,10 +93,9 @@ impl Record {
                     children.next().map(|child| format!("starts{how} {}", self.probe_in_words(child)))
                 }
                 Action::Write { .. } if prints_halves => Some("prints lines in two writes each".into()),
-                Action::Write { ref bytes, .. } if str::from_utf8(bytes).is_err() => {
-                    Some("prints bytes that are not UTF-8".into())
+                Action::Write { ref bytes, channel, .. } => {
+                    Some(format!("prints {}{}", self.printed_in_words(bytes), stream(channel)))
                 }
-                Action::Write { channel, .. } => Some(format!("prints a line{}", stream(channel))),
                 Action::Pour(channel, _) => {
                     Some(format!("prints {}{}", size_in_words(probe.flood_bytes), stream(channel)))
                 }
