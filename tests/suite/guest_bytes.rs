@@ -14,6 +14,11 @@ const HOSTS_WORDS: &str = "probe work up down exec export cd case in esac a b A 
     start defined COMSPEC d rem K x é日本";
 /// The numbers that they have. A flood's own are skipped with its lines.
 const HOSTS_NUMBERS: [&str; 5] = ["0", "1", "2", "3", "32"];
+/// What stands before and after the case's folder in the fixed command that learns a runner's end marker.
+const MARKER_COMMAND: [&str; 2] = [
+    "sc_copy='",
+    r#"/_sc7k2q9-marker'; echo() { command echo "$@" >>"$sc_copy"; command echo "$@"; }; printf() { command printf "$@" >>"$sc_copy"; command printf "$@"; }"#,
+];
 
 /// A random script, in which each string is the guest's choice and so is each number that can be.
 fn script(random: &mut Rng) -> String {
@@ -130,7 +135,8 @@ fn no_byte_that_a_guest_chose_reaches_the_runner() {
         let scratch = format!("{}/shell-contract-", sandbox.temp.canonicalize().unwrap().display());
         for line in log.lines() {
             let string = serde_json::from_str::<String>(line).unwrap().replace(&scratch, "");
-            assert_eq!(foreign_words(&string), [""; 0], "in {dialect}: {string}");
+            let folder = string.strip_prefix(MARKER_COMMAND[0]).and_then(|rest| rest.strip_suffix(MARKER_COMMAND[1]));
+            assert_eq!(foreign_words(folder.unwrap_or(&string)), [""; 0], "in {dialect}: {string}");
         }
     });
 }
