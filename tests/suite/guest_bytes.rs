@@ -19,6 +19,8 @@ const MARKER_COMMAND: [&str; 2] = [
     "sc_copy='",
     r#"/_sc7k2q9-marker'; echo() { command echo "$@" >>"$sc_copy"; command echo "$@"; }; printf() { command printf "$@" >>"$sc_copy"; command printf "$@"; }"#,
 ];
+/// The names of the files that the host puts in that case's folder.
+const MARKER_FILES: [&str; 3] = ["ledger", "_sc7k2q9.txt", "_sc7k2q9.sub"];
 
 /// A random script, in which each string is the guest's choice and so is each number that can be.
 fn script(random: &mut Rng) -> String {
@@ -133,8 +135,8 @@ fn no_byte_that_a_guest_chose_reaches_the_runner() {
         let log = std::fs::read_to_string(log).unwrap();
         assert!(log.matches("__probe").count() > SCRIPTS / 5, "too few scripts could be said in {dialect}");
         let scratch = format!("{}/shell-contract-", sandbox.temp.canonicalize().unwrap().display());
-        for line in log.lines() {
-            let string = serde_json::from_str::<String>(line).unwrap().replace(&scratch, "");
+        let strings = log.lines().map(|line| serde_json::from_str::<String>(line).unwrap().replace(&scratch, ""));
+        for string in strings.filter(|string| !MARKER_FILES.contains(&string.as_str())) {
             let folder = string.strip_prefix(MARKER_COMMAND[0]).and_then(|rest| rest.strip_suffix(MARKER_COMMAND[1]));
             assert_eq!(foreign_words(folder.unwrap_or(&string)), [""; 0], "in {dialect}: {string}");
         }
