@@ -1,4 +1,7 @@
-"""An MCP server with tools for jobs, which marks no result as an error. Its argument is its reply to an unknown id."""
+"""An MCP server with tools for jobs, which marks no result as an error.
+
+Its arguments are its reply to an unknown id, and the output of a job that has been read before.
+"""
 
 import json
 import subprocess
@@ -10,11 +13,14 @@ SCHEMAS = {
     "job_output": {"job_id": {"type": "string"}},
     "job_kill": {"job_id": {"type": "string"}},
 }
+NOTHING_NEW = sys.argv[2] if sys.argv[2:] else "(There is nothing new.)"
 jobs, told = {}, set()
 
 
-def result_of(process, log):
-    return json.dumps({"stdout": log.read().decode(errors="replace"), "exit_code": process.returncode})
+def result_of(process, log, limit=sys.maxsize):
+    output = log.read().decode(errors="replace")
+    shown = output[:limit] + "\n[truncated]" * (len(output) > limit)
+    return json.dumps({"stdout": shown, "exit_code": process.returncode})
 
 
 def shell(command, background=False):
@@ -30,12 +36,12 @@ def shell(command, background=False):
 
 def job_output(job_id):
     if job_id in told:
-        return json.dumps({"stdout": "(There is nothing new.)", "exit_code": jobs[job_id][0].returncode})
+        return json.dumps({"stdout": NOTHING_NEW, "exit_code": jobs[job_id][0].returncode})
     if job_id not in jobs:
         return sys.argv[1]
     told.add(job_id)
     jobs[job_id][0].wait()
-    return result_of(*jobs[job_id])
+    return result_of(*jobs[job_id], limit=20_000)
 
 
 def job_kill(job_id):

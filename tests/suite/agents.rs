@@ -112,3 +112,12 @@ fn a_notice_in_a_read_after_a_jobs_end_is_not_late_output() {
     let report = Sandbox::plain().run(&[&["--fixture", "job-output-by-end"], &runner[..]].concat());
     report.assert("job-output-by-end", "pass", "");
 }
+
+#[test]
+fn output_that_came_with_a_jobs_end_is_not_lost_to_a_later_read() {
+    let [python, server] = adapter("job_server.py");
+    let runner = ["--adapter", "mcp", "--option", r#"declares={"reads":"cumulative"}"#, "--", &python, &server, "", ""];
+    let scenario = ["--fixture", "output-before-exit", "--scenario", "*as a job"];
+    let report = Sandbox::plain().run(&[&scenario, &runner[..]].concat());
+    report.assert("output-before-exit", "unsupported", "an output limit");
+}

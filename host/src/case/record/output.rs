@@ -9,6 +9,7 @@ use regex_lite::Regex;
 use super::Record;
 use crate::case::handles::{CallId, TextId};
 use crate::model::contract::output::{Remains, Size, Source};
+use crate::model::declares::Reads;
 use crate::model::protocol::Captured;
 use crate::model::redaction::Redactor;
 use crate::model::text;
@@ -51,7 +52,8 @@ pub struct Transcript {
 
 impl Transcript {
     /// Takes in one reply's part, and returns an excerpt of it for the evidence.
-    pub fn take(&mut self, part: Captured, incremental: bool, redactor: &Redactor) -> Captured {
+    pub fn take(&mut self, part: Captured, reads: Reads, may_be_gone: bool, redactor: &Redactor) -> Captured {
+        let incremental = reads == Reads::Incremental;
         let excerpt =
             Captured { text: redactor.excerpt(&part.text, EXCERPT_BYTES), spill_path: part.spill_path.clone(), ..part };
         self.has_more = flood::is_in(&part.text);
@@ -70,6 +72,8 @@ impl Transcript {
                     whole.text.push_str(&part.text);
                 }
             }
+            // What the runner gave before it let go of the output still counts.
+            Some(whole) if may_be_gone && part.text.len() < whole.text.len() => {}
             whole => *whole = Some(part),
         }
         excerpt

@@ -123,14 +123,16 @@ impl Record {
     }
 
     fn take_outcome(&mut self, id: CallId, mut outcome: Outcome, at: Instant) {
-        let incremental = self.declares.reads == Reads::Incremental;
-        let is_new_page = incremental && flood::is_in(&outcome.stdout.text);
+        let reads = self.declares.reads;
+        let is_new_page = reads == Reads::Incremental && flood::is_in(&outcome.stdout.text);
         if is_new_page && !self.probes_of(id).any(|probe| probe.is_alive() && probe.is_chatty()) {
             self.touch(at);
         }
         let call = &mut self.calls[id];
-        outcome.stdout = call.stdout.take(outcome.stdout, incremental, &self.redactor);
-        outcome.stderr = outcome.stderr.map(|stderr| call.stderr.take(stderr, incremental, &self.redactor));
+        // A runner may let go of a job's output once its end has been read. ACP has it kept until the release.
+        let may_be_gone = call.was_seen_ended && !self.declares.acp;
+        outcome.stdout = call.stdout.take(outcome.stdout, reads, may_be_gone, &self.redactor);
+        outcome.stderr = outcome.stderr.map(|stderr| call.stderr.take(stderr, reads, may_be_gone, &self.redactor));
         let raw = match outcome.raw.take() {
             Some(Value::String(raw)) => raw,
             Some(raw) => raw.to_string(),
