@@ -1,6 +1,6 @@
 """An MCP server with tools for jobs, which marks no result as an error.
 
-Its arguments are its reply to an unknown id, and the output of a job that has been read before.
+Its argument is its reply to an unknown id. With `terse` after that, it cuts a job's output, and later reads are empty.
 """
 
 import json
@@ -13,7 +13,7 @@ SCHEMAS = {
     "job_output": {"job_id": {"type": "string"}},
     "job_kill": {"job_id": {"type": "string"}},
 }
-NOTHING_NEW = sys.argv[2] if sys.argv[2:] else "(There is nothing new.)"
+NOTHING_NEW, JOB_LIMIT = ("", 20_000) if sys.argv[2:] == ["terse"] else ("(There is nothing new.)", sys.maxsize)
 jobs, told = {}, set()
 
 
@@ -41,7 +41,7 @@ def job_output(job_id):
         return sys.argv[1]
     told.add(job_id)
     jobs[job_id][0].wait()
-    return result_of(*jobs[job_id], limit=20_000)
+    return result_of(*jobs[job_id], JOB_LIMIT)
 
 
 def job_kill(job_id):

@@ -116,7 +116,8 @@ fn a_notice_in_a_read_after_a_jobs_end_is_not_late_output() {
 #[test]
 fn output_that_came_with_a_jobs_end_is_not_lost_to_a_later_read() {
     let [python, server] = adapter("job_server.py");
-    let runner = ["--adapter", "mcp", "--option", r#"declares={"reads":"cumulative"}"#, "--", &python, &server, "", ""];
+    let runner =
+        ["--adapter", "mcp", "--option", r#"declares={"reads":"cumulative"}"#, "--", &python, &server, "", "terse"];
     let scenario = ["--fixture", "output-before-exit", "--scenario", "*as a job"];
     let report = Sandbox::plain().run(&[&scenario, &runner[..]].concat());
     report.assert("output-before-exit", "unsupported", "an output limit");
