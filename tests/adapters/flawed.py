@@ -45,6 +45,23 @@ def starts_slowly_and_rounds_down(command, timeout: float = 30):
     return starts_slowly(command, int(timeout) or 0.001)
 
 
+def gives_up_on_short_timeouts(command, timeout: float = 30):
+    """It kills before the command has started, and only the exit code says so."""
+    return {"output": "", "exit_code": 137, "timed_out": False} if 0.6 < timeout < 1 else shell(command, timeout)
+
+
+def refuses_short_timeouts(command, timeout: float = 30):
+    """This is no flaw."""
+    return (
+        {"output": "Too short.", "exit_code": 2, "timed_out": False} if 0.6 < timeout < 1 else shell(command, timeout)
+    )
+
+
+def loses_output_of_failures(command, timeout: float = 30):
+    result = shell(command, timeout)
+    return result | {"output": ""} if result["exit_code"] else result
+
+
 def transcript(command):
     result = shell(command)
     return {"transcript": result["output"], "exitCode": result["exit_code"]}

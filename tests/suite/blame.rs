@@ -288,6 +288,22 @@ fn a_slow_start_does_not_hide_a_timeout_that_is_rounded_down() {
 }
 
 #[test]
+fn a_kill_that_comes_before_the_start_is_an_early_timeout_and_a_refusal_is_not() {
+    let rule = "timeout-not-early";
+    python("gives_up_on_short_timeouts", &[rule]).assert(rule, "fail", "exit code 137");
+    python("refuses_short_timeouts", &[rule]).assert(rule, "pass", "1 of 2");
+}
+
+#[test]
+fn output_that_is_lost_anyway_brings_no_advice_about_markers() {
+    let report = python("loses_output_of_failures", &["trace-does-not-end-call", "output-before-exit", "both-streams"]);
+    report.assert("trace-does-not-end-call", "unsupported", "blocked by");
+    let alone = python("loses_output_of_failures", &["trace-does-not-end-call"]);
+    alone.assert("trace-does-not-end-call", "error", "which was not run");
+    assert!(report.code == Some(1) && !alone.shown.contains("random marker"), "{}", alone.shown);
+}
+
+#[test]
 fn a_terminal_that_stays_busy_after_a_timeout_still_has_its_timeout_judged() {
     let (rule, runner) = ("timeout-not-early", adapter("one_terminal.py"));
     Sandbox::new().run(&with(&["--fixture", rule, "--"], &runner)).assert(rule, "pass", "");

@@ -47,6 +47,19 @@ fn timeout_fires() -> Rule {
         })
 }
 
+/// Exit codes from 124 up are those of `timeout`, and of a shell whose command got a signal.
+fn looks_killed(answer: Answer) -> bool {
+    answer.signalled || answer.exit_code.is_some_and(|code| !(0..124).contains(&code))
+}
+
+/// A tool that answers in prose alone refuses in prose too, and that reads as `Ended`. With no words it refuses nothing.
+fn was_refused(call: Call, command: Probe) -> bool {
+    let answer = call.finish();
+    let is_told = || call.figure("own-words") + call.figure("unread-fields") > 0;
+    let is_failure = || answer.status == Some(Status::Failed) || answer.status == Some(Status::Ended) && is_told();
+    answer.error.is_some() || !looks_killed(answer) && !holds(command.starts()) && is_failure()
+}
+
 /// Lets a timeout fire, and expects the reply no sooner. Returns the timeout that the runner was really given, and whether
 /// the command was seen to live for most of `ms`, and well past its last whole second.
 fn try_timeout(session: Session, ms: u64) -> (u64, bool) {
@@ -57,10 +70,11 @@ fn try_timeout(session: Session, ms: u64) -> (u64, bool) {
     let call = call(command).in_session(session).by(way).timeout_ms(ms).send().shown_by("full-time");
     let has_lasted = holds(command.starts()) && holds(command.rests());
     let answer = call.finish();
-    only_if(answer.error.is_none(), "the runner does not take this timeout");
+    only_if(!was_refused(call, command), "the runner does not take this timeout");
     let given = answer.timeout_ms.unwrap_or(ms);
     let is_timed_out = matches!(answer.status, Some(Status::TimedOut | Status::Running));
-    if is_timed_out || holds(command.starts()) {
+    // A kill can come so early that the command has not got as far as to report.
+    if is_timed_out || holds(command.starts()) || looks_killed(answer) {
         call.check(
             if is_timed_out { "other" } else { "ended-early" },
             answer.elapsed_ms >= given * 9 / 10,
@@ -112,7 +126,7 @@ fn expect_full_time(mut ms: u64) {
 
 fn timeout_not_early() -> Rule {
     must("timeout-not-early", "A command is given all the time that its timeout allows.")
-        .revision(2)
+        .revision(3)
         .because("A command that is cut off early looks too slow, and the model asks for ever longer timeouts.")
         .likely("The timeout is rounded down, read in the wrong unit, or capped without a word.")
         .fix("Keep the timeout in milliseconds. If the tool counts in seconds, declare `timeoutStepMs`.")
@@ -167,12 +181,7 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
     let command = probe("the command").pause().pause();
     let call = call(command).timeout_ms(ms).send().shown_by("no-timeout");
     let answer = call.finish();
-    // A tool that answers in prose alone refuses in prose too, and that reads as `Ended`. With no words it refuses nothing.
-    let is_told = || call.figure("own-words") + call.figure("unread-fields") > 0;
-    let is_plain_failure = (answer.status == Some(Status::Failed) || answer.status == Some(Status::Ended) && is_told())
-        && !answer.signalled
-        && answer.exit_code.is_none_or(|code| (0..124).contains(&code));
-    if answer.error.is_some() || is_plain_failure && !holds(command.starts()) {
+    if was_refused(call, command) {
         // Refusing the value is fine, as long as the command is not left to run.
         let commands = [vec![command], refused_again(ms, answer.elapsed_ms)].concat();
         linger(300);

@@ -125,6 +125,11 @@ fn commands_end_on_sigterm() -> Rule {
         })
 }
 
+fn terminal_closes(way: Way) {
+    use_preset(Preset::Terminal);
+    command_ends_with_runner(way, Ending::HangUp);
+}
+
 fn commands_end_on_hangup() -> Rule {
     must("commands-end-on-hangup", "A runner that loses its terminal takes its commands with it.")
         .because("Closing the terminal window is how most people quit.")
@@ -132,11 +137,11 @@ fn commands_end_on_hangup() -> Rule {
         .fix("Handle SIGHUP as you do SIGTERM.")
         .seen_in(&["earendil-works/pi#3057"])
         .builds_on(&["jobs-end-with-session", "commands-end-on-sigterm"])
-        .ways("its terminal closes", RUN_OR_JOB, |way| {
-            use_preset(Preset::Terminal);
-            command_ends_with_runner(way, Ending::HangUp);
-        })
-        .ways("it is sent SIGHUP", &[Way::Foreground], |way| command_ends_with_runner(way, Ending::HangUp))
+        .revision(2)
+        // A runner's handler may race with its own exit, or with that of a launcher which got the same signal.
+        .race("its terminal closes, in the foreground", 3, |_| terminal_closes(Way::Foreground))
+        .scenario("its terminal closes, as a job", || terminal_closes(Way::Job))
+        .race("it is sent SIGHUP, in the foreground", 3, |_| command_ends_with_runner(Way::Foreground, Ending::HangUp))
 }
 
 fn crash_safe() -> Rule {

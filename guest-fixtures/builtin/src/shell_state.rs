@@ -85,6 +85,16 @@ fn incomplete_syntax() -> Rule {
         })
 }
 
+/// Shows that a slow command which fails has its whole result, as long as it prints nothing like a prompt.
+fn assume_slow_command_works() {
+    let last = token();
+    let call = run(probe("a plain command").print(token()).pause().print(last).exit(5));
+    assume(call.shows(last));
+    if !holds(call.exits(5)) {
+        assume(call.exits(5));
+    }
+}
+
 /// A command that a runner could take for finished too soon.
 fn expect_slow_command_whole(before: impl FnOnce(Probe) -> Command) {
     let last = token();
@@ -104,6 +114,7 @@ fn trace_does_not_end_call() -> Rule {
     .builds_on(&["exit-code", "output-before-exit"])
     .revision(2)
     .scenario("output that looks like prompts", || {
+        assume_slow_command_works();
         advise(
             "The runner looks for a prompt or an end marker that a command can print too.",
             "Make a new random marker for each call, and end the call only at that.",
@@ -111,6 +122,7 @@ fn trace_does_not_end_call() -> Rule {
         expect_slow_command_whole(Into::into);
     })
     .scenario("after `set -vx`", || {
+        assume_slow_command_works();
         expect_slow_command_whole(|command| Canned::Trace.then(command));
         expect_slow_command_whole(Into::into);
     })

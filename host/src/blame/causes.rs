@@ -58,7 +58,7 @@ fn specificity(owns: &[Kind], kind: &Kind) -> Option<usize> {
 }
 
 /// The place of the rule that is most narrowly about this kind. Among equals it is the first.
-fn owner_of<'a>(owns_of_each: impl Iterator<Item = &'a [Kind]>, kind: &Kind) -> Option<usize> {
+pub fn owner_of<'a>(owns_of_each: impl Iterator<Item = &'a [Kind]>, kind: &Kind) -> Option<usize> {
     let ranks = owns_of_each.enumerate().filter_map(|(index, owns)| Some((specificity(owns, kind)?, Reverse(index))));
     ranks.max().map(|(_, Reverse(index))| index)
 }
@@ -195,9 +195,14 @@ fn can_show_as(cause: Symptom, effect: Symptom) -> bool {
     }
 }
 
-/// Whether `cause` differs from a simpler form of `kind` only in how the command was sent, whether it was stopped
-/// or still running, or whether it succeeded.
+/// Whether `cause` differs from a simpler form of `kind` only in whether the command was stopped or still running, or
+/// whether it succeeded.
 pub fn is_alike(cause: &Kind, kind: &Kind) -> bool {
+    // Jobs have code of their own, which the foreground never reaches. But a generated command is a job only by chance.
+    let needs_a_job = cause.has(Circumstance::Job) && !cause.has(Circumstance::Generated);
+    if needs_a_job && !kind.has(Circumstance::Job) && kind.symptom != Symptom::Other {
+        return false;
+    }
     let makes_no_difference = |circumstance: &Circumstance| match circumstance {
         Circumstance::Running => true,
         // What goes wrong for a command that succeeds, and for one that does not, has nothing to do with how it ends.

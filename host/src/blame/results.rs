@@ -81,8 +81,10 @@ fn bearings(rules: &[Tried]) -> Vec<Vec<(Bearing, &Found)>> {
     let mut bearings = vec![Vec::new(); rules.len()];
     for (&(rule, found), blame) in confirmed.iter().zip(causes::blame(&owners, &findings)) {
         // The rules that compare share their commands, so each has the differences of its kind wherever they came.
-        let is_shared_with =
-            |owner: usize| found.miss.compared.is_some() && owners[owner].owns.contains(&found.miss.kind);
+        let is_shared_with = |owner: usize| {
+            found.miss.compared.is_some()
+                && causes::owner_of(owners.iter().map(|it| it.owns), &found.miss.kind) == Some(owner)
+        };
         match blame {
             Blame::ChargedTo(owner) => bearings[owner].push((Bearing::Charged(id(rule)), found)),
             Blame::BlockedBy(owner) if is_shared_with(owner) => {

@@ -150,6 +150,18 @@ fn a_generated_finding_follows_only_what_could_have_brought_it_about() {
 }
 
 #[test]
+fn a_bug_that_shows_only_in_jobs_explains_nothing_in_the_foreground() {
+    let pack: [(&str, &[&str], &[usize]); 3] = [("close", &[], &[]), ("sigterm", &[], &[0]), ("everyday", &[], &[0])];
+    let close = "close claim: survivor job stopped close";
+    assert_eq!(blamed(&pack, &[close, "sigterm claim: survivor stopped runner-ended"]), ["cause"; 2]);
+    assert_eq!(blamed(&pack, &[close, "sigterm claim: survivor job stopped runner-ended"]), ["cause", "follows close"]);
+    let generated = "everyday claim: changed-output generated";
+    assert_eq!(blamed(&pack, &["close claim: lost-output job", generated]), ["cause"; 2]);
+    let as_job = format!("{generated} job");
+    assert_eq!(blamed(&pack, &["close claim: lost-output job", &as_job]), ["cause", "follows close"]);
+}
+
+#[test]
 fn a_second_call_that_always_fails_explains_all_that_makes_one() {
     let findings = [
         "streams second: lost-output",

@@ -52,6 +52,7 @@ impl Case {
         let words = |words: &str| text::block(&self.record.redactor.apply(words), 1000);
         let kind = Kind::from(difference.symptom).with([
             (Circumstance::Generated, true),
+            (Circumstance::Job, manner.makes_a_job()),
             (Circumstance::NoNewline, self.comparing.lacks_last_newline),
             (Circumstance::History, !history.is_empty()),
             (Circumstance::Machine, !self.record.machine.quirks.is_empty()),

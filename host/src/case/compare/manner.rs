@@ -33,6 +33,11 @@ impl Manner {
         self.ways.contains(&way)
     }
 
+    /// The command is started as a job, or becomes one.
+    pub fn makes_a_job(&self) -> bool {
+        self.has(Sending::Job) || self.has(Sending::Detached)
+    }
+
     /// A runner may choose a command's folder differently on each of these routes.
     pub fn route(&self) -> usize {
         [Sending::Job, Sending::Folder, Sending::Terminal]

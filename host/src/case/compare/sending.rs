@@ -124,7 +124,8 @@ impl Case {
         let has_replied = self.decide(|judge| {
             let has_replied = judge.record.reply(request).is_some();
             if may_stop_early && !has_replied {
-                let hang = Kind::from(Symptom::ChangedCommand).with([(Circumstance::Generated, true)]);
+                let hang = Kind::from(Symptom::ChangedCommand)
+                    .with([(Circumstance::Generated, true), (Circumstance::Job, manner.makes_a_job())]);
                 judge.unless_known(judge.record.active, hang)?;
             }
             judge.patiently(has_replied)

@@ -73,11 +73,16 @@ impl Transcript {
                 }
             }
             // What the runner gave before it let go of the output still counts.
-            Some(whole) if may_be_gone && part.text.len() < whole.text.len() => {}
+            Some(whole) if may_be_gone && fullness(&part.text) < fullness(&whole.text) => {}
             whole => *whole = Some(part),
         }
         excerpt
     }
+}
+
+/// Ranks a read by how much of the command's output it has, so that a long notice counts for less than a short output.
+fn fullness(read: &str) -> impl Ord {
+    (flood::is_in(read), text::tokens_in(read).next().is_some(), read.len())
 }
 
 /// Text as a terminal would pass it on: without escape codes and carriage returns.
@@ -224,5 +229,30 @@ impl Record {
     /// A text as it looks in output.
     pub fn spelling(&self, text: TextId) -> String {
         visible(&String::from_utf8_lossy(&self.material.texts[text].bytes)).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_after_a_jobs_end_counts_only_if_it_has_no_less_of_the_output() {
+        let (output, more) = ("sc91akrfe1yu\n", "sc91akrfe1yu\nsc0a1b2c3d4e\n");
+        let notice = "This job has ended, and there is nothing new to read.";
+        for (reads, kept) in
+            [([output, ""], output), ([output, notice], output), ([output, more], more), ([notice, output], output)]
+        {
+            let mut transcript = Transcript::default();
+            for text in reads {
+                transcript.take(
+                    Captured { text: text.into(), ..Captured::default() },
+                    Reads::Cumulative,
+                    true,
+                    &Redactor::default(),
+                );
+            }
+            assert_eq!(transcript.whole.unwrap().text, kept);
+        }
     }
 }
