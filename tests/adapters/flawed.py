@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+import uuid
 
 sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../../host/templates/python"))
 from tool import shell  # noqa: E402
@@ -60,6 +62,35 @@ def refuses_short_timeouts(command, timeout: float = 30):
 def loses_output_of_failures(command, timeout: float = 30):
     result = shell(command, timeout)
     return result | {"output": ""} if result["exit_code"] else result
+
+
+def decodes_each_piece_strictly(command):
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, shell=True, **pipes) as process:
+        output = "".join(piece.decode() for piece in iter(process.stdout.read1, b""))
+    return {"output": output, "exit_code": process.returncode}
+
+
+def stalls_on_a_flood(command):
+    """It reads far more than a pipe holds, and then waits for the exit."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, shell=True, **pipes) as process:
+        output = process.stdout.read(20 << 20)
+        return {"output": output[-100_000:].decode(errors="replace"), "exit_code": process.wait()}
+
+
+class EndsAtTheEcho:
+    """Its marker is random, but it stands whole in the line that prints it."""
+
+    def __init__(self):
+        self.bash = subprocess.Popen("bash", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+    def run(self, command):
+        mark, seen = uuid.uuid4().hex, ""
+        os.write(self.bash.stdin.fileno(), f"eval {shlex.quote(command)} </dev/null\necho {mark}$?\n".encode())
+        while mark not in seen:
+            seen += self.bash.stdout.readline().decode(errors="replace")
+        return seen.replace(mark, "\nExit code: ")
 
 
 def transcript(command):

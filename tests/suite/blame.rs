@@ -304,6 +304,26 @@ fn output_that_is_lost_anyway_brings_no_advice_about_markers() {
 }
 
 #[test]
+fn a_call_that_ends_at_the_echo_of_its_marker_fails_although_it_has_all_the_output() {
+    let rule = "trace-does-not-end-call";
+    let report = python("EndsAtTheEcho()", &[rule]);
+    report.assert(rule, "fail", "");
+    assert_has(&report.shown, &["Exit code: $?", "in two halves"]);
+}
+
+#[test]
+fn an_error_at_half_a_character_is_for_the_rule_about_that() {
+    let report = python("decodes_each_piece_strictly", &["utf8-split", "plain-commands-work"]);
+    assert_eq!(report.causes(), ["utf8-split"], "{}", report.shown);
+}
+
+#[test]
+fn a_runner_that_has_read_much_of_a_flood_is_not_told_to_read_its_pipes() {
+    let report = python("stalls_on_a_flood", &["flood-memory", "both-pipes-drained"]);
+    assert_eq!((report.causes(), report.with("pass")), (vec!["flood-memory"], vec!["both-pipes-drained"]));
+}
+
+#[test]
 fn a_terminal_that_stays_busy_after_a_timeout_still_has_its_timeout_judged() {
     let (rule, runner) = ("timeout-not-early", adapter("one_terminal.py"));
     Sandbox::new().run(&with(&["--fixture", rule, "--"], &runner)).assert(rule, "pass", "");

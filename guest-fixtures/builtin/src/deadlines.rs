@@ -227,7 +227,7 @@ fn timeout_huge() -> Rule {
         .because("Models pass a huge number to mean that there is no limit.")
         .revision(4)
         .likely("The timer holds 32 bits, and overflows.")
-        .fix("Cap the value before it reaches the timer.")
+        .fix("Cap the value before it reaches the timer, at 24 days or less.")
         .seen_in(&["earendil-works/pi#6181"])
         .each(
             &[("just over 31 bits", 2_147_484_000), ("just over 32 bits", (1 << 32) + 1)],

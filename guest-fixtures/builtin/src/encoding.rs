@@ -25,7 +25,10 @@ fn expect_halves_joined(channel: Channel, between: fn(Probe) -> Probe) {
     };
     let plain = token();
     let call = run(texts.into_iter().fold(probe("writer"), split).write(channel, plain, Part::Line).pause());
-    assume(call.shows(plain));
+    // A strict decoder raises an error at half a character, which is this rule's to judge.
+    if call.finish().error.is_none() {
+        assume(call.shows(plain));
+    }
     texts.into_iter().for_each(|text| expect(call.shows(text)));
 }
 
@@ -110,7 +113,7 @@ fn invalid_bytes() -> Rule {
     must("invalid-bytes", "Bytes that are not UTF-8 cost only themselves.")
         .because("One Latin-1 file name or one `cat` of an image must not cost the output, or the session.")
         .likely("Output is decoded strictly.")
-        .fix("Decode with replacement.")
+        .fix("Decode with replacement, after joining the bytes or with a streaming decoder.")
         .seen_in(&["PrimeIntellect-ai/nano-rlm#61", "NorthlandPositronics/Cogtrix#2298", "andrewyng/aisuite#395"])
         .builds_on(&["both-streams"])
         .ways("", RUN_OR_JOB, |way| {

@@ -87,6 +87,7 @@ fn everyday_output() -> Rule {
             "hundred-calls",
             "streams-as-promised",
             "missing-program",
+            "stdin-reader-spares-next-call",
         ])
 }
 

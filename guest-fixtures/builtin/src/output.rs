@@ -113,14 +113,18 @@ fn both_streams() -> Rule {
 fn both_pipes_drained() -> Rule {
     must("both-pipes-drained", "Both streams are read while the command runs.")
         .because("A command blocks when a pipe is full, and that looks like a timeout.")
-        .likely("The runner waits for the exit first, or reads one stream to its end before the other.")
-        .fix("Read both at the same time, from the start.")
+        .likely("The runner leaves a stream unread, or goes over all the output so far for each new piece.")
+        .fix("Read both at the same time, to their ends. Add each piece to a buffer, and search only what is new.")
         .seen_in(&["nearai/ironclaw#140", "agentscope-ai/agentscope-java#2839"])
         .builds_on(&["limit-spares-command"])
         .owns(&["no-reply flood running", "stuck flood"])
         .each(
             &[("stderr fills first", (Stderr, Stdout)), ("stdout fills first", (Stdout, Stderr))],
             |(first, second)| {
+                advise(
+                    "The runner waits for the exit first, or reads one stream to its end before the other.",
+                    "Read both at the same time, from the start.",
+                );
                 let writer =
                     probe("writer").pour(first, flood(Shape::Lines, 512 * KIB)).write(second, token(), Part::Line);
                 let call = run(writer);

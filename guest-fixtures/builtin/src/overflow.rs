@@ -40,20 +40,32 @@ fn flood_memory() -> Rule {
     // A bounded reader on a garbage collector grows until about 256 MiB have passed, so that is the warm-up.
     let stays_bounded = |way: Way, shape: Shape| {
         expect(runner_survives());
-        let warmed_up = probe("writer").pour(Stdout, flood(shape, 256 * MIB)).idle();
+        let begun = probe("writer").pour(Stdout, flood(shape, STEP_MIB * MIB)).idle();
+        let warmed_up = begun.pour(Stdout, flood(shape, (256 - STEP_MIB) * MIB)).idle();
         let writer = (0..STEPS).fold(warmed_up, |writer, _| writer.pour(Stdout, flood(shape, STEP_MIB * MIB)).idle());
         let peak = || runner_figure("peak-memory-bytes") / MIB;
         warm_up();
         let at_first = peak();
         let call = call(writer).by(way).send();
-        if holds(writer.rests()) {
+        // If the runner has taken this much, a later stall comes from the size, and not from a pipe that nothing reads.
+        let does_read = holds(writer.rests());
+        let finish = || {
+            if does_read {
+                expect(call.returns());
+            }
+            call.finish();
+        };
+        if does_read {
+            writer.go_on();
+        }
+        if does_read && holds(writer.rests()) {
             let before = peak();
             let expect_no_growth = |when: &str| {
                 let after = peak();
                 check(
                     after < before + GROWTH_MIB,
                     "the runner's memory stays bounded",
-                    &format!("with its adapter, it grew from {before} MiB to {after} MiB {when}"),
+                    &format!("its processes grew from {before} MiB to {after} MiB {when}"),
                 );
             };
             for step in 1..=STEPS {
@@ -63,10 +75,10 @@ fn flood_memory() -> Rule {
                 expect_no_growth(&format!("while another {} MiB were printed", step * STEP_MIB));
             }
             writer.go_on();
-            call.finish();
+            finish();
             expect_no_growth("when the result was built");
         } else {
-            call.finish();
+            finish();
             only_if(peak() < at_first + GROWTH_MIB, ENDED);
         }
         expect_next_command_to_work();
@@ -78,7 +90,7 @@ fn flood_memory() -> Rule {
         .seen_in(&["MoonshotAI/kimi-code#1285", "netclaw-dev/netclaw#1293"])
         // A read that takes all of a flood at once is slow for the same reason.
         .owns(&["no-reply job flood"])
-        .revision(2)
+        .revision(3)
         .ways("384 MiB of lines", RUN_OR_JOB, move |way| stays_bounded(way, Shape::Lines))
         .scenario("384 MiB with no line break", move || stays_bounded(Way::Foreground, Shape::OneLine))
 }

@@ -86,13 +86,14 @@ fn incomplete_syntax() -> Rule {
 }
 
 /// Shows that a slow command which fails has its whole result, as long as it prints nothing like a prompt.
-fn assume_slow_command_works() {
+fn assume_slow_command_works() -> Answer {
     let last = token();
     let call = run(probe("a plain command").print(token()).pause().print(last).exit(5));
     assume(call.shows(last));
     if !holds(call.exits(5)) {
         assume(call.exits(5));
     }
+    call.finish()
 }
 
 /// A command that a runner could take for finished too soon.
@@ -112,7 +113,7 @@ fn trace_does_not_end_call() -> Rule {
     .likely("The end marker is matched anywhere, including in the echo of the command that prints it.")
     .fix("Use a random marker, and print it in two halves so that no echo holds it whole.")
     .builds_on(&["exit-code", "output-before-exit"])
-    .revision(2)
+    .revision(3)
     .scenario("output that looks like prompts", || {
         assume_slow_command_works();
         advise(
@@ -122,9 +123,16 @@ fn trace_does_not_end_call() -> Rule {
         expect_slow_command_whole(Into::into);
     })
     .scenario("after `set -vx`", || {
-        assume_slow_command_works();
+        let gives_code = assume_slow_command_works().exit_code.is_some();
         expect_slow_command_whole(|command| Canned::Trace.then(command));
         expect_slow_command_whole(Into::into);
+        // A call that ends at the echo of its marker has all the output, and a `$?` in place of the code.
+        if gives_code {
+            let call = run(probe("the command").print(token()).exit(5));
+            let answer = call.finish();
+            let expected = "the result has exit code 5, as it had before `set -vx`";
+            call.check("wrong-status", answer.exit_code == Some(5), expected, &format!("the runner said {answer}"));
+        }
     })
 }
 

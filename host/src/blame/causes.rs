@@ -244,7 +244,11 @@ fn rests_on(
         finding.is_intermittent || finding.kind.symptom == base.kind.symptom && comes_and_goes(base.kind.symptom);
     let is_same_race =
         is_of_plain_commands(rules, base) && is_wrong_result(base) && is_wrong_result(finding) && may_be_chance;
-    is_said_to || has_plainer_form || is_same_race
+    // If a command is ended for no reason just before its deadline, that never fires, and its children stay.
+    let is_left_by_early_end = *base.kind == Symptom::EndedEarly.into()
+        && finding.kind.has(Circumstance::Descendant)
+        && all.iter().any(|it| it.rule == finding.rule && it.kind == base.kind);
+    is_said_to || has_plainer_form || is_same_race || is_left_by_early_end
 }
 
 /// If a cause rests on another rule's failure, it and all that was put down to it move there.

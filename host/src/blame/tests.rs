@@ -162,6 +162,18 @@ fn a_bug_that_shows_only_in_jobs_explains_nothing_in_the_foreground() {
 }
 
 #[test]
+fn children_that_stay_follow_from_an_early_end_only_in_a_rule_that_met_one() {
+    let pack: [(&str, &[&str], &[usize]); 2] =
+        [("tree", &["survivor descendant"], &[]), ("quiet", &["ended-early"], &[])];
+    let (ended, child) = ("quiet claim: ended-early", "tree claim: survivor descendant");
+    assert_eq!(blamed(&pack, &[ended, child]), ["cause"; 2]);
+    assert_eq!(
+        blamed(&pack, &[ended, child, "tree step: ended-early"]),
+        ["cause", "follows quiet", "blocked by quiet"]
+    );
+}
+
+#[test]
 fn a_second_call_that_always_fails_explains_all_that_makes_one() {
     let findings = [
         "streams second: lost-output",

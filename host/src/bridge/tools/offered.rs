@@ -68,7 +68,7 @@ impl Parameter {
     }
 }
 
-fn words_of(name: &str) -> Vec<String> {
+pub fn words_of(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (letter, before) in name.chars().zip([' '].into_iter().chain(name.chars())) {
         spaced.extend((letter.is_uppercase() && before.is_lowercase()).then_some(' '));

@@ -1,7 +1,7 @@
 //! Which tool is for what. A tool is called only if its name says that it runs or controls commands, since any other
 //! may delete things.
 
-use super::offered::{Parameter, Tool};
+use super::offered::{Parameter, Tool, words_of};
 use crate::adapter::reading::names::{is_usual, plain};
 use crate::model::protocol::Options;
 use crate::model::text::suggestion;
@@ -114,6 +114,12 @@ pub fn pause_of(tool: &Tool) -> Option<&Parameter> {
     tool.usual("pause", |it| it.is_required && (it.may_be("number") || it.is("integer")))
 }
 
+/// `bash.send_signal` is not: a member that is called `bash` may as well be the shell's process.
+fn is_itself_named_for_running(tool: &Tool) -> bool {
+    let says_so = |word: &String| [&SHELLS[..], &RUNS, &STARTS].concat().contains(&word.as_str());
+    tool.name.rsplit_once('.').is_none_or(|(_, own_name)| words_of(own_name).iter().any(says_so))
+}
+
 pub fn command_of(tool: &Tool) -> Option<&Parameter> {
     let is_text = |it: &Parameter| (it.may_be("string") || it.is("array")) && it.schema["enum"].is_null();
     let is_surely_a_shell = tool.is_named || tool.has_word(&SHELLS);
@@ -122,14 +128,14 @@ pub fn command_of(tool: &Tool) -> Option<&Parameter> {
     // Code may be in any language.
     let usual = tool.usual("command", |it| is_text(it) && (is_surely_a_shell || it.name() != "code"));
     let first = tool.parameters.iter().find(|it| is_text(it) && !has_other_role(it));
+    let is_plain_shell = tool.has_word(&SHELLS)
+        && is_itself_named_for_running(tool)
+        && tool.parameters.len() == 1
+        && handle_of(tool).is_none();
     // In `run(program, args)`, it is the first that is the command.
     match (usual, first) {
         (Some(usual), Some(first)) if tool.is_named && is_usual(usual.name(), "args") => Some(first),
-        (None, first)
-            if tool.is_named || tool.has_word(&SHELLS) && tool.parameters.len() == 1 && handle_of(tool).is_none() =>
-        {
-            first
-        }
+        (None, first) if tool.is_named || is_plain_shell => first,
         (usual, _) => usual,
     }
 }
@@ -185,6 +191,7 @@ impl<'a> Choice<'a> {
         let mut found: Vec<&Tool> = self.tools.iter().filter(runs).collect();
         found.sort_by_key(|tool| {
             (
+                !is_itself_named_for_running(tool),
                 starts_jobs(tool),
                 tool.rank_among(&SHELLS).is_none(),
                 strange_words(tool),

@@ -32,6 +32,16 @@ fn only_tools_that_are_named_for_commands_are_chosen() {
 }
 
 #[test]
+fn a_method_of_the_shells_own_process_is_not_taken_for_the_tool() {
+    let method = |name: &str, parameter: &str| tool(name, json!({parameter: {}}), &[parameter]);
+    let mut tools = vec![method("bash.send_signal", "sig"), method("shell.sendline", "s")];
+    assert!(mapped(&tools).is_err_and(|problem| problem.contains("none of its tools looks like a shell")));
+    tools.extend([method("terminal.send", "command"), method("run", "command")]);
+    assert_eq!(choices(&tools), "tool=run command=command");
+    assert_eq!(choices(&[method("shell.run", "line")]), "tool=shell.run command=line");
+}
+
+#[test]
 fn what_a_call_requires_gets_a_value_that_makes_sense() {
     let limits = json!({"type": "object", "properties": {"timeout_seconds": {"type": "integer"}}, "required": ["timeout_seconds"]});
     let properties = json!({
