@@ -133,8 +133,8 @@ fn terminal_closes(way: Way) {
 fn commands_end_on_hangup() -> Rule {
     must("commands-end-on-hangup", "A runner that loses its terminal takes its commands with it.")
         .because("Closing the terminal window is how most people quit.")
-        .likely("Commands have sessions of their own, and the runner has no handler for SIGHUP.")
-        .fix("Handle SIGHUP as you do SIGTERM.")
+        .likely("Commands have sessions of their own, and the runner has no handler for SIGHUP, or exits before that is done.")
+        .fix("Handle SIGHUP as you do SIGTERM: stop every command, and exit only after that.")
         .seen_in(&["earendil-works/pi#3057"])
         .builds_on(&["jobs-end-with-session", "commands-end-on-sigterm"])
         .revision(2)
