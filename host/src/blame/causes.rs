@@ -208,6 +208,8 @@ pub fn is_alike(cause: &Kind, kind: &Kind) -> bool {
         // What goes wrong for a command that succeeds, and for one that does not, has nothing to do with how it ends.
         Circumstance::Succeeding => kind.has(Circumstance::Failing) || kind.has(Circumstance::Stopped),
         Circumstance::Failing => kind.has(Circumstance::Succeeding),
+        // A busy reader may not have caught up with a flood by the exit, although that came later.
+        Circumstance::AtExit => kind.has(Circumstance::Flood) && !kind.has(Circumstance::Running),
         other => other.is_a_way(),
     };
     let needs_unended_line = cause.has(Circumstance::NoNewline) && !kind.has(Circumstance::NoNewline);

@@ -174,6 +174,13 @@ fn children_that_stay_follow_from_an_early_end_only_in_a_rule_that_met_one() {
 }
 
 #[test]
+fn a_tail_that_is_lost_at_the_exit_explains_a_lost_flood_once_its_command_has_ended() {
+    let tail = "streams claim: lost-output flood at-exit";
+    assert_eq!(blamed(&PACK, &[tail, "bytes claim: lost-output flood succeeding"]), ["cause", "follows streams"]);
+    assert_eq!(blamed(&PACK, &[tail, "bytes claim: lost-output flood running"]), ["cause"; 2]);
+}
+
+#[test]
 fn a_second_call_that_always_fails_explains_all_that_makes_one() {
     let findings = [
         "streams second: lost-output",
