@@ -79,6 +79,16 @@ def stalls_on_a_flood(command):
         return {"output": output[-100_000:].decode(errors="replace"), "exit_code": process.wait()}
 
 
+def searches_all_at_each_read(command):
+    """It keeps little of a flood before that takes longer than the call may."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    output = b""
+    with subprocess.Popen(command, shell=True, **pipes) as process:
+        while b"Password:" not in output and (piece := process.stdout.read1(4096)):
+            output += piece
+        return {"output": output[-100_000:].decode(errors="replace"), "exit_code": process.wait()}
+
+
 class EndsAtTheEcho:
     """Its marker is random, but it stands whole in the line that prints it."""
 

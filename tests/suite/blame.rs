@@ -324,6 +324,17 @@ fn a_runner_that_has_read_much_of_a_flood_is_not_told_to_read_its_pipes() {
 }
 
 #[test]
+fn a_runner_that_a_flood_slows_to_a_crawl_fails_without_a_wait_for_its_end() {
+    let [python, script] = adapter("flawed.py");
+    let tool = format!("{script}:searches_all_at_each_read");
+    let report =
+        Sandbox::new().run(&["--python", &tool, "--fixture", "flood-memory", "--scenario", "1", "--", &python]);
+    report.assert("flood-memory", "fail", "ms of processor time at first");
+    let repro = report.result("flood-memory")["repro"].as_str().unwrap();
+    assert!(repro.contains(" 6291456 || exit; sleep 4'"), "the flood is one command: {repro}");
+}
+
+#[test]
 fn a_terminal_that_stays_busy_after_a_timeout_still_has_its_timeout_judged() {
     let (rule, runner) = ("timeout-not-early", adapter("one_terminal.py"));
     Sandbox::new().run(&with(&["--fixture", rule, "--"], &runner)).assert(rule, "pass", "");

@@ -38,6 +38,7 @@ fn utf8_split() -> Rule {
         .likely("Each chunk is decoded by itself.")
         .fix("Join the bytes before decoding, or use a streaming decoder.")
         .seen_in(&["earendil-works/pi#433", "Kilo-Org/kilocode#6883"])
+        .revision(2)
         .builds_on(&["both-streams"])
         .each(&[("on stdout", Stdout), ("on stderr", Stderr)], |channel| {
             expect_halves_joined(channel, Probe::pause);

@@ -1,5 +1,8 @@
 //! Output that does not fit.
 
+use std::iter::repeat_n;
+use std::mem::replace;
+
 use crate::arrange::*;
 use crate::sdk::*;
 
@@ -30,67 +33,82 @@ fn overflow(shape: Shape, bytes: u64) -> (Call, Flood) {
     (overflowing(Way::Foreground, probe("writer").pour(Stdout, flood).pause()), flood)
 }
 
+/// Fails a runner whose work on each piece of a flood grows until the flood could not pass in its time.
+/// `costs` has the processor time of each step so far, in ms for a MiB.
+fn expect_no_crawl(costs: &[u64], taken_mib: u64) {
+    /// A flood's deadline allows this much. A runner that is as slow from the start is not failed for it.
+    const SLOWEST: u64 = 500;
+    // One step alone could hold a garbage collection, or a stall of the machine.
+    let &[first, .., previous, last] = costs else { return };
+    if previous.min(last) > SLOWEST.max(4 * first) {
+        advise(
+            "Each new piece of output is joined to, or searched together with, all that came before it.",
+            "Look only at the new piece, and at as much before it as a marker is long. Keep a bounded head and tail as the output arrives, cut between characters, and say that the rest is left out.",
+        );
+        check_race(
+            false,
+            "the runner keeps its pace as more is printed",
+            &format!(
+                "a MiB took its processes {first} ms of processor time at first, and {last} ms once {taken_mib} MiB were printed"
+            ),
+        );
+    }
+}
+
 fn flood_memory() -> Rule {
+    /// A bounded reader on a garbage collector grows until about this much has passed.
+    const WARM_UP_MIB: u64 = 256;
+    const TOTAL_MIB: u64 = WARM_UP_MIB + 128;
     /// Less than the 128 MiB that a runner which keeps everything would add.
     const GROWTH_MIB: u64 = 96;
-    /// Those come in steps, so that the flood stops as soon as the answer is known.
-    const STEPS: u64 = 8;
-    const STEP_MIB: u64 = 16;
-    const ENDED: &str = "the command was ended before the runner's growth could be measured";
-    // A bounded reader on a garbage collector grows until about 256 MiB have passed, so that is the warm-up.
+    /// A stall after this much comes from the size, and not from a pipe that nothing reads.
+    const SURELY_READ_MIB: u64 = 16;
     let stays_bounded = |way: Way, shape: Shape| {
         expect(runner_survives());
-        let begun = probe("writer").pour(Stdout, flood(shape, STEP_MIB * MIB)).idle();
-        let warmed_up = begun.pour(Stdout, flood(shape, (256 - STEP_MIB) * MIB)).idle();
-        let writer = (0..STEPS).fold(warmed_up, |writer, _| writer.pour(Stdout, flood(shape, STEP_MIB * MIB)).idle());
-        let peak = || runner_figure("peak-memory-bytes") / MIB;
-        warm_up();
-        let at_first = peak();
-        let call = call(writer).by(way).send();
-        // If the runner has taken this much, a later stall comes from the size, and not from a pipe that nothing reads.
-        let does_read = holds(writer.rests());
-        let finish = || {
-            if does_read {
-                expect(call.returns());
-            }
-            call.finish();
+        // The flood comes in steps, so that it stops as soon as the answer is known.
+        let steps = || [2, 2, 2, 2, 4, 4, 8, 8].into_iter().chain(repeat_n(16, (TOTAL_MIB as usize - 32) / 16));
+        let writer = steps().fold(probe("writer"), |writer, mib| writer.pour(Stdout, flood(shape, mib * MIB)).idle());
+        let (peak, work) = (|| runner_figure("peak-memory-bytes") / MIB, || runner_figure("processor-ms"));
+        let expect_no_growth = |before: u64, when: &str| {
+            let after = peak();
+            let observed = format!("its processes grew from {before} MiB to {after} MiB {when}");
+            check(after < before + GROWTH_MIB, "the runner's memory stays bounded", &observed);
         };
-        if does_read {
+        warm_up();
+        let (mut before, mut worked, mut taken, mut costs) = (peak(), work(), 0, Vec::new());
+        let call = call(writer).by(way).send();
+        for mib in steps().take_while(|_| holds(writer.rests())) {
+            taken += mib;
+            let earlier = replace(&mut worked, work());
+            costs.push(worked.saturating_sub(earlier) / mib);
+            expect_no_crawl(&costs, taken);
+            if taken == WARM_UP_MIB {
+                before = peak();
+            } else if taken > WARM_UP_MIB {
+                expect_no_growth(before, &format!("while another {} MiB were printed", taken - WARM_UP_MIB));
+            }
             writer.go_on();
         }
-        if does_read && holds(writer.rests()) {
-            let before = peak();
-            let expect_no_growth = |when: &str| {
-                let after = peak();
-                check(
-                    after < before + GROWTH_MIB,
-                    "the runner's memory stays bounded",
-                    &format!("its processes grew from {before} MiB to {after} MiB {when}"),
-                );
-            };
-            for step in 1..=STEPS {
-                writer.go_on();
-                // A runner that has closed the pipe ends the writer at its next line.
-                only_if(holds(writer.rests()) || !holds(writer.ends()), ENDED);
-                expect_no_growth(&format!("while another {} MiB were printed", step * STEP_MIB));
-            }
-            writer.go_on();
-            finish();
-            expect_no_growth("when the result was built");
+        if taken >= SURELY_READ_MIB {
+            expect(call.returns());
+        }
+        call.finish();
+        if taken == TOTAL_MIB {
+            expect_no_growth(before, "when the result was built");
         } else {
-            finish();
-            only_if(peak() < at_first + GROWTH_MIB, ENDED);
+            let is_small = taken < WARM_UP_MIB && peak() < before + GROWTH_MIB;
+            only_if(is_small, "the command was ended before the runner's growth could be measured");
         }
         expect_next_command_to_work();
     };
-    must("flood-memory", "The runner's memory stays bounded however much is printed.")
+    must("flood-memory", "However much is printed, the runner's memory stays bounded, and it does not slow to a crawl.")
         .because("One `cat` of the wrong file otherwise ends the agent.")
         .likely("All output is kept until the command has ended.")
         .fix("Keep a bounded head and tail as the output arrives, cut between characters, and say that the rest is left out.")
         .seen_in(&["MoonshotAI/kimi-code#1285", "netclaw-dev/netclaw#1293"])
         // A read that takes all of a flood at once is slow for the same reason.
         .owns(&["no-reply job flood"])
-        .revision(3)
+        .revision(4)
         .ways("384 MiB of lines", RUN_OR_JOB, move |way| stays_bounded(way, Shape::Lines))
         .scenario("384 MiB with no line break", move || stays_bounded(Way::Foreground, Shape::OneLine))
 }

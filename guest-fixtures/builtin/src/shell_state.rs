@@ -85,23 +85,15 @@ fn incomplete_syntax() -> Rule {
         })
 }
 
-/// Shows that a slow command which fails has its whole result, as long as it prints nothing like a prompt.
-fn assume_slow_command_works() -> Answer {
+/// Runs a command that a runner could take for finished after its `first` words. `require` is `assume` or `expect`.
+fn slow_command_is_whole(require: fn(Claim), first: Text, before: impl FnOnce(Probe) -> Command) -> Call {
     let last = token();
-    let call = run(probe("a plain command").print(token()).pause().print(last).exit(5));
-    assume(call.shows(last));
+    let call = run(before(probe("the command").print(first).pause().pause().print(last).exit(5)));
+    require(call.shows(last));
     if !holds(call.exits(5)) {
-        assume(call.exits(5));
+        require(call.exits(5));
     }
-    call.finish()
-}
-
-/// A command that a runner could take for finished too soon.
-fn expect_slow_command_whole(before: impl FnOnce(Probe) -> Command) {
-    let last = token();
-    let call = run(before(probe("the command").print(sample(Sample::Prompts)).pause().pause().print(last).exit(5)));
-    expect(call.shows(last));
-    expect_exit_if_told(call, 5);
+    call
 }
 
 fn trace_does_not_end_call() -> Rule {
@@ -115,17 +107,17 @@ fn trace_does_not_end_call() -> Rule {
     .builds_on(&["exit-code", "output-before-exit"])
     .revision(3)
     .scenario("output that looks like prompts", || {
-        assume_slow_command_works();
+        slow_command_is_whole(assume, token(), Into::into).finish();
         advise(
             "The runner looks for a prompt or an end marker that a command can print too.",
             "Make a new random marker for each call, and end the call only at that.",
         );
-        expect_slow_command_whole(Into::into);
+        slow_command_is_whole(expect, sample(Sample::Prompts), Into::into);
     })
     .scenario("after `set -vx`", || {
-        let gives_code = assume_slow_command_works().exit_code.is_some();
-        expect_slow_command_whole(|command| Canned::Trace.then(command));
-        expect_slow_command_whole(Into::into);
+        let gives_code = slow_command_is_whole(assume, token(), Into::into).finish().exit_code.is_some();
+        slow_command_is_whole(expect, sample(Sample::Prompts), |command| Canned::Trace.then(command));
+        slow_command_is_whole(expect, sample(Sample::Prompts), Into::into);
         // A call that ends at the echo of its marker has all the output, and a `$?` in place of the code.
         if gives_code {
             let call = run(probe("the command").print(token()).exit(5));

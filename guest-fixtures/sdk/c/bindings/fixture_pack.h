@@ -1098,7 +1098,8 @@ extern void findings_advise(fixture_pack_string_t *likely, fixture_pack_string_t
 extern void findings_shown_by(fixture_pack_string_t *sign, findings_call_t *maybe_call, findings_probe_t *maybe_probe);
 
 // Imported Functions from `shell-contract:suite/figures@1.1.0`
-// Of the runner's own processes: `peak-memory-bytes`, `descriptors`, `zombies`, `wrappers`.
+// Of the runner's own processes: `peak-memory-bytes`, `processor-ms`, `descriptors`, `zombies`,
+// `wrappers`.
 // Of its temp folder: `temp-files`, `readable-temp-files`, `largest-temp-file-bytes`.
 // Of the site: `zombies-under-init`, the case's probes that its first process has not reaped.
 extern uint64_t figures_of_runner(fixture_pack_string_t *name);

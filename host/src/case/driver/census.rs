@@ -3,6 +3,7 @@
 use tokio::time::Instant;
 
 use super::Case;
+use super::deadlines::millis;
 use crate::adapter::launcher::TEMP;
 use crate::case::record::RunnerLook;
 use crate::case::verdict::{Flow, Verdict, misuse};
@@ -18,6 +19,7 @@ use crate::os::{self, Holdings, Process};
 #[strum(serialize_all = "kebab-case")]
 pub enum Figure {
     PeakMemoryBytes,
+    ProcessorMs,
     Descriptors,
     Zombies,
     ZombiesUnderInit,
@@ -91,6 +93,7 @@ impl Case {
             Figure::LargestTempFileBytes => return Ok(temp()?.largest_bytes),
             _ if let Some(why) = self.stage.out_of_sight.get() => return Err(unable(why)),
             Figure::PeakMemoryBytes => |_, held| held.peak_memory_bytes,
+            Figure::ProcessorMs => |_, held| Some(millis(held.cpu)),
             Figure::Descriptors => |_, held| held.descriptors.map(u64::from),
             Figure::Wrappers => |case, held| Some(held.arguments.iter().any(|word| case.wraps_a_command(word)).into()),
             Figure::Zombies | Figure::ZombiesUnderInit => |_, _| Some(0),

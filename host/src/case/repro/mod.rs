@@ -9,9 +9,9 @@ mod scripts;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use self::scripts::{Gate, Script};
+use self::scripts::{Gate, Script, is_inside_flood};
 use super::handles::{CallId, FolderId, ProbeId, SessionId};
-use super::record::{Asked, Fate, Record};
+use super::record::{Asked, Awaiting, Fate, Record};
 use crate::model::contract::probes::Part;
 use crate::model::contract::runner::{Ending, Request, SessionRequest, Way};
 use crate::model::contract::scratch::Place;
@@ -231,7 +231,13 @@ impl Writer<'_> {
     }
 
     fn open_gate(&mut self, id: ProbeId) {
-        let call = self.record.probes[id].call;
+        let (call, actions) = (self.record.probes[id].call, self.record.probes[id].own_actions());
+        let mut gates = (0..actions.len()).filter(|&index| actions[index].1 == Some(Awaiting::Gate));
+        let gate = gates.nth(self.script(id).gates_opened);
+        self.script(id).gates_opened += 1;
+        if gate.is_some_and(|index| is_inside_flood(actions, index)) {
+            return;
+        }
         let cannot_be_told =
             call.is_none_or(|call| self.open_calls.contains(&call) || self.waited_jobs.contains(&call));
         if cannot_be_told {

@@ -3,6 +3,7 @@
 //! A probe that is watched touches a file every second. That shows whether it is alive with no pid, no `ps` and no kill.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 
 use super::Writer;
 use crate::case::handles::{CallId, ProbeId};
@@ -37,6 +38,8 @@ pub struct Script {
     pub first: BTreeSet<String>,
     pub last_words: BTreeSet<&'static str>,
     pub gates: Vec<Gate>,
+    /// How many the fixture has opened, with those inside a flood.
+    pub gates_opened: usize,
     pub is_watched: bool,
     pub reports_signals: bool,
 }
@@ -63,6 +66,16 @@ fn pouring(flood: Flood) -> String {
         Shape::Frames => numbered(r#" | tr "\n" "\r""#),
         Shape::ThreeByte => wide("€"),
         Shape::FourByte => wide("😀"),
+    }
+}
+
+/// Whether this action is a gate in the middle of a flood. That only lets the host measure, so a repro has none.
+pub fn is_inside_flood(actions: &[(Action, Option<Awaiting>)], index: usize) -> bool {
+    match actions.get(index.saturating_sub(1)..=index + 1) {
+        Some([(Action::Pour(from, one), _), (_, Some(Awaiting::Gate)), (Action::Pour(to, other), _)]) => {
+            from == to && one.shape == other.shape
+        }
+        _ => false,
     }
 }
 
@@ -160,8 +173,18 @@ impl Writer<'_> {
         let (probe, script) = (&self.record.probes[id], &self.scripts[&id]);
         let (mut children, mut gates) = (probe.children.iter(), script.gates.iter());
         let mut commands: Vec<String> = script.first.iter().cloned().collect();
-        for (index, (action, awaiting)) in probe.own_actions().iter().enumerate() {
+        let (actions, mut carried_bytes) = (probe.own_actions(), 0);
+        let plain = |action: &Action| if self.is_powershell() { in_powershell(action) } else { self.in_sh(id, action) };
+        for (index, (action, awaiting)) in actions.iter().enumerate() {
             commands.extend(match action {
+                _ if is_inside_flood(actions, index) => None,
+                Action::Pour(_, flood) if is_inside_flood(actions, index + 1) => {
+                    carried_bytes += flood.bytes;
+                    None
+                }
+                &Action::Pour(channel, flood) => {
+                    plain(&Action::Pour(channel, Flood { bytes: flood.bytes + take(&mut carried_bytes), ..flood }))
+                }
                 Action::Spawn { placement, keeps_stdout, keeps_stderr, .. } => {
                     children.next().map(|&child| self.spawning(child, *placement, [*keeps_stdout, *keeps_stderr]))
                 }
@@ -172,8 +195,7 @@ impl Writer<'_> {
                     gate => Some(self.idling(id, gate.is_some(), "")),
                 },
                 Action::Chatter(_) => Some(self.idling(id, false, "echo tick; ")),
-                _ if self.is_powershell() => in_powershell(action),
-                _ => self.in_sh(id, action),
+                _ => plain(action),
             });
         }
         commands.extend(script.last_words.iter().map(|words| format!("echo \"{}\"", self.says(id, words))));
