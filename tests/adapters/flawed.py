@@ -89,6 +89,17 @@ def searches_all_at_each_read(command):
         return {"output": output[-100_000:].decode(errors="replace"), "exit_code": process.wait()}
 
 
+class LosesOutputAfterAFailure:
+    has_failed = False
+
+    def run(self, command):
+        result = shell(command)
+        if self.has_failed:
+            result["output"] = ""
+        self.has_failed = result["exit_code"] != 0
+        return result
+
+
 class EndsAtTheEcho:
     """Its marker is random, but it stands whole in the line that prints it."""
 

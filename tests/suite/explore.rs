@@ -121,6 +121,16 @@ fn a_refusal_is_shrunk_to_what_sets_it_off_unless_there_is_an_allow_list() {
 }
 
 #[test]
+fn a_finding_that_needs_an_earlier_command_shows_that_one_alone() {
+    let [python, script] = adapter("flawed.py");
+    let tool = format!("{script}:LosesOutputAfterAFailure()");
+    let report = Sandbox::new().run(&["--python", &tool, "--fixture", "everyday-commands", "--", &python]);
+    let repro = text(&report.result("everyday-commands")["repro"]);
+    assert_eq!(repro.matches("# Send this").count(), 2, "{repro}");
+    assert_has(&report.shown, &["observed  after `", "keeps something from an earlier call"]);
+}
+
+#[test]
 fn a_repro_has_only_the_history_and_the_set_up_that_it_needs() {
     let repro = |fault, rule| {
         text(&Sandbox::new().run(&["--fault", fault, "--fixture", rule]).result(rule)["repro"]).to_owned()

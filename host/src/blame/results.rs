@@ -179,6 +179,7 @@ fn describe(result: &mut RuleResult, lead: &str, found: &Found) {
 /// Puts a smaller form of a failure's finding in its place.
 pub fn restate(result: &mut RuleResult, found: &Found) {
     describe(result, "", found);
+    advice::fit_to_shrunk(&mut result.rule, found);
 }
 
 /// Puts an outside rule's failure down to a built-in rule that it builds on, if that has failed in a like way.

@@ -87,6 +87,9 @@ pub struct Drawn {
     pub numbers: Vec<u32>,
     /// Those that made the command that differed.
     pub focus: Option<Range<usize>>,
+    /// Those that made each command before it.
+    #[serde(skip)]
+    pub earlier: Vec<Range<usize>>,
 }
 
 /// How a finding stands to the rule that was running.

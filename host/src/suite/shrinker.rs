@@ -1,6 +1,8 @@
 //! Proposes smaller lists of a fixture's choices, for as long as one of them still gives the finding. It runs nothing.
 
 use std::collections::{HashSet, VecDeque};
+use std::iter::once;
+use std::ops::Range;
 
 use crate::case::Drawn;
 
@@ -29,6 +31,9 @@ const PASSES: [Pass; 12] = [
     Pass::Lower(|number| number.saturating_sub(1)),
 ];
 
+/// A finding that needs many commands pays for each of these trials in vain.
+const MOST_PAIRS: usize = 32;
+
 pub struct Shrinker {
     best: Vec<u32>,
     first: VecDeque<Vec<u32>>,
@@ -50,8 +55,10 @@ fn is_simpler(one: &[u32], other: &[u32]) -> bool {
 
 impl Shrinker {
     pub fn new(drawn: &Drawn) -> Self {
-        let alone = drawn.focus.clone().and_then(|focus| drawn.numbers.get(focus)).map(<[u32]>::to_vec);
-        let (best, first) = (trimmed(drawn.numbers.clone()), alone.into_iter().collect());
+        // The passes cut anywhere, so they seldom drop a whole command. These try it alone, and then after each other one.
+        let others = drawn.earlier.iter().rev().take(MOST_PAIRS).cloned();
+        let pair = |other: Range<usize>| Some([&drawn.numbers[other], &drawn.numbers[drawn.focus.clone()?]].concat());
+        let (best, first) = (trimmed(drawn.numbers.clone()), once(0..0).chain(others).filter_map(pair).collect());
         Self { best, first, tried: HashSet::new(), pass: 0, place: 0, has_gained: false }
     }
 
@@ -65,6 +72,7 @@ impl Shrinker {
         if is_simpler(&used, &self.best) {
             self.best = used;
             self.has_gained = true;
+            self.first.clear();
             self.place = self.place.saturating_sub(1);
         }
     }
@@ -117,7 +125,7 @@ mod tests {
         fn only_what_the_finding_needs_is_left(noise in prop::array::uniform3(prop::collection::vec(0..40u32, 0..30))) {
             let numbers = [&noise[0][..], &[77], &noise[1], &[55], &noise[2]].concat();
             let recurs = |numbers: &[u32]| numbers.iter().skip_while(|&&it| it != 77).any(|&it| (50..60).contains(&it));
-            let mut shrinker = Shrinker::new(&Drawn { numbers, focus: None });
+            let mut shrinker = Shrinker::new(&Drawn { numbers, ..Drawn::default() });
             while let Some(proposal) = shrinker.next() {
                 if recurs(&proposal) {
                     shrinker.accept(proposal);

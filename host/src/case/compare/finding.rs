@@ -13,9 +13,14 @@ use crate::shell::everyday::vocabulary::{Lasting, Sending};
 use crate::shell::everyday::{Place, Writer};
 use crate::shell::{Form, quote};
 
-/// Makes the folders and files that the command uses, and no others.
-fn set_up(form: &Form, folders: usize, dialect: Dialect) -> String {
-    let uses = |placeholder| form.phrases().iter().filter(|phrase| phrase.entry.uses(placeholder)).count();
+const SEND: &str = "# Send this";
+
+/// Makes the folders and files that the commands use, and no others.
+fn set_up(forms: &[&Form], folders: usize, dialect: Dialect) -> String {
+    let uses = |placeholder| {
+        let count = |form: &&Form| form.phrases().iter().filter(|phrase| phrase.entry.uses(placeholder)).count();
+        forms.iter().map(count).max().unwrap_or(0)
+    };
     let path = |depth: usize| ["."].into_iter().chain(vec![SUBFOLDER; depth]).collect::<Vec<_>>().join("/");
     let (depth, reads_notes) = (folders + uses("{sub}"), uses("{notes}") + uses(&NOTES_FILE[..8]) > 0);
     let folder = (depth > 0).then(|| format!("mkdir {}{}", if dialect.is_posix() { "-p " } else { "" }, path(depth)));
@@ -28,6 +33,22 @@ fn set_up(form: &Form, folders: usize, dialect: Dialect) -> String {
     if commands.is_empty() { commands } else { format!("# First, in an empty folder:\n{commands}") }
 }
 
+fn plain_text(form: &Form, manner: &Manner, dialect: Dialect, in_place_of_witness: Option<&str>) -> String {
+    let place = Place::with_open_stdin(manner.is_stdin_open);
+    Writer::plain(dialect, in_place_of_witness).text(form, place).unwrap_or_default()
+}
+
+/// The comments that go above a command.
+fn how_to_send(manner: &Manner, dialect: Dialect) -> String {
+    let mut out = format!("{SEND}{}:\n", manner.in_words());
+    out.extend((dialect == Dialect::None).then_some("# Give these words as a list of arguments.\n"));
+    out.extend(manner.cwd.as_ref().map(|_| format!("#   folder: {SUBFOLDER}\n")));
+    let variables = manner.env.iter().filter(|(name, _)| *name != "PATH");
+    out.extend(variables.map(|(name, value)| format!("#   {name}: {value:?}\n")));
+    out.extend(manner.stdin.as_ref().map(|text| format!("#   stdin: {text:?}\n")));
+    out
+}
+
 impl Case {
     pub(super) fn miss_for(&self, (form, manner): (&Form, &Manner), difference: Difference) -> Miss {
         let (dialect, history) = (self.record.declares.shell, &self.comparing.past.history);
@@ -38,8 +59,7 @@ impl Case {
             Some(Look::Afterwards(look)) => (None, format!("\n# Then see the file:\n{look}")),
             None => (None, String::new()),
         };
-        let place = Place::with_open_stdin(manner.is_stdin_open);
-        let command = Writer::plain(dialect, in_place).text(form, place).unwrap_or_default();
+        let command = plain_text(form, manner, dialect, in_place);
         let earlier = history.iter().filter(|(text, _)| *text != command).map(|(text, lasting)| match lasting {
             Lasting::Stopped(Way::Cancel) => "sleep 60 # which is cancelled".into(),
             Lasting::Stopped(_) => "sleep 60 # which times out".into(),
@@ -47,7 +67,12 @@ impl Case {
         });
         let earlier: Vec<String> = earlier.collect();
         let shown = |command: &str| format!("`{}`", text::shorten(&command.replace('\n', "⏎"), 200));
-        let after: String = earlier.iter().map(|command| format!("after {}, ", shown(command))).collect();
+        let mut after: String = earlier.iter().map(|command| format!("after {}, ", shown(command))).collect();
+        after += &match self.needed_commands() {
+            [] => String::new(),
+            [(form, manner)] => format!("after {}, ", shown(&plain_text(form, manner, dialect, None))),
+            several => format!("after {} other commands, ", several.len()),
+        };
         let observed = format!("{after}for {}{}, {}", shown(&command), manner.in_words(), difference.runner);
         let words = |words: &str| text::block(&self.record.redactor.apply(words), 1000);
         let kind = Kind::from(difference.symptom).with([
@@ -57,8 +82,7 @@ impl Case {
             (Circumstance::History, !history.is_empty()),
             (Circumstance::Machine, !self.record.machine.quirks.is_empty()),
         ]);
-        // Only a case that has been shrunk is short enough to keep.
-        let forms = matches!(self.purpose.draws, Draws::Replayed(_)).then(|| Forms {
+        let forms = self.is_shrunk().then(|| Forms {
             machine: self.record.machine.quirks.iter().map(ToString::to_string).collect(),
             calls: self.comparing.sent.clone(),
         });
@@ -71,30 +95,35 @@ impl Case {
         }
     }
 
+    /// Only a case that has been shrunk is short enough to keep whole.
+    fn is_shrunk(&self) -> bool {
+        matches!(self.purpose.draws, Draws::Replayed(_))
+    }
+
+    /// The compared commands that shrinking could not drop. A history or an odd machine comes with some that it cannot try
+    /// to drop, so those say nothing.
+    fn needed_commands(&self) -> &[(Form, Manner)] {
+        let is_plain = self.comparing.past.history.is_empty() && self.record.machine.quirks.is_empty();
+        if self.is_shrunk() && is_plain { &self.comparing.earlier } else { &[] }
+    }
+
     /// Whatever a person must do before sending the command.
     fn steps_before(&self, form: &Form, manner: &Manner, history: &[String]) -> String {
-        let (dialect, others) = (self.record.declares.shell, self.comparing.counts.total() as usize);
+        let (dialect, needed) = (self.record.declares.shell, self.needed_commands());
+        let left_out = self.comparing.earlier.len() - needed.len();
+        let (forms, manners): (Vec<_>, Vec<_>) =
+            needed.iter().map(|(form, manner)| (form, manner)).chain([(form, manner)]).unzip();
         let moves = self.comparing.past.history.iter().filter(|(_, lasting)| *lasting == Lasting::Folder).count();
-        let mut out = self.record.machine.plain_steps()
-            + &set_up(form, moves + usize::from(manner.has(Sending::Folder)), dialect);
-        out.extend(
-            (others > 0)
-                .then(|| format!("# The runner had been sent {} before this one.\n", text::count(others, "command"))),
-        );
-        out.extend(history.iter().map(|command| format!("# Send this:\n{command}\n")));
-        if !out.is_empty() || !manner.ways.is_empty() {
-            out += &format!("# Send this{}:\n", manner.in_words());
+        let folders = moves + usize::from(manners.iter().any(|manner| manner.has(Sending::Folder)));
+        let mut out = self.record.machine.plain_steps() + &set_up(&forms, folders, dialect);
+        if left_out > 0 {
+            out += &format!("# The runner had been sent {} before this one.\n", text::count(left_out, "command"));
         }
-        out.extend((dialect == Dialect::None).then_some("# Give these words as a list of arguments.\n"));
-        out.extend(manner.cwd.as_ref().map(|_| format!("#   folder: {SUBFOLDER}\n")));
-        out.extend(
-            manner
-                .env
-                .iter()
-                .filter(|(name, _)| *name != "PATH")
-                .map(|(name, value)| format!("#   {name}: {value:?}\n")),
-        );
-        out.extend(manner.stdin.as_ref().map(|text| format!("#   stdin: {text:?}\n")));
-        out
+        for (form, manner) in needed {
+            out += &format!("{}{}\n", how_to_send(manner, dialect), plain_text(form, manner, dialect, None));
+        }
+        out.extend(history.iter().map(|command| format!("{SEND}:\n{command}\n")));
+        let how = how_to_send(manner, dialect);
+        if out.is_empty() { how.trim_start_matches(&format!("{SEND}:\n")).into() } else { out + &how }
     }
 }

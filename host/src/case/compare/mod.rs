@@ -42,6 +42,8 @@ pub struct Comparing {
     past: Past,
     /// Every call so far.
     sent: Vec<NamedForm>,
+    /// The commands that have been compared.
+    earlier: Vec<(Form, Manner)>,
     has_left_a_process: bool,
     /// The latest command's witness started in the same folder as the control's.
     was_in_folder: bool,
@@ -106,8 +108,12 @@ impl Case {
                 Some(self.guarded_comparison(&form, &manner).await?)
             }
         };
-        let drawn = Drawn { focus: Some(focus), ..self.choices.drawn.clone() };
-        comparison.map_or(Ok(()), |comparison| self.count(comparison, (&form, &manner), drawn))
+        let drawn = Drawn { focus: Some(focus.clone()), ..self.choices.drawn.clone() };
+        self.choices.drawn.earlier.push(focus);
+        let Some(comparison) = comparison else { return Ok(()) };
+        self.count(comparison, (&form, &manner), drawn)?;
+        self.comparing.earlier.push((form, manner));
+        Ok(())
     }
 
     /// A difference that the rule is about ends its case. Another is kept for the rule that is about that.
