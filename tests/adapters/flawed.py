@@ -71,6 +71,10 @@ def decodes_each_piece_strictly(command):
     return {"output": output, "exit_code": process.returncode}
 
 
+def pipes_through_cat(command):
+    return shell(f"({command}\n) | cat")
+
+
 def stalls_on_a_flood(command):
     """It reads far more than a pipe holds, and then waits for the exit."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

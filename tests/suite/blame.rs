@@ -313,8 +313,15 @@ fn a_call_that_ends_at_the_echo_of_its_marker_fails_although_it_has_all_the_outp
 
 #[test]
 fn an_error_at_half_a_character_is_for_the_rule_about_that() {
-    let report = python("decodes_each_piece_strictly", &["utf8-split", "plain-commands-work"]);
+    let rules = ["utf8-split", "plain-commands-work", "limit-spares-command", "byte-counts"];
+    let report = python("decodes_each_piece_strictly", &rules);
     assert_eq!(report.causes(), ["utf8-split"], "{}", report.shown);
+}
+
+#[test]
+fn a_runner_that_loses_every_failure_is_not_told_about_signals() {
+    let report = python("pipes_through_cat", &["exit-code", "signal-death"]);
+    assert_eq!(report.causes(), ["exit-code"], "{}", report.shown);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn cancel_races_spawn() -> Rule {
         .likely("The cancel lands during the spawn, when nothing listens for it yet, or there is no process to kill yet.")
         .fix("Be ready for a cancel before the spawn, and let the spawn finish (in asyncio, under `shield`). Then kill its group if a cancel has come.")
         .seen_in(&["griffinwork40/agent-afk#349"])
-        .builds_on(&["cancel-ends-tree", "next-call-after-stop", "timeout-orphaned-child"])
+        .builds_on(&["cancel-before-call", "cancel-ends-tree", "next-call-after-stop", "timeout-orphaned-child"])
         .revision(2)
         .race("cancelled as it starts", DELAYS_MS.len() as u32, |round| {
             only_if(declared().cancel, "the runner does not declare `cancel`");
@@ -171,7 +171,8 @@ fn cancel_before_call() -> Rule {
     must("cancel-before-call", "A call that was cancelled before it was made leaves nothing running.")
         .because("When the user stops a turn, the calls that were still queued get a signal that has already fired.")
         .likely("The runner listens for the cancel, and never looks whether it has come already.")
-        .fix("Check the signal before the spawn.")
+        .fix("Check the signal before the spawn, and again after it if anything was awaited in between.")
+        .owns(&["survivor already-cancelled"])
         .builds_on(&["cancel-ends-tree"])
         .scenario("the signal has already fired", || {
             warm_up();

@@ -255,6 +255,10 @@ fn wrapper_out_of_sight() -> Rule {
         run(command);
         assume(command.rests());
         let wrappers = runner_figure("wrappers");
-        check(wrappers == 0, "no wrapper holds the command's text", &format!("{wrappers} did"));
+        check(
+            wrappers == 0,
+            "no wrapper holds the command's text",
+            &format!("it was in the arguments of {wrappers} of the runner's processes"),
+        );
     })
 }

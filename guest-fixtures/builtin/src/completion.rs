@@ -26,7 +26,7 @@ fn expect_return_despite_holder(arrange: impl FnOnce(Probe, Probe) -> Command) {
 fn pipe_held_after_exit() -> Rule {
     must("pipe-held-after-exit", "A call returns when its shell has exited, although `cmd &` holds the pipe.")
         .because("Starting a server with `&` is everyday work, and must not cost the whole timeout.")
-        .likely("The runner waits for the end of the pipes, as `communicate()`, Node's `close` event and in many versions asyncio's `wait()` do.")
+        .likely("The runner waits for the end of the pipes, as `communicate()`, Node's `close` event and in many versions asyncio's `wait()` do. So does a wrapper such as `| cat`.")
         .fix(WAIT_FOR_THE_PROCESS)
         .seen_in(&["anomalyco/opencode#20902", "openai/codex#7846"])
         .owns(&["no-reply pipe-held", "never-ends pipe-held"])

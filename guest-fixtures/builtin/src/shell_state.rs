@@ -110,7 +110,7 @@ fn trace_does_not_end_call() -> Rule {
         slow_command_is_whole(assume, token(), Into::into).finish();
         advise(
             "The runner looks for a prompt or an end marker that a command can print too.",
-            "Make a new random marker for each call, and end the call only at that.",
+            "Make a new random marker for each call, and end the call only at that. Print it in two halves, so that no echo holds it whole.",
         );
         slow_command_is_whole(expect, sample(Sample::Prompts), Into::into);
     })
@@ -122,8 +122,9 @@ fn trace_does_not_end_call() -> Rule {
         if gives_code {
             let call = run(probe("the command").print(token()).exit(5));
             let answer = call.finish();
+            let observed = answer.exit_code.map_or("it had none".into(), |code| format!("it had {code}"));
             let expected = "the result has exit code 5, as it had before `set -vx`";
-            call.check("wrong-status", answer.exit_code == Some(5), expected, &format!("the runner said {answer}"));
+            call.check("wrong-status", answer.exit_code == Some(5), expected, &observed);
         }
     })
 }

@@ -60,6 +60,13 @@ fn signal_death() -> Rule {
         let call = call(as_leader(command)).by(way).send();
         assume(command.starts());
         expect(call.returns());
+        if call.finish().status == Some(Status::Done) {
+            // That says nothing about signals if a plain failure reads as a success too.
+            let plain = self::call(probe("a plain failure").exit(1)).by(way).send();
+            let answer = plain.finish();
+            let observed = format!("the runner said {answer}");
+            plain.check_step("wrong-status", answer.status != Some(Status::Done), "exit code 1", &observed);
+        }
         call.shown_by("no-success").shown_by("no-timeout");
         check_status(call, "wrong-status", "it is reported as a failure", |answer| {
             !matches!(answer.status, Some(Status::Done | Status::TimedOut))

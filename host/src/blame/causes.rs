@@ -140,7 +140,17 @@ impl Cause {
             && self.kind.symptom == Symptom::EndedEarly
             && could_be_its_end
             && self.kind.circumstances.is_subset(&finding.kind.circumstances);
-        is_simpler || spoils_step || is_same_damage || comes_when_fresh || needs_second_call || has_same_owner
+        // A reader that has died of an error leaves its writer held up, or ends it.
+        let stops_reader = !is_claim
+            && self.kind.symptom == Symptom::ErrorReply
+            && [&self.kind, finding.kind].iter().all(|it| it.has(Circumstance::SplitCharacter));
+        is_simpler
+            || spoils_step
+            || stops_reader
+            || is_same_damage
+            || comes_when_fresh
+            || needs_second_call
+            || has_same_owner
     }
 }
 

@@ -57,6 +57,8 @@ impl Symptom {
 #[strum(serialize_all = "kebab-case")]
 pub enum Circumstance {
     Job,
+    /// The call had been cancelled before it was made.
+    AlreadyCancelled,
     /// The runner was to end the command, in one of the six ways that follow.
     Stopped,
     Deadline,
@@ -88,6 +90,8 @@ pub enum Circumstance {
     Flood,
     Stderr,
     NoNewline,
+    /// A read of the output could end inside a character.
+    SplitCharacter,
     /// The output was the last thing before the exit.
     AtExit,
     /// The command had not ended.

@@ -30,6 +30,7 @@ pub struct Got {
     pub is_overdue: bool,
     /// It was given no timeout, and has lasted long enough for one of the runner's own.
     pub may_be_overdue: bool,
+    pub was_cancelled: bool,
     /// The shim's name for a result that it has kept, since that may be a job's handle.
     pub handle: Option<String>,
     /// What the product printed about the call for its user.

@@ -26,7 +26,9 @@ macro_rules! patterns {
 
 patterns! {
     CODE = r"(?:exit(?:ed with)?|return|failed with)[ _]?(?:code|status)\W{0,3}?(-?\d+)|[\[(]exit(?:ed)?:? (-?\d+)[\])]";
-    SIGNAL = r"\bsignal\W{0,3}(SIG[A-Z0-9]+|[1-9]\d*)";
+    SIGNAL = r"\bsignal\W{0,3}(SIG[A-Z0-9]+|[1-9]\d*)|\b(?:killed|terminated|ended|died) (?:by|with|of|from)\W{1,3}(SIG[A-MO-Z][A-Z0-9]*)";
+    CANCELLED = r"\b(?:cancell?ed|aborted|interrupted)\b";
+    NOT_CANCELLED = r"\b(?:cancell?ed|aborted|interrupted)\W+(?:false|no)\b";
     TIMED_OUT = r"timed[ _-]?out|exceed(?:ed|ing) (?:the |its )?time-?out|time-?out (?:after|exceeded|expired|reached|of)|^\W*(?:error\W+)?timeout\W*$|ETIMEDOUT";
     RAN_OUT = r"deadline|time limit|too long|took longer|ran out of time|(?:not|n't) (?:finish|complete|return)\w* (?:in|within|after)|(?:killed|terminated|stopped|aborted|exceeded|cancell?ed) (?:after )?\d[\d.]* ?m?s|\btime-?out\b";
     NOT_TIMED_OUT = r"time\w*[ _-]?out\W+(?:false|no)\b";
@@ -53,6 +55,7 @@ pub struct Prose<'a> {
     edges: String,
     command: &'a str,
     is_overdue: bool,
+    was_cancelled: bool,
     has_code: bool,
 }
 
@@ -63,8 +66,8 @@ fn edges_of(text: &str) -> String {
 
 impl<'a> Prose<'a> {
     pub fn of(stdout: &str, fields: &Fields, got: &Got, about: About<'a>) -> Self {
-        // Beside a code of 0 the streams are the command's alone, unless its deadline has come.
-        let has_said_all = fields.code == Some(0) && !got.is_overdue;
+        // Beside a code of 0 the streams are the command's alone, unless its deadline or a cancel has come.
+        let has_said_all = fields.code == Some(0) && !got.is_overdue && !got.was_cancelled;
         let streams = if has_said_all { vec![] } else { vec![stdout, &fields.stderr] }.into_iter();
         let thrown = got.thrown.iter().map(|it| it.message.as_str());
         let without_echo = |text: &str| match about.command.trim() {
@@ -80,6 +83,7 @@ impl<'a> Prose<'a> {
             edges,
             command: about.command,
             is_overdue: got.is_overdue || got.may_be_overdue,
+            was_cancelled: got.was_cancelled,
             has_code: fields.code.is_some(),
         }
     }
@@ -137,6 +141,7 @@ impl<'a> Prose<'a> {
             _ if (self.says(&TIMED_OUT) || self.is_overdue && self.says(&RAN_OUT)) && !self.says(&NOT_TIMED_OUT) => {
                 Some(Meaning::TimedOut)
             }
+            _ if self.was_cancelled && self.says(&CANCELLED) && !self.says(&NOT_CANCELLED) => Some(Meaning::Killed),
             _ if is_error && about.source == Source::Job && self.says(&UNKNOWN) => Some(Meaning::UnknownJob),
             _ if is_error && about.source != Source::Job && self.says(&REFUSED) => Some(Meaning::Refused),
             Some(state) if state != Meaning::Running && about.handle.is_some() => Some(state),

@@ -81,6 +81,11 @@ fn results_of_every_usual_shape_are_understood() {
         (thrown("CalledProcessError", "", json!({"returncode": 4})), "failed 4: "),
         (thrown("HTTPError", "bad gateway", json!({"code": 502})), "error runner"),
         (thrown("OSError", "no such file", json!({"errno": 2})), "error spawn"),
+        (value(json!("Killed by SIGKILL")), "failed SIGKILL*"),
+        (value(json!("Killed by signal 9")), "failed 9*"),
+        (value(json!("Cancelled.\nExit code: 0")), "done 0*"),
+        (Got { was_cancelled: true, ..value(json!("Cancelled.\nExit code: 0")) }, "killed 0*"),
+        (Got { was_cancelled: true, ..value(json!("Interrupted: false\nExit code: 0")) }, "done 0*"),
         (Got { shown: "None".into(), ..Got::default() }, "error adapter"),
         (Got { is_overdue: true, ..value(json!({"returncode": 1, "output": "", "why": "slow"})) }, "ended 1: "),
     ];

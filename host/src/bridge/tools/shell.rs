@@ -111,6 +111,7 @@ impl Shell {
         let Some(mut got) = self.tools.call(&run.tool.name, arguments, Some(cancellation))? else { return Ok(None) };
         got.is_overdue = self.is_overdue(launch, start);
         got.may_be_overdue = declares.timeout == AtDeadline::None && start.elapsed() >= SHORTEST_BUILT_IN_TIMEOUT;
+        got.was_cancelled = locked(cancellation).is_cancelled;
         let (was_thrown, command) = (got.thrown.is_some(), launch.command.as_deref().unwrap_or(""));
         let reading = self.reading(got, command, Source::Result);
         if run.has(Use::Restart) {

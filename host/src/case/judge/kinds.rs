@@ -37,13 +37,16 @@ impl Judge<'_> {
             record.stop_of(id).map(|stop| stop.by).or(has_fired.then_some(Is::Deadline))
         };
         let stopped_by = was_stopped(id);
+        let could_be_an_error = matches!(symptom, Symptom::ErrorReply | Symptom::Stuck | Symptom::EndedEarly);
         Kind::from(symptom).with(stopped_by.map(|way| (way, true))).with([
             (Is::Job, call.is_job() || call.job.is_some()),
+            (Is::AlreadyCancelled, call.launch.cancelled),
             (Is::Stopped, stopped_by.is_some()),
             (Is::AfterStop, stopped_by.is_none() && record.calls.ids().any(|other| was_stopped(other).is_some())),
             (Is::CutOff, record.runner.was_cut_off),
             (Is::Machine, !record.machine.quirks.is_empty()),
             (Is::Flood, record.probes_of(id).any(|probe| probe.flood_bytes > 0)),
+            (Is::SplitCharacter, could_be_an_error && record.probes_of(id).any(Probe::splits_characters)),
         ])
     }
 

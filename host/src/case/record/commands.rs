@@ -93,6 +93,10 @@ impl Record {
                     children.next().map(|child| format!("starts{how} {}", self.probe_in_words(child)))
                 }
                 Action::Write { .. } if prints_halves => Some("prints lines in two writes each".into()),
+                Action::Write { ref bytes, channel, by_path: true } => {
+                    let name = if channel == Channel::Stderr { "stderr" } else { "stdout" };
+                    Some(format!("prints {} to /dev/{name}", self.printed_in_words(bytes)))
+                }
                 Action::Write { ref bytes, channel, .. } => {
                     Some(format!("prints {}{}", self.printed_in_words(bytes), stream(channel)))
                 }

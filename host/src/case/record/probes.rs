@@ -11,6 +11,7 @@ use crate::model::contract::scratch::Shape;
 use crate::model::contract::types::{Channel, Signal};
 use crate::model::report::Happening;
 use crate::model::text;
+use crate::probe::flood::Flood;
 use crate::probe::wire::{Action, Note, Order, Surroundings};
 
 /// What a probe may read beyond twice the text that was sent, and still have it kept whole.
@@ -143,6 +144,12 @@ impl Probe {
         let pouring = self.current().filter(|action| matches!(action, Action::Pour(..)));
         pouring.into_iter().chain(self.actions.iter().rev().map(|(action, _)| action)).find_map(is_unterminated)
             == Some(true)
+    }
+
+    pub fn splits_characters(&self) -> bool {
+        let is_wide = |flood: &Flood| matches!(flood.shape, Shape::ThreeByte | Shape::FourByte);
+        self.prints.iter().any(|&(.., part)| part == Part::FirstHalf)
+            || self.actions.iter().any(|(action, _)| matches!(action, Action::Pour(_, flood) if is_wide(flood)))
     }
 
     pub fn is_chatty(&self) -> bool {
