@@ -22,7 +22,7 @@ fn cancel_ends_tree() -> Rule {
     must("cancel-ends-tree", "Cancelling a call ends the command and its children, and frees their ports.")
         .because("After the stop button, the next attempt finds its port taken.")
         .likely("The cancel abandons the wait, or signals only the shell.")
-        .fix("Stop a cancelled command as you do one that has timed out.")
+        .fix("Stop a cancelled command as you do one that has timed out. Do so too if the cancel came before the spawn, or during it (in asyncio, spawn under `shield`).")
         .seen_in(&["aaif-goose/goose#1062", "openai/codex#25772"])
         .builds_on(&["timeout-process-tree"])
         .owns(&["survivor cancel"])

@@ -106,6 +106,7 @@ fn everyday_status() -> Rule {
             "plain-commands-work",
             "hundred-calls",
             "closed-output-is-not-exit",
+            "trace-does-not-end-call",
             "everyday-output",
         ])
 }

@@ -178,7 +178,7 @@ fn dev_stdout() -> Rule {
     should("dev-stdout", "Writing through `/dev/stdout` or `/dev/stderr` works, and erases nothing.")
         .because("Scripts say `>/dev/stderr`, and tools take `/dev/stdout` as a file name.")
         .likely("The streams are sockets, which cannot be opened by name, or files, which that truncates.")
-        .fix("Use real pipes, or a terminal. Node's `pipe` is a socket, so there give the command a FIFO.")
+        .fix("Use real pipes, or a terminal. Node's `pipe` is a socket, so there give the command a FIFO that `mkfifo` has made.")
         .seen_in(&["nix-community/nix-direnv#753"])
         .builds_on(&["both-streams"])
         .scenario("a plain line, then one by each name", || {

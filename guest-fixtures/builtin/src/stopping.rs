@@ -24,7 +24,7 @@ pub fn rules() -> Vec<Rule> {
     )
 }
 
-const SIGNAL_THE_GROUP: &str = "Start each command, or the lasting shell, in a session of its own (on Windows, a job object). Signal its whole group, in the end with SIGKILL.";
+const SIGNAL_THE_GROUP: &str = "Start each command, or the lasting shell, in a session of its own (on Windows, a job object). At a deadline, a cancel or a kill, signal its whole group, in the end with SIGKILL.";
 /// A runner that cannot end a plain tree fails the harder cases for the same reason.
 const PLAIN_TREES: &[&str] = &["timeout-process-tree", "cancel-ends-tree", "background-server-lifecycle"];
 
@@ -152,7 +152,7 @@ fn kill_escalates() -> Rule {
     must("kill-escalates", "A command that ignores the polite signal is ended by force.")
         .because("Stuck programs are the ones that get stopped, and they often cannot act on a signal.")
         .likely("One SIGTERM is sent, and nothing follows it.")
-        .fix("After a bounded grace period, send SIGKILL to the group.")
+        .fix("After a bounded grace period, send SIGKILL to the group. Do so at a deadline, a cancel and a kill alike.")
         .seen_in(&["ahmadrosid/nakama#526", "bensons/mcp-exec#25"])
         .builds_on(PLAIN_TREES)
         .owns(&["survivor stopped stubborn"])

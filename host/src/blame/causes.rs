@@ -121,7 +121,9 @@ impl Cause {
         if is_claim && (finding.rule == self.rule || is_foundation && !finding.is_intermittent) {
             return false;
         }
-        let is_simpler = is_about(owns, &self.kind) && self.kind.covers(finding.kind);
+        // A step that only now and then goes wrong just as some claim has, has met that claim's bug by chance.
+        let is_by_chance = !is_claim && finding.is_intermittent && !self.kind.circumstances.is_empty();
+        let is_simpler = (is_about(owns, &self.kind) || is_by_chance) && self.kind.covers(finding.kind);
         let is_same_damage = self.kind.symptom == Symptom::Damage && self.kind == *kind;
         // What a fresh runner does too is no damage from an earlier case.
         let comes_when_fresh = matches!(finding.place, Place::UsedRunner { .. }) && self.kind.covers(finding.kind);

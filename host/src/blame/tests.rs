@@ -26,10 +26,10 @@ fn blamed(pack: &[(&str, &[&str], &[usize])], findings: &[&str]) -> Vec<String> 
     let found = kinds(&found);
     let finding = |(head, kind): (&&str, _)| {
         let (rule, place) = head.split_once(' ').unwrap();
-        let (is_intermittent, calls) = (place == "sometimes", if place == "second" { 2 } else { 1 });
+        let (is_intermittent, calls) = (place.starts_with("sometimes"), if place == "second" { 2 } else { 1 });
         let place = match place {
             "claim" | "sometimes" | "second" => Place::Claim,
-            "step" => Place::Step,
+            "step" | "sometimes-in-step" => Place::Step,
             "cut-short" => Place::CutShort,
             _ => Place::UsedRunner { had_stop: true },
         };
@@ -76,6 +76,15 @@ fn each_finding_goes_to_the_rule_that_is_about_it() {
         &[
             ("tree claim: survivor stopped deadline", "follows fires"),
             ("fires claim: survivor stopped deadline", "cause"),
+        ],
+        // A cancel is missed only while the command starts.
+        &[
+            ("held sometimes-in-step: survivor stopped cancel descendant", "blocked by bytes"),
+            ("bytes claim: survivor stopped cancel", "cause"),
+        ],
+        &[
+            ("held step: survivor stopped cancel descendant", "charged to tree"),
+            ("bytes claim: survivor stopped cancel", "cause"),
         ],
         &[("streams used: wrong-status", "charged to next"), ("bytes used: lost-output", "blocked by next")],
         &[("bytes used: lost-output", "blocked by streams"), ("streams claim: lost-output", "cause")],

@@ -12,6 +12,9 @@ use crate::model::text;
 pub struct Unjudged {
     feature: String,
     rules: usize,
+    /// The rule's id, if there is just one.
+    #[serde(skip)]
+    only_rule: Option<String>,
     /// What would get it judged.
     remedy: &'static str,
     pub is_essential: bool,
@@ -19,7 +22,8 @@ pub struct Unjudged {
 
 impl std::fmt::Display for Unjudged {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ({}): {}", self.feature, text::count(self.rules, "rule"), self.remedy)
+        let rules = self.only_rule.clone().unwrap_or_else(|| text::count(self.rules, "rule"));
+        write!(f, "{} ({rules}): {}", self.feature, self.remedy)
     }
 }
 
@@ -37,7 +41,14 @@ pub fn gaps(report: &Report) -> Vec<Unjudged> {
         let mut names: Vec<&str> = results.iter().map(|(gap, _)| gap.in_words().0).collect();
         names.dedup();
         let is_essential = results.iter().any(|(_, result)| result.lacks_evidence);
-        Unjudged { feature: names.join(", "), rules: results.len(), remedy: results[0].0.in_words().1, is_essential }
+        let only_rule = (results.len() == 1).then(|| results[0].1.rule.fixture.clone());
+        Unjudged {
+            feature: names.join(", "),
+            rules: results.len(),
+            only_rule,
+            remedy: results[0].0.in_words().1,
+            is_essential,
+        }
     };
     let mut gaps: Vec<Unjudged> = features.into_iter().map(unjudged).collect();
     gaps.sort_by_key(|gap| gap.is_essential);

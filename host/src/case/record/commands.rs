@@ -76,6 +76,7 @@ impl Record {
     fn printed_in_words(&self, bytes: &[u8]) -> String {
         match str::from_utf8(bytes) {
             Err(_) => "bytes that are not UTF-8".into(),
+            Ok(printed) if text::is_token(printed) => "a word, with no line break after it".into(),
             Ok(printed) if text::is_token(printed.trim_end()) => "a line".into(),
             Ok(printed) => self.quoted(&self.with_words_numbered(printed, "")),
         }
