@@ -321,7 +321,7 @@ fn an_error_at_half_a_character_is_for_the_rule_about_that() {
 #[test]
 fn a_runner_that_loses_every_failure_is_not_told_about_signals() {
     let report = python("pipes_through_cat", &["exit-code", "signal-death"]);
-    assert_eq!(report.causes(), ["exit-code"], "{}", report.shown);
+    assert_eq!((report.causes(), report.with("fail").len()), (vec!["exit-code"], 2), "{}", report.shown);
 }
 
 #[test]

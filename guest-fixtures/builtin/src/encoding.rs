@@ -106,7 +106,7 @@ fn truncation_on_character() -> Rule {
             let bytes = declared().output_limit_chars.map_or(past_limit(), |_| past_limit() * 2) / 12 * 12 + shift;
             let writer = probe("writer").pour(Stdout, flood(shape, bytes)).pour(Stdout, flood(shape, shift)).print(token());
             let damaged = overflowing(Way::Foreground, writer.pause()).shown_by("no-damage").size(Source::Anywhere).damaged_chars;
-            check(damaged == 0, "the text has no damaged character", &format!("the output had {damaged} (U+FFFD, or half of a surrogate pair)"));
+            check(damaged == 0, "the text has no damaged character", &format!("the output had {damaged} damaged characters (U+FFFD, or half of a surrogate pair)"));
         })
 }
 

@@ -60,13 +60,6 @@ fn signal_death() -> Rule {
         let call = call(as_leader(command)).by(way).send();
         assume(command.starts());
         expect(call.returns());
-        if call.finish().status == Some(Status::Done) {
-            // That says nothing about signals if a plain failure reads as a success too.
-            let plain = self::call(probe("a plain failure").exit(1)).by(way).send();
-            let answer = plain.finish();
-            let observed = format!("the runner said {answer}");
-            plain.check_step("wrong-status", answer.status != Some(Status::Done), "exit code 1", &observed);
-        }
         call.shown_by("no-success").shown_by("no-timeout");
         check_status(call, "wrong-status", "it is reported as a failure", |answer| {
             !matches!(answer.status, Some(Status::Done | Status::TimedOut))
@@ -77,6 +70,7 @@ fn signal_death() -> Rule {
         .likely("There is no exit code then, and the missing value counts as 0 or as not yet ended.")
         .fix("Report the signal, or 128 plus its number.")
         .seen_in(&["earendil-works/pi#9577", "Kilo-Org/kilocode#12698"])
+        .builds_on(&["exit-code"])
         .owns(&["wrong-status signal"])
         .owns(&["never-ends signal"])
         .each(&signals, move |signal| dies(Way::Foreground, signal))

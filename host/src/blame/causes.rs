@@ -219,7 +219,7 @@ pub fn is_alike(cause: &Kind, kind: &Kind) -> bool {
         Circumstance::Running => true,
         // What goes wrong for a command that succeeds, and for one that does not, has nothing to do with how it ends.
         Circumstance::Succeeding => kind.has(Circumstance::Failing) || kind.has(Circumstance::Stopped),
-        Circumstance::Failing => kind.has(Circumstance::Succeeding),
+        Circumstance::Failing => kind.has(Circumstance::Succeeding) || kind.has(Circumstance::Signal),
         // A busy reader may not have caught up with a flood by the exit, although that came later.
         Circumstance::AtExit => kind.has(Circumstance::Flood) && !kind.has(Circumstance::Running),
         other => other.is_a_way(),
