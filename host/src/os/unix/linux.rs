@@ -44,10 +44,12 @@ pub fn holdings(pid: u32) -> Holdings {
     let command_line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     let times = stat.rsplit(')').next().unwrap_or("").split_whitespace().skip(11).take(4);
+    // A process gives its memory back, and its arguments with that, well before it counts as ended.
+    let is_exiting = !status.is_empty() && command_line.is_empty();
     Holdings {
         // In hundredths of a second, on every architecture that wasmtime supports.
         cpu: Duration::from_millis(times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>() * 10),
-        peak_memory_bytes: peak_kib.map(|kib: u64| kib * 1024),
+        peak_memory_bytes: peak_kib.map(|kib: u64| kib * 1024).or(is_exiting.then_some(0)),
         descriptors: fs::read_dir(format!("/proc/{pid}/fd")).ok().map(|entries| entries.count() as u32),
         arguments: String::from_utf8_lossy(&command_line).split('\0').map(str::to_owned).collect(),
     }
