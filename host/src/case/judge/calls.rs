@@ -1,5 +1,7 @@
 //! Rulings on a call: its replies, its end, and whether there is a result to look at.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
 use super::{CLEANUP, Errand, Halt, Held, Judge, OVERDUE, REPLY, Ruling};
@@ -14,6 +16,9 @@ use crate::model::gap::Gap;
 use crate::model::kind::{Circumstance, Symptom};
 use crate::model::protocol::{CallStatus, ErrorKind, Outcome};
 use crate::model::text::seconds;
+
+/// The bytes of a flood that a runner and its adapter, between them, are expected to make into a reply each second.
+const SLOWEST_PACKING: u64 = 16 << 20;
 
 impl Judge<'_> {
     /// Waits for a reply. The adapter's own error, and no reply at all, settle the case.
@@ -32,7 +37,10 @@ impl Judge<'_> {
             if let Some(call) = request.call().filter(is_plain_wait) {
                 self.unless_known(record.active.max(earliest), self.kind_of_wait(Symptom::NoReply, call, self.now))?;
             }
-            self.within(record.active.max(earliest), REPLY, reply.is_some())?;
+            let probes = request.call().into_iter().flat_map(|call| record.probes_of(call));
+            let printed: u64 = probes.filter(|probe| probe.ended.is_some()).map(|probe| probe.flood_bytes).sum();
+            let packing = Duration::from_secs(printed / SLOWEST_PACKING);
+            self.within(record.active.max(earliest), REPLY + packing, reply.is_some())?;
         }
         let Some(reply) = reply else { return Err(self.diagnose_silence(request)?.into()) };
         match &reply.refusal {
