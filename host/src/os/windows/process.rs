@@ -1,17 +1,16 @@
 //! A stable identity for a process: while a handle is open, its id is not given to another.
 
-use std::ffi::c_void;
+use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use std::{io, ptr};
 
-use tokio::sync::Notify;
-use windows_sys::Win32::Foundation::{FILETIME, HANDLE, INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
+use tokio::sync::watch;
+use windows_sys::Win32::Foundation::{FILETIME, HANDLE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Threading::{
     GetProcessTimes, INFINITE, OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_QUERY_LIMITED_INFORMATION,
-    PROCESS_SUSPEND_RESUME, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, RegisterWaitForSingleObject, TerminateProcess,
-    UnregisterWaitEx, WT_EXECUTEINWAITTHREAD, WT_EXECUTEONLYONCE, WaitForSingleObject,
+    PROCESS_SUSPEND_RESUME, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, TerminateProcess, WaitForSingleObject,
 };
 
 use super::{check, ntdll, owned};
@@ -30,6 +29,7 @@ pub struct Process {
     handle: OwnedHandle,
     /// Suspensions add up, where a second SIGSTOP does nothing.
     suspended: AtomicBool,
+    watcher: OnceLock<watch::Receiver<()>>,
 }
 
 impl Process {
@@ -38,7 +38,13 @@ impl Process {
         let watch = PROCESS_SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION;
         let control = PROCESS_QUERY_INFORMATION | PROCESS_TERMINATE | PROCESS_SUSPEND_RESUME;
         let handle = open(pid, watch | control).or_else(|_| open(pid, watch)).ok()?;
-        Some(Self { pid, started: times(&handle)?.started, handle, suspended: AtomicBool::new(false) })
+        Some(Self {
+            pid,
+            started: times(&handle)?.started,
+            handle,
+            suspended: AtomicBool::new(false),
+            watcher: OnceLock::new(),
+        })
     }
 
     /// The process of this row, unless it has gone and its pid is another's.
@@ -83,42 +89,24 @@ impl Process {
     }
 
     pub async fn ended(&self) {
-        if let Some(wait) = Wait::register(self) {
-            wait.ended.notified().await;
-        }
+        let _ = self.watcher.get_or_init(|| self.watch()).clone().changed().await;
         while self.is_alive() {
             tokio::time::sleep(POLL).await;
         }
     }
-}
 
-/// A wait in the system's thread pool. It is never kept beyond the handle that it waits on.
-struct Wait {
-    registration: usize,
-    ended: Box<Notify>,
-}
-
-impl Wait {
-    fn register(process: &Process) -> Option<Self> {
-        unsafe extern "system" fn notify(ended: *mut c_void, _timed_out: u8) {
-            // SAFETY: the `Notify` is freed only once the wait is unregistered.
-            unsafe { &*ended.cast::<Notify>() }.notify_one();
-        }
-        let (ended, mut registration) = (Box::new(Notify::new()), ptr::null_mut());
-        let (context, flags) = ((&raw const *ended).cast(), WT_EXECUTEINWAITTHREAD | WT_EXECUTEONLYONCE);
-        // SAFETY: the handle and the context outlive the registration.
-        check(unsafe {
-            RegisterWaitForSingleObject(&mut registration, process.handle(), Some(notify), context, INFINITE, flags)
-        })
-        .ok()?;
-        Some(Self { registration: registration.expose_provenance(), ended })
-    }
-}
-
-impl Drop for Wait {
-    fn drop(&mut self) {
-        // SAFETY: it is registered, and this value makes the call wait for a callback that is running.
-        unsafe { UnregisterWaitEx(ptr::with_exposed_provenance_mut(self.registration), INVALID_HANDLE_VALUE) };
+    /// The channel closes when the process ends, or at once if there is no thread to wait for that. The system's
+    /// thread pool is not used, because Wine 8 crashes if a wait there is given up just as it ends.
+    fn watch(&self) -> watch::Receiver<()> {
+        let (alive, watcher) = watch::channel(());
+        let _ = self.handle.try_clone().and_then(|handle| {
+            std::thread::Builder::new().spawn(move || {
+                // SAFETY: the handle is open.
+                unsafe { WaitForSingleObject(handle.as_raw_handle(), INFINITE) };
+                drop(alive);
+            })
+        });
+        watcher
     }
 }
 
@@ -152,4 +140,29 @@ pub fn times(process: &OwnedHandle) -> Option<Times> {
     // SAFETY: the handle is open, and the call fills in the four times.
     check(unsafe { GetProcessTimes(process.as_raw_handle(), started, ended, kernel, user) }).ok()?;
     Some(Times::new(times))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::task::{Context, Waker};
+
+    use windows_sys::Win32::System::Threading::{CreateEventW, SetEvent};
+
+    use super::*;
+
+    /// An event stands for the process, since it takes many ends for one to fall in that moment.
+    #[tokio::test]
+    async fn a_wait_can_be_given_up_just_as_the_process_ends() {
+        for _ in 0..3000 {
+            // SAFETY: the call needs neither pointer, and returns a new handle.
+            let handle = unsafe { owned(CreateEventW(std::ptr::null(), 1, 0, std::ptr::null())) }.unwrap();
+            let process = Process { handle, ..Process::open(std::process::id()).unwrap() };
+            let mut wait = Box::pin(process.ended());
+            assert!(wait.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+            // SAFETY: the handle is open.
+            check(unsafe { SetEvent(process.handle()) }).unwrap();
+            drop(wait);
+            process.ended().await;
+        }
+    }
 }
