@@ -118,6 +118,34 @@ class EndsAtTheEcho:
         return seen.replace(mark, "\nExit code: ")
 
 
+class LosesItsPlace:
+    """It loses output that has a blank line in it, and makes nothing of any later reply."""
+
+    is_lost = False
+
+    def run(self, command):
+        result = shell(command)
+        if self.is_lost:
+            raise ValueError("no marker where one should be")
+        self.is_lost = "\n\n" in result["output"]
+        return {**result, "output": ""} if self.is_lost else result
+
+
+class HidesFailuresAfterTwoCuts:
+    """One cut is enough with the suite, which sends a second command to explain it."""
+
+    cuts = 0
+
+    def run(self, command):
+        result = shell(command)
+        if self.cuts >= 2:
+            result["exit_code"] = 0
+        if "\n\n" in result["output"]:
+            result["output"] = result["output"].split("\n\n")[0]
+            self.cuts += 1
+        return result
+
+
 def transcript(command):
     result = shell(command)
     return {"transcript": result["output"], "exitCode": result["exit_code"]}

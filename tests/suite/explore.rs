@@ -130,6 +130,36 @@ fn a_finding_that_needs_an_earlier_command_shows_that_one_alone() {
     assert_has(&report.shown, &["observed  after `", "keeps something from an earlier call"]);
 }
 
+/// What the tool gives for the last command of a repro, when it is sent them all by hand.
+fn followed(repro: &str, tool: &str) -> Value {
+    const FOLLOW: &str = "import json, sys, flawed
+tool = eval('flawed.' + sys.argv[1])
+print(json.dumps([tool.run(command.strip()) for command in sys.argv[2].split('# Send this:')][-1]))";
+    let ([python, script], sandbox) = (adapter("flawed.py"), Sandbox::new());
+    let mut command = sandbox.program(&python);
+    command.args(["-Bc", FOLLOW, tool, repro]).env("PYTHONPATH", std::path::Path::new(&script).parent().unwrap());
+    serde_json::from_str(&sandbox.finish(&mut command).stdout).unwrap()
+}
+
+#[test]
+fn a_repro_has_the_commands_that_were_sent_to_explain_an_earlier_difference() {
+    let ([python, script], tool) = (adapter("flawed.py"), "HidesFailuresAfterTwoCuts()");
+    let arguments = ["--python", &format!("{script}:{tool}"), "--fixture", "everyday-status", "--", &python];
+    let report = Sandbox::new().run(&arguments);
+    let repro = text(&report.result("everyday-status")["repro"]);
+    let last = repro.rsplit("# Send this:").next().unwrap();
+    assert_ne!(followed(last, tool)["exit_code"], 0, "{repro}");
+    assert_eq!(followed(repro, tool)["exit_code"], 0, "{repro}");
+}
+
+#[test]
+fn a_runner_that_a_wrong_reply_has_upset_is_not_accused_of_what_follows() {
+    let [python, script] = adapter("flawed.py");
+    let tool = format!("{script}:LosesItsPlace()");
+    let report = Sandbox::new().run(&["--python", &tool, "--fixture", "everyday-status", "--", &python]);
+    report.assert("everyday-status", "error", "the output is");
+}
+
 #[test]
 fn a_repro_has_only_the_history_and_the_set_up_that_it_needs() {
     let repro = |fault, rule| {

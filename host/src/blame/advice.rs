@@ -42,9 +42,7 @@ pub fn fit(rule: &mut Rule, owns: &[Kind], found: &Found, is_own: bool) {
 
 /// A difference that shrinking could not show with one command is not that command's doing.
 pub fn fit_to_shrunk(rule: &mut Rule, found: &Found) {
-    let needs_earlier_call = found.miss.forms.as_ref().is_some_and(|forms| forms.calls.len() > 1);
-    let has_past = found.miss.kind.has(Circumstance::History) || found.miss.kind.has(Circumstance::Machine);
-    if needs_earlier_call && !has_past && found.intermittent.is_none() {
+    if found.miss.needs_earlier_call && found.intermittent.is_none() {
         rule.likely =
             "The command did not show this by itself, so the runner keeps something from an earlier call.".into();
         rule.fix =

@@ -135,24 +135,10 @@ impl Cause {
         };
         let is_rules_own_subject = is_claim && is_about(rules[finding.rule].owns, finding.kind);
         let has_same_owner = owns.iter().any(is_about_both) && !is_rules_own_subject;
-        // A command that is ended for no reason spoils the steps of any rule that needs it to run, on any runner.
-        let could_be_its_end =
-            can_show_as(Symptom::EndedEarly, finding.kind.symptom) || finding.kind.symptom == Symptom::Other;
         let spoils_step = !is_claim
-            && self.kind.symptom == Symptom::EndedEarly
-            && could_be_its_end
+            && can_spoil(&self.kind, finding.kind.symptom)
             && self.kind.circumstances.is_subset(&finding.kind.circumstances);
-        // A reader that has died of an error leaves its writer held up, or ends it.
-        let stops_reader = !is_claim
-            && self.kind.symptom == Symptom::ErrorReply
-            && [&self.kind, finding.kind].iter().all(|it| it.has(Circumstance::SplitCharacter));
-        is_simpler
-            || spoils_step
-            || stops_reader
-            || is_same_damage
-            || comes_when_fresh
-            || needs_second_call
-            || has_same_owner
+        is_simpler || spoils_step || is_same_damage || comes_when_fresh || needs_second_call || has_same_owner
     }
 }
 
@@ -204,6 +190,16 @@ fn can_show_as(cause: Symptom, effect: Symptom) -> bool {
         (StrayOutput, LostOutput) => true,
         (EndedEarly, LostOutput | WrongStatus) => true,
         _ => cause == effect,
+    }
+}
+
+/// Whether a call that goes wrong like this can give this symptom in the steps of any rule that needs its command to run.
+fn can_spoil(cause: &Kind, effect: Symptom) -> bool {
+    match cause.symptom {
+        Symptom::EndedEarly => can_show_as(Symptom::EndedEarly, effect) || effect == Symptom::Other,
+        // A reader that has died of the error holds the command up, or ends it. A bare error is too vague to go by.
+        Symptom::ErrorReply => !cause.circumstances.is_empty() && effect != Symptom::Survivor,
+        _ => false,
     }
 }
 

@@ -29,6 +29,9 @@ pub struct Miss {
     pub compared: Option<String>,
     /// The same by the names of its forms, with what came before it.
     pub forms: Option<Forms>,
+    /// It has been shrunk, and its command does not show it alone.
+    #[serde(skip)]
+    pub needs_earlier_call: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +67,7 @@ impl Miss {
             repro: None,
             compared: None,
             forms: None,
+            needs_earlier_call: false,
         }
     }
 

@@ -38,6 +38,17 @@ fn plain_text(form: &Form, manner: &Manner, dialect: Dialect, in_place_of_witnes
     Writer::plain(dialect, in_place_of_witness).text(form, place).unwrap_or_default()
 }
 
+/// What stands for a witness that prints these texts to stdout and stderr, and exits with this code.
+pub fn printing([stdout, stderr]: [&str; 2], code: i64, dialect: Dialect) -> Form {
+    Form::Verbatim(if dialect.is_posix() {
+        let streams = [(stdout, ""), (stderr, " >&2")].into_iter().filter(|(text, _)| !text.is_empty());
+        let prints = streams.map(|(text, to)| format!("printf %s {}{to}; ", quote(text)));
+        prints.chain([format!("(exit {code})")]).collect()
+    } else {
+        format!("# Any command that prints {stdout:?}, and {stderr:?} to stderr, and exits with {code}")
+    })
+}
+
 /// The comments that go above a command.
 fn how_to_send(manner: &Manner, dialect: Dialect) -> String {
     let mut out = format!("{SEND}{}:\n", manner.in_words());
@@ -91,6 +102,7 @@ impl Case {
             compared: Some(format!("{after}{command}{}", manner.in_words())),
             calls: self.record.commands_sent(),
             forms,
+            needs_earlier_call: !self.needed_commands().is_empty(),
             ..Miss::wrong(kind, words(&format!("as in the shell, {}", difference.shell)), words(&observed))
         }
     }
@@ -100,17 +112,17 @@ impl Case {
         matches!(self.purpose.draws, Draws::Replayed(_))
     }
 
-    /// The compared commands that shrinking could not drop. A history or an odd machine comes with some that it cannot try
+    /// The earlier commands that shrinking could not drop. A history or an odd machine comes with some that it cannot try
     /// to drop, so those say nothing.
     fn needed_commands(&self) -> &[(Form, Manner)] {
         let is_plain = self.comparing.past.history.is_empty() && self.record.machine.quirks.is_empty();
-        if self.is_shrunk() && is_plain { &self.comparing.earlier } else { &[] }
+        if self.is_shrunk() && is_plain { &self.comparing.steps[..self.comparing.earlier] } else { &[] }
     }
 
     /// Whatever a person must do before sending the command.
     fn steps_before(&self, form: &Form, manner: &Manner, history: &[String]) -> String {
         let (dialect, needed) = (self.record.declares.shell, self.needed_commands());
-        let left_out = self.comparing.earlier.len() - needed.len();
+        let left_out = self.comparing.earlier - needed.len();
         let (forms, manners): (Vec<_>, Vec<_>) =
             needed.iter().map(|(form, manner)| (form, manner)).chain([(form, manner)]).unzip();
         let moves = self.comparing.past.history.iter().filter(|(_, lasting)| *lasting == Lasting::Folder).count();
@@ -123,7 +135,7 @@ impl Case {
             out += &format!("{}{}\n", how_to_send(manner, dialect), plain_text(form, manner, dialect, None));
         }
         out.extend(history.iter().map(|command| format!("{SEND}:\n{command}\n")));
-        let how = how_to_send(manner, dialect);
-        if out.is_empty() { how.trim_start_matches(&format!("{SEND}:\n")).into() } else { out + &how }
+        let needs_no_words = out.is_empty() && manner.ways.is_empty() && dialect != Dialect::None;
+        if needs_no_words { out } else { out + &how_to_send(manner, dialect) }
     }
 }

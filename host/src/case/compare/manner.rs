@@ -16,6 +16,7 @@ use crate::shell::everyday::vocabulary::{Sending, awkward_variables};
 const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// How one command is sent.
+#[derive(Clone)]
 pub struct Manner {
     pub ways: BTreeSet<Sending>,
     pub session: SessionId,

@@ -1,5 +1,6 @@
 //! Runs one command in the shell and through the runner. `oracle` decides what counts as a difference.
 
+mod asides;
 mod control;
 mod finding;
 mod manner;
@@ -24,11 +25,8 @@ use crate::model::gap::Gap;
 use crate::model::kind::Symptom;
 use crate::model::limits::Limit;
 use crate::model::report::{Compared, NamedForm};
-use crate::oracle::control::Ran;
-use crate::oracle::difference::{self, Difference, Said};
-use crate::oracle::effects::Effects;
+use crate::oracle::difference::{self, Difference};
 use crate::oracle::past::Past;
-use crate::oracle::witness::REPLAYED;
 use crate::shell::everyday::vocabulary::{Effect, Group, Lasting, Sending};
 use crate::shell::everyday::{LEFT_BEHIND, Phrase, Place, Writer};
 use crate::shell::{self, Form, Written};
@@ -42,8 +40,10 @@ pub struct Comparing {
     past: Past,
     /// Every call so far.
     sent: Vec<NamedForm>,
-    /// The commands that have been compared.
-    earlier: Vec<(Form, Manner)>,
+    /// The commands that have been compared, and those that were sent on their account, as a repro shows them.
+    steps: Vec<(Form, Manner)>,
+    /// How many of those came before the command that is being judged.
+    earlier: usize,
     has_left_a_process: bool,
     /// The latest command's witness started in the same folder as the control's.
     was_in_folder: bool,
@@ -96,6 +96,7 @@ impl Case {
         self.comparing
             .sent
             .push(NamedForm { sending: manner.ways.iter().map(Sending::to_string).collect(), ..command.named });
+        let steps = self.comparing.steps.len();
         let lasting =
             |phrase: &&Phrase| if let Some(Effect::Lasts(it)) = phrase.entry.effect { Some(it) } else { None };
         let comparison = match form.phrases().iter().map(lasting).collect::<Vec<_>>()[..] {
@@ -111,8 +112,12 @@ impl Case {
         let drawn = Drawn { focus: Some(focus.clone()), ..self.choices.drawn.clone() };
         self.choices.drawn.earlier.push(focus);
         let Some(comparison) = comparison else { return Ok(()) };
-        self.count(comparison, (&form, &manner), drawn)?;
-        self.comparing.earlier.push((form, manner));
+        let was_wrong = matches!(comparison, Comparison::Differs(_) | Comparison::Unjudged(_))
+            && self.comparing.steps.len() > steps;
+        self.count(comparison, (&form, &manner), drawn.clone())?;
+        if was_wrong && self.comparing.past.is_empty() && !self.purpose.goes_on {
+            self.end_if_upset(drawn).await?;
+        }
         Ok(())
     }
 
@@ -168,7 +173,7 @@ impl Case {
         let manner = manner.plainly(self.can_send(Sending::Timeout));
         let written = self.written(form, &manner)?;
         self.comparing.past.history.push((written.to_string(), lasting));
-        self.comparing.lacks_last_newline = false;
+        (self.comparing.lacks_last_newline, self.comparing.earlier) = (false, self.comparing.steps.len());
         let exchange = match lasting {
             Lasting::Stopped(way) if self.stop_a_probe(way, manner.session).await? => return Ok(None),
             Lasting::Stopped(_) => None,
@@ -251,9 +256,10 @@ impl Case {
         };
         self.comparing.lacks_last_newline =
             [&direct.0.stdout, &direct.0.stderr].iter().any(|it| !it.is_empty() && !it.ends_with('\n'));
-        let mut comparison = match self.exchange_and_return(form, manner, &direct).await? {
+        self.comparing.earlier = self.comparing.steps.len();
+        let (mut comparison, reply) = match self.exchange_and_return((form, form.clone()), manner, &direct).await? {
             Exchange::Refused(why) => return Ok(Comparison::Refused(why)),
-            Exchange::Broken(account) => Comparison::Hangs(account),
+            Exchange::Broken(account) => (Comparison::Hangs(account), None),
             Exchange::Replied(said, through) => {
                 let folders = [&direct.1, &through].map(|effects| effects.starts.first().map(|start| &start.folder));
                 self.comparing.was_in_folder = folders[0].is_some() && folders[0] == folders[1];
@@ -284,19 +290,18 @@ impl Case {
                         break;
                     }
                 }
-                match past.is_empty() {
-                    true => self.explain(difference, &direct, (said, through), (form, manner)).await?,
-                    false if has_lost_state => {
-                        Comparison::Differs(Difference { symptom: Symptom::ChangedState, ..difference })
-                    }
-                    false => Comparison::Differs(difference),
-                }
+                let symptom = if has_lost_state { Symptom::ChangedState } else { difference.symptom };
+                (Comparison::Differs(Difference { symptom, ..difference }), Some((said, through)))
             }
         };
         for shell in shells {
             if self.run_directly(likeliest, manner, shell).await?.is_ok_and(|again| again != direct) {
                 return unjudged("the shell itself does not do the same every time, or in every version");
             }
+        }
+        // This comes last, since a runner that is behind would start the witness while the shell's effects are gathered.
+        if let (Comparison::Differs(difference), Some(reply), true) = (&comparison, reply, past.is_empty()) {
+            comparison = self.explain(difference.clone(), &direct, reply, (form, manner)).await?;
         }
         if let (Comparison::Differs(difference), Some(call)) = (&mut comparison, self.record.calls.ids().next_back())
             && difference.symptom == Symptom::ChangedOutput
@@ -306,87 +311,23 @@ impl Case {
         Ok(comparison)
     }
 
-    /// Afterwards a shell that lasts is back in the session's folder.
-    async fn exchange_and_return(&mut self, form: &Form, manner: &Manner, direct: &Direct) -> Flow<Exchange> {
+    /// `shown` stands for the command in a repro. Afterwards a shell that lasts is back in the session's folder.
+    async fn exchange_and_return(
+        &mut self,
+        (form, shown): (&Form, Form),
+        manner: &Manner,
+        direct: &Direct,
+    ) -> Flow<Exchange> {
+        self.comparing.steps.push((shown, manner.clone()));
         let exchange = self.exchange(&self.written(form, manner)?, manner, direct).await?;
         let may_keep_folder = self.record.declares.keeps.as_ref().is_none_or(|kept| !kept.is_empty());
         if may_keep_folder && form.has_effect(Effect::Moves) && matches!(exchange, Exchange::Replied(..)) {
             let back = Form::Cd(self.record.sessions[manner.session].cwd.clone());
             let back =
                 shell::write(&back, self.record.declares.shell).map_err(|why| Verdict::unsupported(why.to_string()))?;
+            self.comparing.steps.push((Form::Cd("the first folder".into()), manner.plainly(false)));
             self.send_aside(&back, manner).await?;
         }
         Ok(exchange)
-    }
-
-    /// The same for a command that only serves to explain another, and stays out of the evidence.
-    async fn exchange_aside(&mut self, form: &Form, manner: &Manner, direct: &Direct) -> Flow<Exchange> {
-        let calls = self.record.calls.count();
-        let exchange = self.exchange_and_return(form, manner, direct).await;
-        self.record.calls.iter_mut().skip(calls).for_each(|call| call.is_aside = true);
-        exchange
-    }
-
-    /// A command whose files are not here may have made them elsewhere. A witness in front of it shows where, and the
-    /// files go when its effects are collected.
-    async fn remove_strays_of(&mut self, form: &Form, manner: &Manner) -> Flow {
-        let parts = vec![self.bare_witness(None).await?, form.clone()];
-        self.exchange_aside(&self.put_in(Group::Joiner, "then", parts), manner, &Direct::default()).await.map(drop)
-    }
-
-    /// What the shell and the runner make of a witness that prints these texts and exits with this code.
-    async fn print_again(
-        &mut self,
-        texts: [&String; 2],
-        code: i64,
-        manner: &Manner,
-    ) -> Flow<Option<(Direct, Said, Effects)>> {
-        for (name, text) in REPLAYED.into_iter().zip(texts) {
-            self.write_file(name, text).await?;
-        }
-        let witness = self.bare_witness(Some(code)).await?;
-        let written = self.written(&witness, manner)?;
-        let Ok(direct) = self.run_directly((&[], &written), manner, self.shells()[0]).await? else { return Ok(None) };
-        Ok(match self.exchange_aside(&witness, manner, &direct).await? {
-            Exchange::Replied(said, effects) => Some((direct, said, effects)),
-            _ => None,
-        })
-    }
-
-    /// Has the witness print the same output and exit in the same way, to see what a difference is down to.
-    async fn explain(
-        &mut self,
-        difference: Difference,
-        (ran, direct): &Direct,
-        (mut said, through): (Said, Effects),
-        (form, manner): (&Form, &Manner),
-    ) -> Flow<Comparison> {
-        let Some((replayed, again, effects)) = self.print_again([&ran.stdout, &ran.stderr], ran.code, manner).await?
-        else {
-            return Ok(Comparison::Differs(difference));
-        };
-        said.is_on_terminal |= again.is_on_terminal;
-        let Some(difference) = difference::between((ran, direct), (&said, &through)) else {
-            return Ok(Comparison::Same);
-        };
-        let differs = |shell: &Ran, said: &Said| {
-            difference::between((shell, &Effects::default()), (said, &Effects::default())).is_some()
-        };
-        let mut in_result = differs(ran, &again);
-        // Where the streams are merged, what a runner does to the start or the end of the text depends on their order.
-        if !in_result
-            && !ran.stdout.is_empty()
-            && !ran.stderr.is_empty()
-            && let Some((swapped, again, _)) = self.print_again([&ran.stderr, &ran.stdout], ran.code, manner).await?
-        {
-            in_result = differs(&swapped.0, &again);
-        }
-        let in_state = difference::between((&replayed.0, &replayed.1), (&again, &effects));
-        Ok(Comparison::Differs(difference::explained(
-            difference,
-            in_result,
-            in_state,
-            form.has_effect(Effect::ShowsState),
-        )))
     }
 }

@@ -129,3 +129,19 @@ pub fn forbid_core_dump() {
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = super::actor::record_start;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_that_has_given_its_memory_back_holds_none() {
+        let mut child = std::process::Command::new("true").spawn().unwrap();
+        let flags = nix::sys::wait::WaitPidFlag::WEXITED | nix::sys::wait::WaitPidFlag::WNOWAIT;
+        nix::sys::wait::waitid(nix::sys::wait::Id::Pid(nix::unistd::Pid::from_raw(child.id().cast_signed())), flags)
+            .unwrap();
+        assert_eq!(holdings(child.id()).peak_memory_bytes, Some(0));
+        child.wait().unwrap();
+        assert!(holdings(std::process::id()).peak_memory_bytes > Some(0));
+    }
+}
