@@ -97,16 +97,14 @@ impl Case {
         let (manner, texts) = (self.manner(&[]).await?, [STILL_THERE, ""]);
         self.comparing.earlier = self.comparing.steps.len();
         let again = self.print_again(texts, 0, &manner).await?;
-        match again.map(|((ran, _), said, _)| difference_in_result(&ran, &said)) {
-            Some(None) => return Ok(()),
-            _ if !self.noted.is_empty() => {}
-            None => return Ok(()),
-            Some(Some(difference)) => {
-                let form = finding::printing(texts, 0, self.record.declares.shell);
-                self.comparing.lacks_last_newline = false;
-                self.count(Comparison::Differs(difference), (&form, &manner), drawn)?;
-            }
+        let difference = again.as_ref().and_then(|((ran, _), said, _)| difference_in_result(ran, said));
+        let is_upset = difference.is_some() || again.is_none() && !self.noted.is_empty();
+        // If the wrong reply could not be judged, this one is the finding.
+        if let Some(difference) = difference.filter(|_| self.noted.is_empty()) {
+            let form = finding::printing(texts, 0, self.record.declares.shell);
+            self.comparing.lacks_last_newline = false;
+            self.count(Comparison::Differs(difference), (&form, &manner), drawn)?;
         }
-        Err(self.verdict_on_return())
+        if is_upset { Err(self.verdict_on_return()) } else { Ok(()) }
     }
 }
