@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import uuid
 
@@ -62,6 +63,13 @@ def refuses_short_timeouts(command, timeout: float = 30):
 def loses_output_of_failures(command, timeout: float = 30):
     result = shell(command, timeout)
     return result | {"output": ""} if result["exit_code"] else result
+
+
+def hangs_after_a_failure(command, timeout: float = 30):
+    result = shell(command, timeout)
+    if result["exit_code"]:
+        threading.Event().wait()
+    return result
 
 
 def decodes_each_piece_strictly(command):

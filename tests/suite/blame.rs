@@ -304,6 +304,15 @@ fn output_that_is_lost_anyway_brings_no_advice_about_markers() {
 }
 
 #[test]
+fn a_plain_command_that_fails_by_itself_is_not_put_down_to_an_earlier_call() {
+    let rule = "plain-commands-work";
+    let report = python("hangs_after_a_failure", &[rule]);
+    report.assert(rule, "fail", "");
+    assert_has(&report.shown, &["Try `exit 3`"]);
+    assert!(!report.shown.contains("State from an earlier call"), "{}", report.shown);
+}
+
+#[test]
 fn a_call_that_ends_at_the_echo_of_its_marker_fails_although_it_has_all_the_output() {
     let rule = "trace-does-not-end-call";
     let report = python("EndsAtTheEcho()", &[rule]);

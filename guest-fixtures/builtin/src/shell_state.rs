@@ -23,14 +23,24 @@ pub fn rules() -> Vec<Rule> {
 }
 
 fn plain_commands_work() -> Rule {
+    const KEEPS_STATE: (&str, &str) = (
+        "State from an earlier call is left in the runner, or the next call can overtake its clean-up.",
+        "Keep each call's state with that call, and finish with it before replying.",
+    );
+    const FIRST_FAILURE: (&str, &str) = (
+        "Two commands that exit with 0 have worked, so the runner may handle another code in a way of its own.",
+        "Try `exit 3` as a session's first call. If that goes wrong, return a failed command's result like any other. If not, look for state from earlier calls.",
+    );
     must("plain-commands-work", "Each plain command runs and gets its own result, whatever the runner has run before.")
         .because("An agent sends hundreds, some of them the moment that the last has returned.")
-        .likely("State from an earlier call is left in the runner, or the next call can overtake its clean-up.")
-        .fix("Keep each call's state with that call, and finish with it before replying.")
+        .likely(KEEPS_STATE.0)
+        .fix(KEEPS_STATE.1)
         .owns(&["damage", "no-reply", "not-started", "error-reply"])
         .scenario("eight, back to back", || {
             // The first two are alike, so that a failure of the second is for being the second.
             for code in [0, 0, 3, 0, 5, 0, 7, 0] {
+                let (likely, fix) = if code == 3 { FIRST_FAILURE } else { KEEPS_STATE };
+                advise(likely, fix);
                 let text = token();
                 let call = run(probe("the command").print(text).exit(code));
                 expect(call.shows(text));

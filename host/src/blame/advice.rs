@@ -32,8 +32,9 @@ pub fn fit(rule: &mut Rule, owns: &[Kind], found: &Found, is_own: bool) {
     let has_no_symptom_to_go_by = owns.is_empty() || kind.symptom == Symptom::Other || rule.is_outside();
     let is_damage = matches!(found.place, Place::UsedRunner { .. });
     let (likely, fix) = match (&found.miss.advice, by_symptom(kind)) {
+        _ if is_damage => return,
         (Some(advice), _) if is_own => (advice.likely.as_str(), advice.fix.as_str()),
-        _ if has_no_symptom_to_go_by || is_damage || owns.iter().any(is_written_for) => return,
+        _ if has_no_symptom_to_go_by || owns.iter().any(is_written_for) => return,
         (_, ("", _)) if is_own => return,
         (_, general) => general,
     };
