@@ -65,6 +65,14 @@ def loses_output_of_failures(command, timeout: float = 30):
     return result | {"output": ""} if result["exit_code"] else result
 
 
+def closes_the_pipe_at_its_limit(command):
+    # The command inherits Python's ignored SIGPIPE, so its write fails and no signal ends it.
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, shell=True, restore_signals=False, **pipes) as process:
+        output = process.stdout.read(30_000)
+    return {"output": output.decode(errors="replace"), "exit_code": process.returncode}
+
+
 def hangs_after_a_failure(command, timeout: float = 30):
     result = shell(command, timeout)
     if result["exit_code"]:

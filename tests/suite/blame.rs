@@ -304,6 +304,12 @@ fn output_that_is_lost_anyway_brings_no_advice_about_markers() {
 }
 
 #[test]
+fn a_command_whose_output_is_refused_has_not_run_to_its_end() {
+    let rule = "limit-spares-command";
+    python("closes_the_pipe_at_its_limit", &[rule]).assert(rule, "fail", "Broken pipe");
+}
+
+#[test]
 fn a_plain_command_that_fails_by_itself_is_not_put_down_to_an_earlier_call() {
     let rule = "plain-commands-work";
     let report = python("hangs_after_a_failure", &[rule]);

@@ -119,9 +119,9 @@ fn limit_spares_command() -> Rule {
         "Reaching the output limit does not end the command, unless the runner declares that and says so.",
     )
     .because("A noisy build is still a build, and its exit code is what matters.")
-    .revision(2)
-    .likely("The runner stops reading at the limit, and the command gets SIGPIPE or blocks.")
-    .fix("Keep reading, and throw the excess away. If it is ended on purpose, declare `killsAtOutputLimit`.")
+    .revision(3)
+    .likely("At the limit the runner stops reading or ends the command, as Node's `exec` does at `maxBuffer`.")
+    .fix("Read to the end. Keep a bounded head and tail, cut between characters, and say that the rest is left out. If the command is ended on purpose, declare `killsAtOutputLimit`.")
     .seen_in(&["vellum-ai/vellum-assistant#19993"])
     .builds_on(&["exit-code"])
     .owns(&["ended-early flood", "error-reply flood"])

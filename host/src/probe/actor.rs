@@ -103,8 +103,13 @@ pub fn main(address: &Path, arguments: Vec<String>) -> ExitCode {
     let mut actor = Actor { voice, go, reactions: None };
     for (index, action) in actions.into_iter().enumerate() {
         actor.voice.say(&Note::Reached(index));
+        let is_flood = matches!(action, Action::Pour(..));
         if let Err(error) = actor.act(action) {
             actor.voice.say(&Note::Trouble(error.to_string()));
+            // Real programs stop here too. No SIGPIPE comes from a socket that was reset, or on Windows.
+            if is_flood {
+                return ExitCode::FAILURE;
+            }
         }
     }
     ExitCode::SUCCESS

@@ -69,7 +69,7 @@ fn facts_with_calls(report: &Report, result: &RuleResult) -> Vec<(&'static str, 
     }
     let before = earlier.iter().rfind(|call| call.does.is_none()).map(|call| ("before", sent(call)));
     let reply = match last.reply.as_deref().map(|reply| text::line(reply, 3000)) {
-        None => "none by then".into(),
+        None => "none yet when this was observed".into(),
         Some(reply) if reply.is_empty() => "‹an empty text›".into(),
         Some(reply) => text::abridge(&reply, 240),
     };

@@ -502,6 +502,7 @@ typedef struct probes_step_t {
 #define PROBES_STEP_PRINT_BY_PATH 1
 // Writes to the controlling terminal, if there is one.
 #define PROBES_STEP_PROMPT 2
+// If the output is closed before all of it is written, the probe ends there.
 #define PROBES_STEP_POUR 3
 // Prints to stdout for as long as it lives.
 #define PROBES_STEP_CHATTER 4
