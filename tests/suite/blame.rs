@@ -310,6 +310,15 @@ fn a_command_whose_output_is_refused_has_not_run_to_its_end() {
 }
 
 #[test]
+fn a_flood_that_ran_to_its_end_is_not_said_to_have_been_ended() {
+    let rule = "limit-spares-command";
+    let report = python("pipes_through_cat", &[rule]);
+    report.assert(rule, "fail", "");
+    assert_has(&report.shown, &["its exit code was lost"]);
+    assert!(!report.shown.contains("stops reading"), "{}", report.shown);
+}
+
+#[test]
 fn a_plain_command_that_fails_by_itself_is_not_put_down_to_an_earlier_call() {
     let rule = "plain-commands-work";
     let report = python("hangs_after_a_failure", &[rule]);

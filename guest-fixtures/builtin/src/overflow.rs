@@ -133,6 +133,10 @@ fn limit_spares_command() -> Rule {
         let answer = call.finish();
         if !declared().kills_at_output_limit {
             expect(writer.finishes());
+            advise(
+                "The command ran to its end, and its exit code was lost. If `exit-code` passes, the limit ends the shell or cuts off the status.",
+                "Return the command's own exit code, however much it has printed, and end nothing at the limit.",
+            );
             return expect_exit_if_told(call, 7);
         }
         assume(writer.starts());
