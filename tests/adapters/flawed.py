@@ -73,6 +73,20 @@ def closes_the_pipe_at_its_limit(command):
     return {"output": output.decode(errors="replace"), "exit_code": process.returncode}
 
 
+def raises_after_a_failure(command, timeout: float = 30):
+    result = shell(command, timeout)
+    if result["exit_code"]:
+        raise RuntimeError("the command failed")
+    return result
+
+
+def raises_after_a_failure_and_at_a_deadline(command, timeout: float = 30):
+    result = shell(command, timeout)
+    if result["exit_code"]:
+        raise RuntimeError("no such process" if result["timed_out"] else "the command failed")
+    return result
+
+
 def hangs_after_a_failure(command, timeout: float = 30):
     result = shell(command, timeout)
     if result["exit_code"]:

@@ -328,6 +328,15 @@ fn a_plain_command_that_fails_by_itself_is_not_put_down_to_an_earlier_call() {
 }
 
 #[test]
+fn an_error_at_a_deadline_is_no_second_cause_if_a_plain_command_gets_the_same_one() {
+    let rules = ["plain-commands-work", "timeout-status", "output-after-kill"];
+    let same = python("raises_after_a_failure", &rules);
+    assert_eq!(same.causes(), ["plain-commands-work"], "{}", same.shown);
+    let another = python("raises_after_a_failure_and_at_a_deadline", &rules);
+    assert!(another.causes().contains(&"timeout-status"), "{}", another.shown);
+}
+
+#[test]
 fn a_call_that_ends_at_the_echo_of_its_marker_fails_although_it_has_all_the_output() {
     let rule = "trace-does-not-end-call";
     let report = python("EndsAtTheEcho()", &[rule]);

@@ -25,12 +25,13 @@ pub struct Finding<'a> {
     pub is_intermittent: bool,
     /// How many commands its case had sent.
     pub calls: usize,
+    pub observed: &'a str,
 }
 
 impl<'a> Finding<'a> {
     pub fn of(rule: usize, found: &'a Found) -> Self {
-        let (kind, calls) = (&found.miss.kind, found.miss.calls);
-        Self { rule, kind, place: found.place, is_intermittent: found.intermittent.is_some(), calls }
+        let (kind, calls, observed) = (&found.miss.kind, found.miss.calls, &found.miss.observed);
+        Self { rule, kind, place: found.place, is_intermittent: found.intermittent.is_some(), calls, observed }
     }
 }
 
@@ -93,9 +94,9 @@ fn lost_race_with_exit(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Findi
         && others.any(|it| it.is_intermittent || finding.is_intermittent)
 }
 
-/// Simpler findings come first. No two that differ are equal in this.
+/// Simpler findings come first. Only two that differ in their words alone are equal in this.
 fn simplicity(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Finding<'_>) -> impl Ord + use<> {
-    let Finding { rule, kind, place, is_intermittent, calls } = *finding;
+    let Finding { rule, kind, place, is_intermittent, calls, .. } = *finding;
     let owned = specificity(rules[rule].owns, kind);
     let has_no_owner = owned.is_none() && !lost_race_with_exit(rules, all, finding);
     let standing =
@@ -104,13 +105,15 @@ fn simplicity(rules: &[Owner<'_>], all: &[Finding<'_>], finding: &Finding<'_>) -
 }
 
 /// A finding that nothing explains, as it stands against a rule.
-struct Cause {
+struct Cause<'a> {
     rule: usize,
     kind: Kind,
     breaks_second_call: bool,
+    /// The error that a plain command was answered with.
+    plain_error: Option<&'a str>,
 }
 
-impl Cause {
+impl Cause<'_> {
     /// `kind` is that of the finding, or `damage` if it came only on a used runner.
     fn explains(&self, rules: &[Owner<'_>], finding: &Finding<'_>, kind: &Kind) -> bool {
         let (owns, is_claim) = (rules[self.rule].owns, finding.place == Place::Claim);
@@ -138,7 +141,10 @@ impl Cause {
         let spoils_step = !is_claim
             && can_spoil(&self.kind, finding.kind.symptom)
             && self.kind.circumstances.is_subset(&finding.kind.circumstances);
-        is_simpler || spoils_step || is_same_damage || comes_when_fresh || needs_second_call || has_same_owner
+        // A stopped command has failed too. Only the very same words show that the stop was not what raised the error.
+        let is_same_error = self.plain_error == Some(finding.observed) && kind.has(Circumstance::Stopped);
+        let is_seen_again = is_same_damage || is_same_error || comes_when_fresh;
+        is_simpler || spoils_step || is_seen_again || needs_second_call || has_same_owner
     }
 }
 
@@ -146,7 +152,7 @@ impl Cause {
 pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
     let mut order: Vec<usize> = (0..findings.len()).collect();
     order.sort_by_cached_key(|&index| simplicity(rules, findings, &findings[index]));
-    let (mut blames, mut causes) = (vec![Blame::Cause; findings.len()], Vec::<Cause>::new());
+    let (mut blames, mut causes) = (vec![Blame::Cause; findings.len()], Vec::<Cause<'_>>::new());
     for &index in &order {
         let finding = &findings[index];
         let kind = match finding.place {
@@ -165,7 +171,9 @@ pub fn blame(rules: &[Owner<'_>], findings: &[Finding<'_>]) -> Vec<Blame> {
             None if !rules[owner].is_selected || finding.place == Place::CutShort => Blame::OwnerLeftOut(owner),
             None => {
                 let breaks_second_call = breaks_second_call(rules, findings, finding);
-                causes.push(Cause { rule: owner, kind, breaks_second_call });
+                let is_plain_error = is_of_plain_commands(rules, finding) && kind.symptom == Symptom::ErrorReply;
+                let plain_error = is_plain_error.then_some(finding.observed);
+                causes.push(Cause { rule: owner, kind, breaks_second_call, plain_error });
                 if owner == finding.rule { Blame::Cause } else { Blame::ChargedTo(owner) }
             }
         };

@@ -33,7 +33,8 @@ fn blamed(pack: &[(&str, &[&str], &[usize])], findings: &[&str]) -> Vec<String> 
             "cut-short" => Place::CutShort,
             _ => Place::UsedRunner { had_stop: true },
         };
-        Finding { rule: pack.iter().position(|it| it.0 == rule).unwrap(), kind, place, is_intermittent, calls }
+        let rule = pack.iter().position(|it| it.0 == rule).unwrap();
+        Finding { rule, kind, place, is_intermittent, calls, observed: "" }
     };
     let rules: Vec<_> = (0..pack.len()).map(owner).collect();
     let words = |blame| match blame {
