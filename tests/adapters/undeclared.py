@@ -142,6 +142,20 @@ def detaches(command: str, timeout: float = 30):
     return f"{started.result()['output']}\nThe command is still running in the background."
 
 
+def starts_slowly(command: str, timeout: float = 30):
+    if timeout == 0:
+        Command(f"sleep 0.1\n{command}")
+        return "Off it goes."
+    return correct(command, timeout)
+
+
+def gives_up_on_overflow(command: str, timeout: float = 30):
+    if timeout >= 2**31 / 1000:
+        Command(command)
+        return "That number is too large."
+    return correct(command, timeout)
+
+
 def kills_only_the_shell(command, seconds):
     started = Command(command)
     timed_out = not started.ends_within(seconds)

@@ -78,6 +78,16 @@ fn a_timeout_that_detaches_is_not_taken_for_one_that_is_ignored() {
 }
 
 #[test]
+fn a_command_that_starts_after_a_reply_in_prose_was_not_refused() {
+    assert_conforms(&run("starts_slowly", &["timeout-zero"]), 1);
+}
+
+#[test]
+fn a_huge_timeout_that_is_refused_in_prose_must_leave_the_command_unstarted() {
+    run("gives_up_on_overflow", &["timeout-huge"]).assert("timeout-huge", "fail", "the command ran anyway");
+}
+
+#[test]
 fn a_timeout_is_found_and_judged_whatever_its_name_or_unit() {
     let targets = vec![("built_in_timeout", "fail"), ("unusual_timeout", "fail"), ("in_milliseconds", "pass")];
     side_by_side(3, targets, |(target, status)| {

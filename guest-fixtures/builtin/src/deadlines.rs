@@ -3,6 +3,9 @@
 use crate::arrange::*;
 use crate::sdk::*;
 
+/// How long a probe's `pause` lasts.
+const PAUSE_MS: u64 = 50;
+
 pub fn rules() -> Vec<Rule> {
     topic(
         "Deadlines",
@@ -63,7 +66,6 @@ fn was_refused(call: Call, command: Probe) -> bool {
 /// Lets a timeout fire, and expects the reply no sooner. Returns the timeout that the runner was really given, and whether
 /// the command was seen to live for most of `ms`, and well past its last whole second.
 fn try_timeout(session: Session, ms: u64) -> (u64, bool) {
-    const PAUSE_MS: u64 = 50;
     let way = if declared().timeout == AtDeadline::Detaches { Way::Detach } else { Way::Deadline };
     let life = ms - (ms / 5).min(ms % 1000 / 2);
     let command = (0..life / PAUSE_MS).fold(probe("the command"), |command, _| command.pause()).idle();
@@ -177,6 +179,7 @@ fn refused_again(ms: u64, ms_for_each: u64) -> Vec<Probe> {
 }
 
 fn odd_timeout_is_no_instant_kill(ms: u64) {
+    const LEFT_UNSTARTED: &str = "a call that cannot take its timeout leaves the command unstarted";
     expect(runner_survives());
     let command = probe("the command").pause().pause();
     let call = call(command).timeout_ms(ms).send().shown_by("no-timeout");
@@ -186,14 +189,12 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
         let commands = [vec![command], refused_again(ms, answer.elapsed_ms)].concat();
         linger(300);
         let ran = commands.iter().any(|command| holds(command.starts()) && holds(command.finishes()));
-
-        check_race(
-            !ran,
-            "a call that cannot take its timeout leaves the command unstarted",
-            "the call did not succeed, and the command ran anyway",
-        );
-        session().close();
-        return expect_command_to_work_in(Session::open(workspace()));
+        // A tool may have said in prose that it does not wait, and then its command can start well after that reply.
+        if was_refused(call, command) {
+            check_race(!ran, LEFT_UNSTARTED, "the call did not succeed, and the command ran anyway");
+            session().close();
+            return expect_command_to_work_in(Session::open(workspace()));
+        }
     }
     let is_instant = match answer.status {
         Some(Status::Done) => false,
@@ -204,6 +205,9 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
     check_answer(answer, !is_instant, "a command of a tenth of a second is left to finish");
     expect(command.starts());
     expect(command.finishes());
+    // Whatever its words, a reply this early is not the command's result. Only zero can be taken to mean "do not wait".
+    let gave_up = ms > 0 && answer.status == Some(Status::Ended) && answer.elapsed_ms < 2 * PAUSE_MS;
+    check_race(!gave_up, LEFT_UNSTARTED, "the call returned at once with no result, and the command ran anyway");
     // Over MCP an error and a failure look alike.
     check_answer(
         answer,
