@@ -128,9 +128,8 @@ fn what_a_shim_inferred_or_could_not_read_is_not_the_runners_fault() {
 }
 
 #[test]
-fn execas_timeout_is_one_cause_and_its_buffer_is_described_as_measured() {
-    let (Some(plain), Some(small)) = (javascript("plainExeca"), javascript("smallBuffer")) else { return };
-    let sandbox = Sandbox::new();
+fn execas_timeout_is_one_cause() {
+    let Some(plain) = javascript("plainExeca") else { return };
     let rules = [
         "timeout-*",
         "descriptor-leak",
@@ -139,12 +138,17 @@ fn execas_timeout_is_one_cause_and_its_buffer_is_described_as_measured() {
         "output-after-kill",
         "runner-survives-timeout",
     ];
-    let report = sandbox.run(&with(&only(&rules), &plain));
+    let report = Sandbox::new().run(&with(&only(&rules), &plain));
     assert_eq!(report.causes(), ["timeout-process-tree"], "{}", report.shown);
     rules[1..4].iter().for_each(|rule| report.assert(rule, "unsupported", "blocked by timeout-process-tree"));
     // These take the shell's place, so the signal reaches them.
     rules[4..].iter().for_each(|rule| report.assert(rule, "pass", ""));
+}
 
+#[test]
+fn execas_buffer_is_described_as_measured() {
+    let (Some(plain), Some(small)) = (javascript("plainExeca"), javascript("smallBuffer")) else { return };
+    let sandbox = Sandbox::new();
     let flood = sandbox.run(&with(&["--jobs", "1", "--fixture", "flood-memory"], &plain));
     assert_eq!([flood.with("error"), flood.with("fail")].concat(), [""; 0], "{}", flood.shown);
     let cut = sandbox.run(&with(&only(&["truncation-disclosed"]), &small));

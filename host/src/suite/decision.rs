@@ -3,7 +3,7 @@
 use crate::case::{Ending, Miss, Plan, Verdict};
 use crate::model::kind::{Circumstance, Symptom};
 
-/// The attempts that a miss earns if it does not recur at once.
+/// The attempts that a miss earns if it does not recur at once, and the most that may show nothing.
 const MOST_ATTEMPTS: usize = 5;
 const STALLED: &str = "the host itself was stopped or stalled, so what it saw means nothing";
 
@@ -68,12 +68,15 @@ pub fn decide(attempts: &[&Ending], plan: Plan) -> Next {
     if let Some((index, _)) = misses().find(|&(index, miss)| miss.is_cut_short && !may_be_inherited(index, miss)) {
         return decided(index, Certainty::Settled);
     }
-    let unmet = verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Unmet(_))).count() as u32;
+    let is_unmet = |verdict: &&Verdict| matches!(verdict, Verdict::Unmet(_));
+    let unmet = verdicts.iter().filter(is_unmet).count();
+    // A stall alone is no reason for longer deadlines, which would only give the next one more time to come.
+    let stretch = attempts.iter().map(|ending| &ending.verdict).filter(is_unmet).count() as u32;
     let is_worth_repeating = match verdicts[last] {
-        Verdict::Pass | Verdict::Miss(_) => {
-            misses().next().is_some() && verdicts.len() < MOST_ATTEMPTS + unmet as usize
+        Verdict::Pass | Verdict::Miss(_) => misses().next().is_some() && verdicts.len() < MOST_ATTEMPTS + unmet,
+        Verdict::Unmet(_) => {
+            stretch <= Plan::MAX_STRETCH && unmet < MOST_ATTEMPTS && (passed.is_none() || misses().next().is_some())
         }
-        Verdict::Unmet(_) => unmet <= Plan::MAX_STRETCH && (passed.is_none() || misses().next().is_some()),
         // What an earlier case did to the runner is not this one's to answer for.
         Verdict::Error(_) => !is_fresh(last),
         _ => false,
@@ -82,7 +85,7 @@ pub fn decide(attempts: &[&Ending], plan: Plan) -> Next {
     let certain = misses().find(|&(index, miss)| !miss.is_late && is_fresh(index));
     match (certain, misses().next(), passed) {
         (Some((index, _)), ..) if verdicts.len() > 1 => decided(index, Certainty::Settled),
-        _ if is_worth_repeating => Next::Again(Plan { fresh: true, stretch: unmet, ..plan }),
+        _ if is_worth_repeating => Next::Again(Plan { fresh: true, stretch, ..plan }),
         (_, Some((index, miss)), Some(_)) if miss.is_late => decided(index, Certainty::SeenOnce),
         (_, Some((index, _)), Some(_)) => decided(index, Certainty::OnlyOnUsedRunner),
         (_, None, Some(index)) => decided(index, Certainty::Settled),
@@ -136,7 +139,7 @@ mod tests {
             ("unsupported", by(0, Settled)),
             ("survivor", again(0)),
             ("used cut-short", by(0, Settled)),
-            ("stalled cut-short", again(1)),
+            ("stalled cut-short", again(0)),
             ("cut-short-after-stop", by(0, Settled)),
             ("used cut-short-after-stop", again(0)),
             ("used cut-short-after-stop, cut-short-after-stop", by(1, Settled)),
@@ -156,10 +159,12 @@ mod tests {
             ("used wrong, wrong", by(1, Settled)),
             ("used wrong, pass", again(0)),
             ("used wrong, pass, pass, pass, pass", by(0, OnlyOnUsedRunner)),
-            ("stalled wrong", again(1)),
+            ("stalled wrong", again(0)),
             ("stalled wrong, pass", by(1, Settled)),
-            ("stalled survivor, survivor", again(1)),
-            ("stalled wrong, stalled wrong, stalled wrong", by(2, Settled)),
+            ("stalled survivor, survivor", again(0)),
+            ("stalled unmet", again(1)),
+            ("unmet, stalled survivor, stalled survivor", again(1)),
+            ("stalled wrong, stalled wrong, stalled wrong, stalled wrong, stalled wrong", by(4, Settled)),
             ("stalled pass", by(0, Settled)),
             ("unmet, unmet", again(2)),
             ("unmet, unmet, unmet", by(2, Settled)),
