@@ -123,9 +123,10 @@ impl Case {
     }
 
     pub fn look_at_runner(&self) -> RunnerLook {
-        let members = self.runner.live.iter().flat_map(|runner| runner.warden.members());
+        let members: Vec<_> = self.runner.live.iter().flat_map(|runner| runner.warden.members()).collect();
         RunnerLook {
-            cpu: members.map(|member| os::holdings(member.pid).cpu).sum(),
+            cpu: members.iter().map(|member| os::holdings(member.pid).cpu).sum(),
+            queued: members.iter().map(|member| os::time_queued(member.pid)).max().unwrap_or_default(),
             is_suspended: self.runner.process().and_then(|runner| runner.entry()).is_some_and(|entry| entry.stopped),
             at: Instant::now(),
         }

@@ -39,8 +39,7 @@ impl Judge<'_> {
             }
             let probes = request.call().into_iter().flat_map(|call| record.probes_of(call));
             let printed: u64 = probes.filter(|probe| probe.ended.is_some()).map(|probe| probe.flood_bytes).sum();
-            let packing = Duration::from_secs(printed / SLOWEST_PACKING);
-            self.within(record.active.max(earliest), REPLY + packing, reply.is_some())?;
+            self.await_reply(record.active.max(earliest), printed, reply.is_some())?;
         }
         let Some(reply) = reply else { return Err(self.diagnose_silence(request)?.into()) };
         match &reply.refusal {
@@ -51,6 +50,19 @@ impl Judge<'_> {
             }
             _ => Ok(reply.answer),
         }
+    }
+
+    /// A reply about a flood is real work, so its bound grows with the flood, and by the time that a busy machine has kept
+    /// the runner off the processor.
+    fn await_reply(&self, from: Instant, printed: u64, has_come: bool) -> Ruling {
+        let packing = Duration::from_secs(printed / SLOWEST_PACKING);
+        if packing.is_zero() {
+            return self.within(from, REPLY, has_come).map(drop);
+        }
+        let look = self.record.runner.last_look;
+        let bound = REPLY + packing + look.map_or(Duration::ZERO, |look| look.queued);
+        let is_look_stale = look.is_none_or(|look| look.at < from + self.tempo.allowance + bound);
+        if !self.within(from, bound, has_come)? && is_look_stale { Err(Halt::Do(Errand::LookAtRunner)) } else { Ok(()) }
     }
 
     /// A command that the runner refuses by policy cannot be judged.

@@ -71,7 +71,8 @@ impl Judge<'_> {
             let cancel = record.requests.values().find(is_last_resort).ok_or(Halt::Do(Errand::Cancel(call)))?;
             self.until(cancel.at + bound, false)?;
         }
-        let look = record.runner.last_look.ok_or(Halt::Do(Errand::LookAtRunner))?;
+        let look =
+            record.runner.last_look.filter(|look| look.at > released.at).ok_or(Halt::Do(Errand::LookAtRunner))?;
         let why = if look.is_suspended {
             "; the runner's process is stopped"
         } else if look.cpu.saturating_sub(released.cpu) > (look.at - released.at) / 10 {

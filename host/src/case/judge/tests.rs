@@ -43,6 +43,8 @@ struct Scene {
     has_lost_shell: bool,
     /// The probe has exited, and the host hears of that only when it asks.
     has_exited_unheard: bool,
+    /// The share of the time for which the runner waits for a processor.
+    queued: f64,
 }
 
 const CALL: RequestId = RequestId(1);
@@ -80,6 +82,7 @@ impl Scene {
             after_release: None,
             has_lost_shell: false,
             has_exited_unheard: false,
+            queued: 0.0,
         }
     }
 
@@ -110,7 +113,8 @@ impl Scene {
     }
 
     fn run(&mut self, errand: Errand, at: Instant) {
-        let ((call, probe), look) = (self.ids(), RunnerLook { at, cpu: Duration::ZERO, is_suspended: false });
+        let ((call, probe), queued) = (self.ids(), (at - self.start).mul_f64(self.queued));
+        let look = RunnerLook { at, cpu: Duration::ZERO, queued, is_suspended: false };
         match errand {
             Errand::Ping(_) => {
                 let look = Look { at, is_suspended: false, has_lost_parent: self.has_lost_shell };
@@ -259,6 +263,22 @@ fn a_silence_is_a_claim_only_where_the_rule_is_about_it() {
         let status = if way == Way::Deadline { "timed_out" } else { "done" };
         let after_release = replies_at_last.then(|| outcome(status, Value::Null));
         assert_eq!(Scene { after_release, has_lost_shell: true, ..scene }.expect(claim, events), expected);
+    }
+}
+
+#[test]
+fn time_off_the_processor_does_not_count_against_a_reply_about_a_flood() {
+    let table = [
+        (160, 0.0, 30_000, "Error, at 23 s"),
+        (160, 0.75, 70_000, "holds, at 70 s"),
+        (160, 0.75, 90_000, "Error, at 83 s"),
+        (0, 0.75, 30_000, "Error, at 13 s"),
+    ];
+    for (mib, queued, reply_ms, expected) in table {
+        let mut scene = Scene { queued, ..Scene::new(Way::Foreground, 0) };
+        let (_, probe) = scene.ids();
+        scene.record.probes[probe].flood_bytes = mib << 20;
+        assert_eq!(scene.expect(Claim::Returns(0), &[(10, Up), (20, Exits), (reply_ms, says("done"))]), expected);
     }
 }
 

@@ -110,6 +110,8 @@ pub enum Fate {
 pub struct RunnerLook {
     pub at: Instant,
     pub cpu: Duration,
+    /// The longest that one of its threads has waited, in all, for a processor.
+    pub queued: Duration,
     pub is_suspended: bool,
 }
 
@@ -121,7 +123,7 @@ pub struct RunnerState {
     pub was_cut_off: bool,
     /// When the host ended every probe, to see whether a missing reply would then come.
     pub released: Option<RunnerLook>,
-    /// The look that followed, if no reply came even then.
+    /// The latest look, which is taken only when a reply is late.
     pub last_look: Option<RunnerLook>,
     /// When its terminal was last looked at, and how the case had disturbed that.
     pub terminal: Option<(Instant, Option<&'static str>)>,

@@ -55,6 +55,16 @@ pub fn holdings(pid: u32) -> Holdings {
     }
 }
 
+/// The longest that any one of its threads has waited, in all, for a processor to be free.
+#[cfg(not(helper))]
+pub fn time_queued(pid: u32) -> Duration {
+    let of_thread = |thread: fs::DirEntry| {
+        fs::read_to_string(thread.path().join("schedstat")).ok()?.split_whitespace().nth(1)?.parse().ok()
+    };
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    Duration::from_nanos(threads.filter_map(of_thread).max().unwrap_or(0))
+}
+
 /// Whether it is the first process of its own PID namespace.
 pub fn is_init(pid: u32) -> bool {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();

@@ -99,6 +99,11 @@ pub fn holdings(pid: u32) -> Holdings {
     }
 }
 
+/// This is not measured here, so no bound grows by it.
+pub fn time_queued(_: u32) -> Duration {
+    Duration::ZERO
+}
+
 /// Times are in ticks, which are nanoseconds only on Intel processors.
 fn from_ticks(ticks: u64) -> Duration {
     unsafe extern "C" {

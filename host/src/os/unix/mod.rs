@@ -23,6 +23,8 @@ mod terminal;
 use nix::sys::signal::Signal as Native;
 use nix::unistd::Pid;
 
+#[cfg(not(helper))]
+pub use kernel::time_queued;
 pub use kernel::{SYSTEM, holdings, is_init, share_stdin};
 pub use process::Process;
 #[cfg(not(helper))]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::time::Duration;
 use std::{io, ptr};
 
 use windows_sys::Win32::Foundation::{CompareObjectHandles, DUPLICATE_SAME_ACCESS, DuplicateHandle};
@@ -41,6 +42,11 @@ pub fn holdings(pid: u32) -> Holdings {
         cpu: times(&process).map(|times| times.cpu).unwrap_or_default(),
         arguments: Vec::new(),
     }
+}
+
+/// This is not measured here, so no bound grows by it.
+pub fn time_queued(_: u32) -> Duration {
+    Duration::ZERO
 }
 
 /// Counts handles to files and pipes. Those to threads and events come and go with a runtime's pools.

@@ -22,7 +22,7 @@ use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
-pub use census::{holdings, process_table, share_stdin};
+pub use census::{holdings, process_table, share_stdin, time_queued};
 pub use process::Process;
 pub use terminal::Terminal;
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, SetHandleInformation};
