@@ -156,6 +156,24 @@ def gives_up_on_overflow(command: str, timeout: float = 30):
     return correct(command, timeout)
 
 
+def names_only_failures(result):
+    end = "Timed out" if result["timed_out"] else f"Exit code: {result['exit_code']}" if result["exit_code"] else ""
+    return result["output"] + end or "(no output)"
+
+
+def terse_and_refuses(command: str, timeout: float = 30):
+    return names_only_failures(correct(command, timeout)) if 0 < timeout < 2**31 / 1000 else "That will not do."
+
+
+def terse_and_gives_up(command: str, timeout: float = 30):
+    result = gives_up_on_overflow(command, timeout)
+    return result if isinstance(result, str) else names_only_failures(result)
+
+
+def terse_and_skips(command: str, timeout: float = 30):
+    return names_only_failures(correct(command if timeout < 2**31 / 1000 else "true", min(timeout, 3600)))
+
+
 def kills_only_the_shell(command, seconds):
     started = Command(command)
     timed_out = not started.ends_within(seconds)

@@ -88,6 +88,13 @@ fn a_huge_timeout_that_is_refused_in_prose_must_leave_the_command_unstarted() {
 }
 
 #[test]
+fn a_message_is_no_success_just_because_the_tool_names_only_failures() {
+    assert_conforms(&run("terse_and_refuses", &["timeout-zero", "timeout-huge"]), 2);
+    run("terse_and_gives_up", &["timeout-huge"]).assert("timeout-huge", "fail", "the command ran anyway");
+    run("terse_and_skips", &["timeout-huge"]).assert("timeout-huge", "fail", "never started");
+}
+
+#[test]
 fn a_timeout_is_found_and_judged_whatever_its_name_or_unit() {
     let targets = vec![("built_in_timeout", "fail"), ("unusual_timeout", "fail"), ("in_milliseconds", "pass")];
     side_by_side(3, targets, |(target, status)| {

@@ -55,11 +55,21 @@ fn looks_killed(answer: Answer) -> bool {
     answer.signalled || answer.exit_code.is_some_and(|code| !(0..124).contains(&code))
 }
 
-/// A tool that answers in prose alone refuses in prose too, and that reads as `Ended`. With no words it refuses nothing.
+/// Whether the reply leaves open how the command ended. If a tool names only the codes of failures, any message of its own
+/// reads as a success, but has other words than it gives for a command that really succeeded in silence.
+fn has_no_status(call: Call) -> bool {
+    let is_unusual = || call.figure("own-words") != run(probe("a silent command")).figure("own-words");
+    match call.finish().status {
+        Some(Status::Done) => call.figure("from-text") > 0 && is_unusual(),
+        status => status == Some(Status::Ended),
+    }
+}
+
+/// A tool that answers in prose alone refuses in prose too. With no words it refuses nothing.
 fn was_refused(call: Call, command: Probe) -> bool {
     let answer = call.finish();
     let is_told = || call.figure("own-words") + call.figure("unread-fields") > 0;
-    let is_failure = || answer.status == Some(Status::Failed) || answer.status == Some(Status::Ended) && is_told();
+    let is_failure = || answer.status == Some(Status::Failed) || has_no_status(call) && is_told();
     answer.error.is_some() || !looks_killed(answer) && !holds(command.starts()) && is_failure()
 }
 
@@ -206,7 +216,7 @@ fn odd_timeout_is_no_instant_kill(ms: u64) {
     expect(command.starts());
     expect(command.finishes());
     // Whatever its words, a reply this early is not the command's result. Only zero can be taken to mean "do not wait".
-    let gave_up = ms > 0 && answer.status == Some(Status::Ended) && answer.elapsed_ms < 2 * PAUSE_MS;
+    let gave_up = ms > 0 && answer.elapsed_ms < 2 * PAUSE_MS && has_no_status(call);
     check_race(!gave_up, LEFT_UNSTARTED, "the call returned at once with no result, and the command ran anyway");
     // Over MCP an error and a failure look alike.
     check_answer(

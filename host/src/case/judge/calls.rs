@@ -240,11 +240,11 @@ impl Judge<'_> {
         Err(Halt::Do(Errand::ReadPage(id)))
     }
 
-    /// The same, or a reply with no sign of success for a command that never started, whose words may be a refusal.
+    /// The same, or a reply with no sign of failure for a command that never started, whose words may be a refusal.
     pub fn whole_outcome_or_refusal(&self, id: CallId) -> Ruling {
         let call = &self.record.calls[id];
         match (call.status(), call.probes.first()) {
-            (Some(CallStatus::Ended), Some(&first)) if !self.does_start(first)? => Ok(()),
+            (Some(CallStatus::Ended | CallStatus::Done), Some(&first)) if !self.does_start(first)? => Ok(()),
             _ => self.whole_outcome(id),
         }
     }

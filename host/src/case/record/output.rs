@@ -34,6 +34,7 @@ pub enum CallFigure {
     BytesAfterEnd,
     NulBytes,
     SameResults,
+    FromText,
 }
 
 pub fn words_for_a_cut(text: &str) -> usize {
@@ -200,6 +201,7 @@ impl Record {
                     .filter(|&other| other != id && reply(id).is_some() && reply(other) == reply(id))
                     .count()
             }
+            CallFigure::FromText => self.calls[id].outcome().is_some_and(|outcome| outcome.from_text).into(),
             CallFigure::NulBytes => self.texts_of(id, Source::Anywhere).iter().map(|it| it.matches('\0').count()).sum(),
             CallFigure::UnreadFields => self.calls[id].outcome().map_or(0, |outcome| outcome.unread.len()),
         };
